@@ -1,0 +1,3 @@
+from momentbench.harness.cli import main
+
+main()

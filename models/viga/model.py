@@ -1,0 +1,110 @@
+"""ViGA, top to bottom."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..base import Batch, DataShape, Model, Ranking
+from ..checkpoints import load_weights
+from ..layers import cache_sized, masked_mean
+from .alignment import attention_kl, gaussian, glance_frames, max_pool_clips, smoothed_nce
+from .authors import WORD_TABLE, our_names
+from .config import ViGAConfig
+from .encoders import CrossLayer, QueryEncoder, VideoEncoder
+from .inference import proposals, top_windows, window_lengths, window_scores
+
+
+class Encoded(NamedTuple):
+    sentences: Tensor  # (B, d), of length 1
+    frames: Tensor  # (B, L, d), each of length 1, or zero on padding
+    attention: Tensor  # (B, L)
+    mask: Tensor  # (B, L)
+
+
+class ViGA(Model):
+    Config = ViGAConfig
+    supervisions = ("glance",)
+    train_defaults = {
+        "optimizer": "adamw", "weight_decay": 0.01, "lr": 1e-4, "schedule": "plateau", "decay": 0.5,
+        "patience": 3, "clip_norm": 1.0, "drop_last": True, "batch_size": 128, "epochs": 80,
+    }  # fmt: skip
+    demo = {
+        "model": {
+            "input_length": 32, "hidden_size": 32, "heads": 4, "layers": 1, "clip_length": 4, "sigma": 0.2,
+            "length_factors": [0.15, 0.2, 0.3],
+        },
+        "train": {"lr": 3e-3, "batch_size": 32},
+        "search": {"model.clip_length": [2, 4, 8], "model.sigma": {"low": 0.05, "high": 1.0, "log": True}},
+    }  # fmt: skip
+    config: ViGAConfig
+    factors: Tensor
+
+    def __init__(self, config: ViGAConfig, shape: DataShape) -> None:
+        super().__init__(config, shape)
+        self.query = QueryEncoder(config, shape.word_size)
+        self.video = VideoEncoder(config, shape.feature_size)
+        self.cross = nn.ModuleList(CrossLayer(config) for _ in range(config.layers))
+        factors = torch.tensor(sorted(config.length_factors), dtype=torch.float64)
+        self.register_buffer("factors", factors, persistent=False)
+
+    def forward(self, batch: Batch) -> Encoded:
+        return Encoded(*map(torch.cat, zip(*self._encode_in_parts(batch))))
+
+    def _encode_in_parts(self, batch: Batch) -> list[Encoded]:
+        video, words = self.video(batch.video, batch.frame_mask), self.query(batch.words, batch.word_counts)
+        frames, mask = batch.per_query(video), batch.per_query(batch.frame_mask)
+        size = cache_sized(frames, 3072)
+        return [self._cross(*part) for part in zip(*(x.split(size) for x in (words, batch.word_mask, frames, mask)))]
+
+    def _cross(self, words: Tensor, word_mask: Tensor, frames: Tensor, mask: Tensor) -> Encoded:
+        for layer in self.cross:
+            words, frames, weights = layer(words, word_mask, frames, mask)
+        sentences = words.float().masked_fill(~word_mask[..., None], -torch.inf).amax(1)
+        frames = frames.float()
+        frames = frames * (mask[..., None] / torch.linalg.vector_norm(frames, dim=-1, keepdim=True).clamp(1e-12))
+        return Encoded(F.normalize(sentences, dim=-1), frames, masked_mean(weights.float(), word_mask), mask)
+
+    def loss(self, batch: Batch) -> Tensor:
+        nce, kl = self.losses(batch)
+        return nce + kl if self.config.nce == "gaussian" and self.config.qag_kl else 2 * nce
+
+    def losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The contrastive loss that `config.nce` names, and QAG-KL."""
+        assert batch.glance is not None
+        config = self.config
+        sentences, frames, attention, mask = self(batch)
+        weights = gaussian(glance_frames(batch.glance, mask.sum(1)), mask, config.sigma)
+        length = config.input_length if config.nce == "video" else config.clip_length
+        clips, real = max_pool_clips(frames, mask, length, config.stride)
+        at_middles = weights[:, length // 2 :: config.stride][:, : clips.shape[1]]
+        targets = at_middles if config.nce == "gaussian" else torch.ones_like(at_middles)
+        nce = smoothed_nce(clips, real, targets, sentences, config.temperature)
+        return nce, attention_kl(attention, weights, mask)
+
+    def rank(self, batch: Batch, k: int) -> Ranking:
+        parts = [self._rank(encoded, k) for encoded in self._encode_in_parts(batch)]
+        return Ranking(*map(torch.cat, zip(*parts)))
+
+    def _rank(self, encoded: Encoded, k: int) -> Ranking:
+        padded, counts = self.config.input_length, encoded.mask.sum(1)
+        lengths = window_lengths(counts, self.factors)
+        anchor = encoded.attention.argmax(1) if self.config.inference == "attention" else None
+        longest = round(padded * max(self.config.length_factors))
+        size = cache_sized(encoded.frames, 1024)
+        parts = zip(encoded.frames.split(size), encoded.sentences.split(size), lengths.split(size))
+        scores = torch.cat([window_scores(*part, longest) for part in parts])
+        scores = scores.masked_fill(~proposals(lengths, counts, anchor, padded), -torch.inf)
+        return top_windows(scores, lengths, counts, k)
+
+    def load_released(self, weights: dict[str, Tensor]) -> None:
+        load_weights(self, our_names(weights))
+
+    @staticmethod
+    def released_word_table(weights: dict[str, Tensor]) -> Tensor | None:
+        return weights.get(WORD_TABLE)
+
+    def explain(self, batch: Batch) -> Tensor:
+        """The query-to-video attention curve."""
+        return self(batch).attention

@@ -1,0 +1,69 @@
+"""The query path: an LSTM, then SyntacGCN layers (equations 2 and 3)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..base import Batch
+from ..layers import Dropout, masked_mean, masked_softmax
+from .config import VLGNetConfig
+from .gcnext import GCNeXt, NoContext, stack
+
+
+class SyntacGCN(nn.Module):
+    def __init__(self, size: int, dropout: float) -> None:
+        super().__init__()
+        self.pair = nn.Linear(2 * size, size, bias=False)
+        self.score = nn.Linear(size, 1, bias=False)
+        self.message = nn.Linear(size, size, bias=False)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, h: Tensor, edges: Tensor) -> Tensor:
+        """(B, W, size) words and (B, W, W) edges."""
+        own, other = (F.linear(h, half) for half in self.pair.weight.chunk(2, dim=1))
+        if h.device.type == "cpu" and not torch.compiler.is_compiling():
+            logits = self._score_edges(own, other, edges)
+        else:  # Finding the edges would make the host wait for the device.
+            logits = self._score(own[:, :, None] + other[:, None])
+        weights = masked_softmax(logits, edges) * edges
+        return h + torch.relu(h + weights @ self.dropout(self.message(h)))
+
+    def _score(self, pairs: Tensor) -> Tensor:
+        return self.score(self.dropout(pairs).relu())[..., 0]
+
+    def _score_edges(self, own: Tensor, other: Tensor, edges: Tensor) -> Tensor:
+        # Only edges survive the softmax's mask, and a parse has about 3W of the W² pairs.
+        query, j, k = edges.nonzero(as_tuple=True)
+        first = query * edges.shape[1]
+        pairs = own.flatten(0, 1).index_select(0, first + j) + other.flatten(0, 1).index_select(0, first + k)
+        scores = self._score(pairs)
+        return scores.new_zeros(edges.shape).index_put((query, j, k), scores)
+
+
+class QueryEncoder(nn.Module):
+    def __init__(self, config: VLGNetConfig, word_size: int) -> None:
+        super().__init__()
+        size, layers = config.lstm_size, config.lstm_layers
+        self.syntactic = config.semantic_context
+        self.with_mean = config.context == "global_input"
+        inputs = 2 * word_size if self.with_mean else word_size
+        self.lstm = nn.LSTM(inputs, size, layers, batch_first=True, dropout=config.lstm_dropout * (layers > 1))
+
+        def layer() -> nn.Module:
+            if self.syntactic:
+                return SyntacGCN(size, config.syntax_dropout)
+            return GCNeXt(size, config) if config.temporal_context else NoContext(size)
+
+        self.layers = stack(layer, config.syntax_layers, config.tied_blocks)
+        self.project = nn.Linear(size, config.hidden_size)
+        self.dropout = Dropout(config.query_dropout)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """(B, W, C). The LSTM is one-way, so padding never reaches a real word."""
+        words, mask = batch.words, batch.word_mask
+        if self.with_mean:
+            words = torch.cat([words, masked_mean(words, mask)[:, None].expand_as(words)], -1)
+        h = self.lstm(words)[0].contiguous()
+        for layer in self.layers:
+            h = layer(h, batch.edges if self.syntactic else mask)
+        return torch.relu(self.dropout(self.project(h)))
