@@ -1,0 +1,1 @@
+"""Files → prepared data → trainer → sweep folder → MLflow, leaderboard and report."""

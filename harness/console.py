@@ -1,0 +1,32 @@
+"""Messages and progress go to standard error, which leaves standard output to the data."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+LOG_SECONDS = 5
+
+Item = TypeVar("Item")
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    console.print(message)
+
+
+def progress(items: Sequence[Item], doing: str) -> Iterator[Item]:
+    """Iterate under a bar on a terminal; in a log, say so now and then."""
+    if console.is_terminal:
+        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
+            yield from bar.track(items, description=doing)
+        return
+    said = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - said > LOG_SECONDS or (done == 0 and len(items) >= 1000):
+            say(f"{doing}: {done:,} of {len(items):,}")
+            said = time.monotonic()
+        yield item

@@ -1,0 +1,55 @@
+"""Checking a file's times against its videos, and clipping those that overshoot."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import UserError, some
+from .queries import Query
+
+
+def check_times(queries: list[Query], path: Path) -> None:
+    """Refuse repeated ids, a video of two lengths, and times plainly in another unit than durations."""
+    if repeated := [qid for qid, count in Counter(query.qid for query in queries).items() if count > 1]:
+        raise UserError(f"{path}: qid {some(repeated)} is used more than once.")
+    durations: dict[str, float] = {}
+    for query in queries:
+        if abs(durations.setdefault(query.video, query.duration) - query.duration) > 0.01 * query.duration:
+            raise UserError(f"{query.where}: video {query.video} is given two different durations.")
+    far = [query for query in queries if _latest(query) > 1.5 * query.duration]
+    if len(far) > max(1, 0.1 * len(queries)) or len(far) == len(queries):
+        raise UserError(
+            f"{far[0].where}: it ends at {_latest(far[0]):g} in a video of {far[0].duration:g}, and {len(far)} of "
+            f"{len(queries)} moments end that far out. Times and durations must be in one unit: seconds, or "
+            'frames with "fps" and "num_frames".'
+        )
+    if len(queries) >= 10 and max(_latest(query) / query.duration for query in queries) < 0.05:
+        raise UserError(
+            f"{path}: every moment ends in the first 5% of its video. Times and durations must be in one unit; "
+            "are the times fractions or minutes, or the durations frames?"
+        )
+
+
+def _latest(query: Query) -> float:
+    return max((end for _, end in query.windows), default=query.glance or 0.0)
+
+
+def overshoots(query: Query) -> bool:
+    return any(end > query.duration or start < 0 for start, end in query.windows)
+
+
+def clipped(query: Query) -> Query:
+    """The query with its times held within the video."""
+
+    def clip(time: float) -> float:
+        return min(max(time, 0.0), query.duration)
+
+    if not overshoots(query) and (query.glance is None or clip(query.glance) == query.glance):
+        return query
+    windows = tuple((clip(start), clip(end)) for start, end in query.windows)
+    return replace(query, windows=windows, glance=None if query.glance is None else clip(query.glance))
+
+
+def is_empty(query: Query) -> bool:
+    """Whether it has boundaries, but none that start before they end."""
+    return bool(query.windows) and all(start >= end for start, end in query.windows)

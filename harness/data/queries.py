@@ -1,0 +1,38 @@
+"""What every annotation format is read into, and the limits on it."""
+
+from dataclasses import dataclass
+
+from ..evaluation.metrics import Span
+
+MAX_WORDS = 512
+MAX_CHARACTERS = 8192
+MAX_FRAMES = 1_000_000
+MAX_ANNOTATION_BYTES = 2**30
+
+VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".webm", ".mov", ".m4v", ".mpg", ".wmv", ".3gp", ".mts")
+
+
+@dataclass(frozen=True, slots=True)
+class Parse:
+    tokens: tuple[str, ...]
+    edges: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A sentence about a video. Times are in seconds."""
+
+    qid: str
+    video: str
+    sentence: str
+    duration: float
+    windows: tuple[Span, ...]  # Several when annotators differ or it recurs; none in a glance-only file.
+    glance: float | None = None
+    parse: Parse | None = None
+    where: str = ""  # The file and the place in it, for messages.
+
+
+def video_key(video: str) -> str:
+    """A video's id without the suffix that only one of annotations and features may have."""
+    stem, dot, suffix = video.rpartition(".")
+    return stem if dot and f".{suffix.lower()}" in VIDEO_SUFFIXES else video

@@ -1,0 +1,45 @@
+"""The prepared cache's one file format: arrays of differing lengths, end to end, memory-mapped."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from ..files import read_json, write_json
+
+
+def write_ragged(path: Path, arrays: Iterable[np.ndarray]) -> str:
+    """Stream (length, width) arrays of one width and type to disk, and return their fingerprint."""
+    content, offsets = hashlib.sha256(), [0]
+    with path.open("wb") as file:
+        for array in arrays:
+            data = array.tobytes()
+            file.write(data)
+            content.update(data)
+            offsets.append(offsets[-1] + len(array))
+        file.flush()
+        os.fsync(file.fileno())
+    write_json(path.with_suffix(".json"), {"offsets": offsets, "width": array.shape[1], "type": array.dtype.str})
+    return content.hexdigest()[:16]
+
+
+class Ragged:
+    def __init__(self, path: Path) -> None:
+        index = read_json(path.with_suffix(".json"))
+        self.path, self.width, self.type = path, index["width"], np.dtype(index["type"])
+        self.offsets = np.array(index["offsets"])
+        self.lengths = np.diff(self.offsets)
+
+    def rows(self) -> np.ndarray:
+        """All rows. The map lasts as long as the result, so resident memory does not grow with the file."""
+        shape = (int(self.offsets[-1]), self.width)
+        return np.memmap(self.path, self.type, "r", shape=shape) if shape[0] else np.zeros(shape, self.type)
+
+    def padded(self, items: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
+        """(items, length, width)."""
+        rows, result = np.asarray(self.rows()), np.empty((len(items), length, self.width), self.type)
+        for out, first, count in zip(result, self.offsets[items], self.lengths[items]):
+            out[:count], out[count:] = rows[first : first + count], fill
+        return result

@@ -1,0 +1,57 @@
+"""What a model may know of a moment while it trains."""
+
+import random
+
+import numpy as np
+
+from ..errors import UserError
+from ..evaluation.metrics import Span, pad_spans
+from ..evaluation.protocols import consensus
+from .config import DataConfig
+from .moments import is_empty
+from .queries import Query
+
+RELAXED_SECONDS = 3.0
+
+
+def main_window(query: Query, annotators: bool) -> Span:
+    """The one moment to learn: the annotators' consensus, or else the first that is not empty."""
+    if annotators:
+        start, end = consensus(pad_spans([query.windows]))[0]
+        return float(start), float(end)
+    return next((window for window in query.windows if window[0] < window[1]), query.windows[0])
+
+
+def trainable(queries: list[Query], config: DataConfig) -> list[Query]:
+    """The queries that have a usable label. A released glance is one, whatever the boundaries say."""
+    if config.supervision == "glance":
+        kept = [query for query in queries if query.glance is not None or not is_empty(query)]
+    elif unlabelled := next((query for query in queries if not query.windows), None):
+        raise UserError(
+            f"{unlabelled.where} has only a glance, and {config.supervision} supervision needs a start and an end. "
+            "Use a model that learns from glances, with data.supervision=glance."
+        )
+    else:
+        kept = [query for query in queries if not is_empty(query)]
+    if not kept:
+        raise UserError(f"{queries[0].where}: this and every other training moment is empty or inverted.")
+    return kept
+
+
+def labels(queries: list[Query], config: DataConfig) -> np.ndarray:
+    """As fractions of the video: (Q,) glances under glance supervision, else (Q, 2) moments."""
+
+    def label(query: Query) -> float | Span:
+        if config.supervision == "glance" and query.glance is not None:
+            return query.glance
+        start, end = main_window(query, annotators=config.name == "didemo")
+        if config.supervision == "full":
+            return start, end
+        # A query's draw depends on the seed and on its id alone, not on the rest of the file.
+        draw = random.Random(f"{config.glance_seed}/{query.qid}").random()
+        if config.supervision == "glance":
+            return start + draw * (end - start)
+        start += draw * max(end - start - RELAXED_SECONDS, 0.0)
+        return start, min(start + RELAXED_SECONDS, end)
+
+    return np.array([np.divide(label(query), query.duration) for query in queries], dtype=np.float32)

@@ -1,0 +1,1 @@
+"""Metrics, protocols and statistics, as pure functions over arrays."""

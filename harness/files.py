@@ -1,0 +1,93 @@
+"""Reading users' text, and writing files so that a crash leaves the old content or the new."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from filelock import FileLock
+
+from .errors import UserError
+
+PACKAGE_ROOT = Path(__file__).resolve().parents[1]
+# The folder from which `momentbench` imports: the checkout, or site-packages.
+IMPORT_ROOT = PACKAGE_ROOT if (PACKAGE_ROOT / "momentbench.py").exists() else PACKAGE_ROOT.parent
+
+
+def python_path(*more: Path) -> str:
+    """A PYTHONPATH under which another process imports this very copy of momentbench."""
+    return os.pathsep.join(filter(None, [*map(str, (IMPORT_ROOT, *more)), os.environ.get("PYTHONPATH")]))
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A user's UTF-8 file of at most `limit` bytes."""
+    try:
+        if path.stat().st_size > limit:
+            raise UserError(f"{path} is larger than the limit of {limit / 2**20:g} MiB.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes its name only once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as file:
+        file.write(text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    """One of our own records."""
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise UserError(f"{path} is damaged. Restore it from a copy of the results folder.") from None
+
+
+def build_once(folder: Path, build: Callable[[Path], None]) -> Path:
+    """Have `build` fill a folder that appears only when whole. Others who want it wait for the first."""
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_name(folder.name + ".lock")):
+            if not folder.is_dir():
+                partial = folder.with_name(folder.name + ".partial")
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir()
+                build(partial)
+                partial.rename(folder)
+    return folder
+
+
+def digest(*values: Any) -> str:
+    """A short fingerprint of JSON-like values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def stamp(path: Path) -> list[Any]:
+    """What changes when a file is edited or replaced, even if its modification time is put back."""
+    status = path.stat()
+    return [path.name, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]

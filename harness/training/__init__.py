@@ -1,0 +1,1 @@
+"""One trainer for all models. It imports without Ray, MLflow or spaCy."""

@@ -1,0 +1,28 @@
+"""Saving and loading tensors, whole or not at all."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..files import atomic
+
+
+def save(path: Path, state: dict[str, Any]) -> None:
+    with atomic(path) as file:
+        try:
+            torch.save(state, file)
+        except RuntimeError as error:  # torch reports a failed write as a fault of its own.
+            raise error.__context__ if isinstance(error.__context__, OSError) else error from None
+
+
+def load(path: Path) -> dict[str, Any] | None:
+    """What was saved, or None if the file is gone, cut short or damaged."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip() is not None:  # torch.load does not check the sums.
+                return None
+    except (FileNotFoundError, zipfile.BadZipFile, EOFError):
+        return None
+    return torch.load(path, map_location="cpu", weights_only=True)

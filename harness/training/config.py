@@ -1,0 +1,49 @@
+"""The `train` section of a spec, and the whole configuration of one training run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from momentbench.models.base import DataShape, Model, ModelConfig
+
+from ..data.config import DataConfig
+
+
+class TrainConfig(BaseModel):
+    """A model's `train_defaults` replace these defaults."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    epochs: int = Field(20, ge=1, le=100_000)
+    steps_per_epoch: PositiveInt | None = None  # Ends each epoch early.
+    batch_size: PositiveInt = 32
+    queries_per_video: PositiveInt = 1
+    drop_last: bool = False
+    eval_batch_size: PositiveInt = 128
+
+    optimizer: Literal["adam", "adamw"] = "adam"
+    lr: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.0
+    clip_norm: PositiveFloat | None = None
+    average: float | None = Field(None, gt=0, lt=1)  # Decay of a moving average of the weights, which is scored.
+
+    schedule: Literal["constant", "step", "plateau", "cosine"] = "constant"
+    decay: float = Field(0.1, gt=0, lt=1)
+    step_epochs: PositiveInt = 20
+    patience: NonNegativeInt = 3
+
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    compile: bool = False
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    model_class: type[Model]
+    model: ModelConfig
+    data: DataConfig
+    train: TrainConfig
+    objective: tuple[str, ...]
+
+    def build_model(self, shape: DataShape) -> Model:
+        return self.model_class(self.model, shape)
