@@ -1,0 +1,37 @@
+"""Scoring the checkpoints that VLG-Net's and ViGA's authors released."""
+
+from pathlib import Path
+
+import torch
+
+from momentbench.models.checkpoints import read_weights
+
+from ..console import say
+from ..data.batches import SplitData
+from ..data.prepared import Preparer
+from ..errors import UserError
+from ..evaluation.metrics import means
+from ..specs.spec import Spec
+from ..sweep.launch import Options, open_data
+from ..training.evaluate import evaluate
+
+
+def score_released(
+    spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device
+) -> dict[str, float]:
+    config = spec.run_config()
+    try:
+        weights = read_weights(checkpoint)
+        table = config.model_class.released_word_table(weights)
+        preparer = Preparer(open_data(spec, options), options.cache_folder, None if table is None else table.numpy())
+        if table is None and not config.data.vectors:
+            say(
+                "Warning: the authors trained on GloVe. Without data.vectors=glove.6B.300d.txt the figures will be far off."
+            )
+        prepared = preparer.prepare(config.model, config.data, test=split == "test")
+        model = config.build_model(prepared.shape)
+        model.load_released(weights)
+    except ValueError as error:
+        raise UserError(f"{checkpoint} cannot be scored under this spec: {error}.") from None
+    data = SplitData(prepared, split, device)
+    return {"queries": len(data), **means(evaluate(model.to(device), data, config.train).values)}

@@ -1,0 +1,47 @@
+"""The command line: it parses, calls and prints. Commands import what they need, so --help is quick."""
+
+import sys
+
+import typer
+
+from ..console import say
+from ..errors import SweepFailed, SweepStopped, UserError
+from . import data, results, running
+
+app = typer.Typer(
+    help="Tune and compare video grounding models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _name, _command in {
+    "sweep": running.sweep,
+    "ablate": running.ablate,
+    "train": running.train,
+    "status": results.status,
+    "leaderboard": results.leaderboard,
+    "report": results.report,
+    "ui": results.ui,
+    "predict": results.predict,
+    "check": data.check,
+    "prepare": data.prepare,
+    "score": data.score,
+    "evaluate": data.evaluate,
+    "list": data.list_all,
+}.items():
+    app.command(_name)(_command)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except (SweepFailed, SweepStopped) as error:
+        say(str(error))
+        sys.exit(1)
+    except OSError as error:
+        say(f"Error: {error}")
+        sys.exit(1)

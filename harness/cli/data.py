@@ -1,0 +1,130 @@
+"""check, prepare, score, evaluate and list."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..errors import UserError
+from . import options as o
+
+
+def check(
+    dataset: Annotated[str, Argument(help="A data set's name, as `list` shows them, or a custom folder.")],
+    overrides: Annotated[
+        list[str] | None, Argument(metavar="[data.KEY=VALUE]...", help="Such as data.features=i3d.")
+    ] = None,
+    data: o.Data = None,
+    demo: o.Demo = False,
+    as_json: o.Json = False,
+    results: o.Results = o.RESULTS,
+) -> None:
+    """Read a data set, and say what is in it and what is wrong with it."""
+    from ..data.catalog import DATASETS
+    from ..data.config import DataConfig
+    from ..data.dataset import load_dataset
+    from ..data.summary import summarise
+    from ..reporting.tables import Table, print_table
+    from ..specs.loading import parse_overrides
+    from ..specs.validation import validated
+    from ..sweep.launch import Options
+
+    if dataset.lower() not in DATASETS and data is None and Path(dataset).is_dir():
+        dataset, data = "custom", Path(dataset)
+    settings = {key.removeprefix("data."): value for key, value in parse_overrides(overrides or []).items()}
+    config = validated(DataConfig, settings | {"name": dataset.lower()}, "data")
+    found = summarise(load_dataset(config, Options(results, data, demo=demo).data_folder(config.name)))
+    if as_json:
+        return o.print_json(found)
+    lines = [[split, *(f"{count:,}" for count in counts.values())] for split, counts in found["splits"].items()]
+    notes = [
+        "Features: {path}, size {size}, {fewest_frames:,} to {most_frames:,} frames a video.".format(
+            **found["features"]
+        )
+    ]
+    notes += [f"There is no validation split: {found['note']}."] if found["note"] else []
+    notes += [f"Warning: {warning}" for warning in found["warnings"]] or ["Nothing is wrong."]
+    print_table(Table(found["dataset"], ["split", *found["splits"]["train"]], lines, notes))
+
+
+def prepare(
+    spec: o.SpecName,
+    overrides: o.Overrides = None,
+    data: o.Data = None,
+    results: o.Results = o.RESULTS,
+    cache: o.Cache = None,
+    demo: o.Demo = False,
+) -> None:
+    """Parse the sentences and resample the videos ahead of time. It needs no GPU."""
+    from ..data.prepared import Preparer
+    from ..specs.loading import load_spec, parse_overrides
+    from ..sweep.launch import Options, open_data, prepare_all
+
+    loaded, options = load_spec(spec, parse_overrides(overrides or []), demo), Options(results, data, cache, demo)
+    prepare_all(loaded, Preparer(open_data(loaded, options), options.cache_folder))
+    print(f"Prepared in {options.cache_folder}")
+
+
+def score(
+    truth: Annotated[Path, Argument(help="An annotation file, in any format that `check` reads.")],
+    predictions: Annotated[Path, Argument(help="JSON Lines of {qid, pred_relevant_windows}, best first, in seconds.")],
+    protocol: Annotated[str | None, Option(help="recall, or for DiDeMo official (its default) or consensus.")] = None,
+    frames: Annotated[
+        bool, Option("--tacos-frames", help="The truth is in TACoS frames and has no fps (tall/).")
+    ] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Score any tool's predictions."""
+    from ..api.scoring import score_files
+
+    _print_metrics(score_files(truth, predictions, protocol, frames), as_json)
+
+
+def evaluate(
+    spec: o.SpecName,
+    checkpoint: Annotated[Path, Argument(help="A checkpoint that the model's authors released.")],
+    overrides: o.Overrides = None,
+    split: Annotated[str, Option(help="test or val.")] = "test",
+    device: o.Device = "auto",
+    data: o.Data = None,
+    results: o.Results = o.RESULTS,
+    cache: o.Cache = None,
+    demo: o.Demo = False,
+    as_json: o.Json = False,
+) -> None:
+    """Score the authors' own VLG-Net or ViGA checkpoint, to confirm their paper's figures."""
+    from ..api.released import score_released
+    from ..specs.loading import load_spec, parse_overrides
+    from ..sweep.launch import Options
+    from ..training.device import choose_device
+
+    if split not in ("test", "val"):
+        raise UserError(f"--split must be test or val, not {split}.")
+    loaded, options = load_spec(spec, parse_overrides(overrides or []), demo), Options(results, data, cache, demo)
+    _print_metrics(score_released(loaded, checkpoint, options, split, choose_device(device)), as_json)
+
+
+def _print_metrics(metrics: dict[str, float], as_json: bool) -> None:
+    if as_json:
+        return o.print_json(metrics)
+    for name, value in metrics.items():
+        print(f"{name:<10} {value:>8{',' if name == 'queries' else '.2f'}}")
+
+
+def list_all(results: o.Results = o.RESULTS) -> None:
+    """List the specs, models and data sets, and the sweeps in the results folder."""
+    from momentbench.models import BUILT_IN
+
+    from ..data.catalog import DATASETS
+    from ..specs.shipped import shipped_specs
+    from ..sweep.folder import SweepFolder
+
+    specs = shipped_specs()
+    groups = {
+        "Specs for `sweep` and `train`": [name for name, path in specs.items() if path.parent.name != "ablations"],
+        "Specs for `ablate`": [name for name, path in specs.items() if path.parent.name == "ablations"],
+        "Models": list(BUILT_IN),
+        "Data sets": list(DATASETS),
+        f"In {results}": [f"{f.name} ({f.state(f.live_launch())})" for f in SweepFolder.all(results)],
+    }
+    print("\n\n".join("\n  ".join([f"{title}:", *names]) for title, names in groups.items() if names))

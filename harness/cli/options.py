@@ -1,0 +1,46 @@
+"""Arguments and options that several commands share."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+SpecName = Annotated[str, Argument(metavar="SPEC", help="A shipped spec's name, or a YAML file.")]
+Overrides = Annotated[
+    list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Such as train.lr=3e-4. A searched key is pinned.")
+]
+SweepName = Annotated[str, Argument(metavar="NAME", help="A sweep in the results folder.")]
+
+Name = Annotated[str | None, Option(help="The sweep's name, and its folder's. Default: from the spec's.")]
+Data = Annotated[Path | None, Option(help="The data set's folder. Default: data/<dataset>.")]
+Results = Annotated[Path, Option(help="The folder of all sweeps, and of MLflow's store.")]
+Cache = Annotated[Path | None, Option(help="The folder for prepared data. Default: .cache in the results.")]
+Demo = Annotated[bool, Option("--demo", help="Use generated data and a shrunken model; no download.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the resolved spec, trials and resources, and stop.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Test = Annotated[bool, Option("--test", help="Also score the test split. Each use is counted.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Seeds = Annotated[int | None, Option(min=1, help="How many fresh seeds each reported row is trained on.")]
+TrackingUri = Annotated[
+    str | None, Option(help="An MLflow server, or sqlite:///PATH. Default: mlflow.db in the results.")
+]
+AcceptSource = Annotated[bool, Option("--accept-source-change", help="Resume although the model's code has changed.")]
+
+Address = Annotated[str | None, Option(help="A Ray cluster: HOST:PORT, or auto. Default: start Ray here.")]
+Cpus = Annotated[float | None, Option(help="CPUs for each trial.")]
+Gpus = Annotated[float | None, Option(help="GPUs for each trial: 0, 1, or a fraction such as 0.25.")]
+Parallel = Annotated[int | None, Option(min=1, help="The most trials at once.")]
+WaitForNodes = Annotated[float, Option(min=0, help="Seconds to wait for an autoscaler to add a node that fits.")]
+
+RESULTS = Path("results")
+
+
+def program() -> str:
+    """How the user runs us."""
+    return f"python {sys.argv[0]}" if sys.argv[0].endswith(".py") else "momentbench"
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False))

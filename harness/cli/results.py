@@ -1,0 +1,138 @@
+"""status, leaderboard, report, ui and predict."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..console import say
+from ..errors import UserError
+from . import options as o
+
+if TYPE_CHECKING:
+    from ..reporting.tables import Table
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    md = "md"
+    latex = "latex"
+
+
+def status(name: o.SweepName, as_json: o.Json = False, results: o.Results = o.RESULTS) -> None:
+    """Show where each of a sweep's trials stands."""
+    from ..reporting.status import status_table, sweep_status
+    from ..reporting.tables import print_table
+    from ..sweep.folder import SweepFolder
+
+    found = sweep_status(SweepFolder.open(results, name))
+    o.print_json(found) if as_json else print_table(status_table(found))
+
+
+def leaderboard(
+    form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+    dataset: Annotated[str | None, Option(help="Only this data set's boards.")] = None,
+    metric: Annotated[list[str] | None, Option(help="Only this metric; repeat for more. The first ranks.")] = None,
+    name: Annotated[str | None, Option(help="One sweep's own table: a grid's has its paired differences.")] = None,
+    results: o.Results = o.RESULTS,
+) -> None:
+    """Rank all sweeps and grids, one board per data set and protocol, beside the published figures."""
+    from ..reporting.leaderboard import board_table, boards, flat
+    from ..reporting.summary import summary_table
+    from ..reporting.tables import csv_text
+    from ..sweep.folder import SweepFolder
+
+    found = boards(results, dataset, metric)
+    if name is not None:
+        folder = SweepFolder.open(results, name)
+        if not folder.rows():
+            raise UserError(f"{folder.name} has not finished, so it has no table yet.")
+    rows = [(board, row) for board in found for row in board.rows if name is None or row.get("sweep") == folder.name]
+    if name is None and not any("sweep" in row for _, row in rows):
+        say(f"No finished sweep in {results} is on these boards, so they hold published figures only.")
+    if form == Format.json:
+        o.print_json([row for _, row in rows])
+    elif form == Format.csv:
+        print(csv_text([flat(board, row) for board, row in rows]), end="")
+    elif name is None:
+        _print_tables([board_table(board) for board in found], form)
+    elif rows:
+        _print_tables([summary_table(folder, rows[0][0].metrics if metric else None)], form)
+
+
+def _print_tables(tables: list["Table"], form: Format) -> None:
+    from ..reporting.tables import latex, markdown, print_table
+
+    for table in tables:
+        print_table(table) if form == Format.table else print(latex(table) if form == Format.latex else markdown(table))
+
+
+def report(
+    name: o.SweepName,
+    output: Annotated[Path | None, Option(help="Default: report.html in the sweep's folder.")] = None,
+    results: o.Results = o.RESULTS,
+) -> None:
+    """Write a sweep's report, one HTML file that works offline. The sweep may still be running."""
+    from ..files import write_text
+    from ..sweep.folder import SweepFolder
+
+    folder = SweepFolder.open(results, name)
+    from ..reporting.report.page import report_html
+
+    write_text(output := output or folder.path / "report.html", report_html(folder))
+    print(output)
+
+
+def ui(
+    port: Annotated[int, Option(min=1, max=65535)] = 5000,
+    sync_only: Annotated[bool, Option("--sync-only", help="Bring MLflow up to date, and start no server.")] = False,
+    results: o.Results = o.RESULTS,
+    tracking_uri: o.TrackingUri = None,
+) -> None:
+    """Bring MLflow up to date with the results folder, rebuilding it if need be, and serve its UI."""
+    from ..reporting.tracking import address, server
+
+    if not results.is_dir():
+        raise UserError(f"There is no results folder {results}. Pass --results DIR.")
+    uri = address.tracking_uri(results, tracking_uri)
+    if serving := not sync_only and address.database_path(uri) is not None:
+        server.check_port(port)
+    from ..reporting.tracking.writer import sync_results
+
+    say("Updating MLflow.")
+    sync_results(results, uri)
+    if serving:
+        print(
+            f"MLflow's UI will be at http://{server.HOST}:{port}/#/experiments in a few seconds. Ctrl-C stops it.",
+            flush=True,
+        )
+        server.serve(uri, results, port)
+    print(f"MLflow is up to date at {uri}")
+
+
+def predict(
+    name: Annotated[str, Argument(metavar="NAME", help="A finished sweep, or one of its rows (NAME:recipe).")],
+    sentence: Annotated[str, Argument(help="What to find.")],
+    features: Annotated[Path, Option(help="The video's features: .npy, .npz or HDF5.")],
+    duration: Annotated[float, Option(help="The video's length in seconds.")],
+    video: Annotated[str | None, Option(help="The video's id, if the file holds several.")] = None,
+    top: Annotated[int, Option(min=1, max=1000, help="How many moments.")] = 5,
+    query_features: Annotated[Path | None, Option(help="The sentence's .npz, for a model trained on such.")] = None,
+    as_json: o.Json = False,
+    data: Annotated[
+        Path | None, Option(help="The data set's folder, if it holds the word vectors and has moved.")
+    ] = None,
+    results: o.Results = o.RESULTS,
+) -> None:
+    """Find a sentence's moments in a video with a sweep's winner."""
+    from ..api.trained import TrainedModel
+
+    model = TrainedModel(name, results, data)
+    moments = model.predict(features, duration, sentence, top, video=video, query_features=query_features)
+    if as_json:
+        o.print_json([moment._asdict() for moment in moments])
+    else:
+        print("\n".join(f"{m.start:8.2f} s to {m.end:8.2f} s   score {m.score:.3f}" for m in moments))

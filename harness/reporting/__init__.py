@@ -1,0 +1,1 @@
+"""Views of the results folder: status, leaderboard, MLflow and the HTML report."""

@@ -1,0 +1,68 @@
+"""Bringing MLflow up to the folder: once for `ui`, or again and again beside a running driver."""
+
+import os
+import select
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from ...console import say
+from ...sweep.folder import SweepFolder
+from .board_runs import sync_boards
+from .store import Store, turn
+from .sweep_runs import SweepRuns
+
+PAUSE_SECONDS = 3
+
+
+@contextmanager
+def _sole_writer(folder: SweepFolder) -> Iterator[None]:
+    """A killed driver's writer may still be making its last pass."""
+    with FileLock(folder.path / ".mlflow.lock"):
+        yield
+
+
+def sync_results(results: Path, uri: str) -> None:
+    """Every sweep that has no writer of its own just now, and the leaderboard."""
+    with turn(results):
+        store = Store(uri, results)
+    for folder in SweepFolder.all(results):
+        if folder.live_launch() is None:
+            with _sole_writer(folder), turn(results):
+                SweepRuns(store, folder).sync(None, artifacts=True)
+    with turn(results):
+        sync_boards(store, results)
+
+
+def follow(folder: SweepFolder, uri: str) -> None:
+    results, launch = folder.path.parent, len(folder.launches())
+    runs: SweepRuns | None = None
+    pause, warned = 0.0, False
+    with _sole_writer(folder):
+        while True:
+            last = bool(select.select([sys.stdin], [], [], pause)[0])
+            finished = last and bool(sys.stdin.read())
+            started = time.monotonic()
+            try:
+                with turn(results):
+                    # The end's pass reads MLflow afresh, and so finds runs that were deleted meanwhile.
+                    runs = SweepRuns(Store(uri, results), folder) if runs is None or last else runs
+                    runs.sync(None if last else launch, artifacts=finished)
+                    if finished:
+                        sync_boards(runs.store, results)
+            except Exception as error:
+                if last or not warned:
+                    then = "`ui` will bring it up to date" if last else "Training goes on, and it will catch up"
+                    say(f"MLflow could not be updated ({' '.join(str(error).split())[:160]}). {then}.")
+                runs, warned = None, True
+            if last:
+                return
+            pause = max(PAUSE_SECONDS, min(time.monotonic() - started, 30))
+
+
+if __name__ == "__main__":
+    follow(SweepFolder(Path(sys.argv[1]), sys.argv[2]), os.environ["MLFLOW_TRACKING_URI"])

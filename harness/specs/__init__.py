@@ -1,0 +1,1 @@
+"""Specs: reading, extending, overriding and validating them."""

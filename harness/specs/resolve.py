@@ -1,0 +1,118 @@
+"""From a spec's merged text to a checked Spec with every default filled in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from ..data.catalog import dataset_info
+from ..data.dataset import protocol_of
+from ..errors import UserError, did_you_mean
+from ..evaluation.protocols import Protocol
+from .space import Dimension
+from .spec import Pruner, Resources, Settings, Spec
+from .validation import validated
+
+FIXED_DATA = ("data.name", "data.features", "data.protocol")
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None
+
+
+def resolve(raw: dict[str, Any]) -> Spec:
+    search = {
+        key: validated(Dimension, {"choices": value} if isinstance(value, list) else value, f"search.{key}")
+        for key, value in raw.get("search", {}).items()
+    }
+    nested = {
+        key: validated(kind, raw.get(key, {}), key) for key, kind in (("pruner", Pruner), ("resources", Resources))
+    }
+    spec = validated(Spec, {"model": {}, "data": {}, **raw, **nested, "search": search})
+    for section in ("model", "data"):
+        if "name" not in getattr(spec, section):
+            raise UserError(f"{section}.name is missing. `list` shows the choices.")
+    spec = spec.with_recipe(spec.resolved())
+    protocol = protocol_of(spec.run_config().data)
+    spec = spec.with_recipe(spec.recipe() | {"data.protocol": protocol.name})
+    spec = spec.model_copy(update={"objective": _objective(spec, protocol), "search": _checked_search(spec)})
+    _check_decode(spec)
+    return _with_checked_cells(spec) if spec.is_grid else spec
+
+
+def metric_named(name: str, metrics: list[str]) -> str:
+    for metric in metrics:
+        if metric.lower() == name.lower().removeprefix("val/"):
+            return metric
+    raise UserError(f"{name} is not a metric here. {did_you_mean(name, metrics)}")
+
+
+def _objective(spec: Spec, protocol: Protocol) -> list[str]:
+    if any("loss" in name.lower() for name in spec.objective):
+        raise UserError("objective: a loss changes with the settings searched, so it cannot rank them. Use a metric.")
+    default = ("Rank1", "mIoU") if protocol.chunks else dataset_info(spec.data["name"]).objective
+    with within("objective"):
+        return [metric_named(name, protocol.metrics) for name in spec.objective or default]
+
+
+def _checked_search(spec: Spec) -> dict[str, Dimension]:
+    """The dimensions, each after those that it depends on."""
+    recipe, checked = spec.recipe(), {}
+    for key, dimension in spec.search.items():
+        with within(f"search.{key}"):
+            for name in (key, *dimension.depends_on()):
+                if name not in recipe:
+                    raise UserError(f"{name} is not a setting. {did_you_mean(name, recipe)}")
+            if key.startswith("data.") or key == "model.name":
+                raise UserError("only a model's and the trainer's settings are searched. Compare others in a grid.")
+            if key.removeprefix("model.") in spec.run_config().model.decoding:
+                raise UserError("it only affects decoding, which costs no training. List its values under `decode`.")
+            values = [spec.resolved({key: v} | _room_for(spec, key))[key] for v in dimension.extremes()]
+            if dimension.choices:
+                update: Settings = {"choices": [v for n, v in enumerate(values) if v not in values[:n]]}
+            elif any(isinstance(value, bool) or not isinstance(value, int | float) for value in values):
+                raise UserError("it is not a number, so list its choices.")
+            else:  # The ends take the setting's type, which says whether whole numbers are sampled.
+                update = dict(zip(("high", "low"), reversed(values)))
+                if isinstance(values[0], int) and (dimension.above or (dimension.step or 1) % 1):
+                    raise UserError("it is a whole number, so it takes neither `above` nor a fractional step.")
+            checked[key] = dimension.model_copy(update=update)
+    try:
+        order = TopologicalSorter({key: dimension.depends_on() for key, dimension in checked.items()}).static_order()
+        return {key: checked[key] for key in order if key in checked}
+    except CycleError as error:
+        raise UserError(f"search: these keys depend on one another: {', '.join(error.args[1][1:])}.") from None
+
+
+def _room_for(spec: Spec, key: str) -> Settings:
+    """Values of other searched keys with which the extremes of `key` can be sampled."""
+    others = {
+        k: wanted[0] if isinstance(wanted, list) and wanted else wanted for k, wanted in spec.search[key].when.items()
+    }
+    others = {k: wanted for k, wanted in others.items() if k in spec.search}
+    return others | {k: d.high for k, d in spec.search.items() if d.above == key}
+
+
+def _check_decode(spec: Spec) -> None:
+    allowed = [f"model.{key}" for key in spec.run_config().model.decoding]
+    with within("decode"):
+        for key in spec.decode.keys() - allowed:
+            raise UserError(f"{key} is not a decoding setting of this model. {did_you_mean(key, allowed)}")
+        spec.decodings()
+
+
+def _with_checked_cells(spec: Spec) -> Spec:
+    cells = spec.cells()
+    for name, settings in cells.items():
+        with within(f"cell {name}"):
+            if fixed := [key for key in FIXED_DATA if key in settings]:
+                raise UserError(f"cells are compared on the same data, so they cannot set {fixed[0]}.")
+            spec.run_config(settings)
+    baseline = spec.baseline or next(iter(cells))
+    if baseline not in cells:
+        raise UserError(f"baseline: there is no cell {baseline}. {did_you_mean(baseline, cells)}")
+    return spec.model_copy(update={"baseline": baseline, "search": {}, "decode": {}})

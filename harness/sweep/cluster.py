@@ -1,0 +1,104 @@
+"""Starting Ray on this machine, or joining a cluster, with our code and the user's on every worker.
+
+Ray reads its switches when it is imported, so it is imported only inside `connected`.
+"""
+
+import logging
+import os
+import secrets
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import momentbench
+
+from ..errors import UserError
+from ..files import PACKAGE_ROOT, python_path
+from .resources import usable_cores
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_DEDUP_LOGS": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",
+}
+# Without this, Ray finds its address with a socket aimed at a public server, and listens there.
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+@contextmanager
+def connected(address: str | None, user_code: list[Path]) -> Iterator[None]:
+    """`user_code` are the files or packages that hold users' models."""
+    with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch, patch.dict(os.environ, QUIET):
+        if address is None:
+            os.environ.update(LOOPBACK)
+        import ray
+
+        if ray.is_initialized():
+            raise UserError("This process already uses Ray. Call ray.shutdown() first, and pass the cluster's address.")
+        try:
+            if address is None:
+                _start(user_code)
+            else:
+                _join(address, _staged(Path(scratch), user_code))
+            yield
+        finally:
+            ray.shutdown()
+
+
+_COMMON: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+def _start(user_code: list[Path]) -> None:
+    import ray
+    from ray._private.node import Node
+
+    os.environ["PYTHONPATH"] = python_path(*(path.parent for path in user_code))
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # Else Ray writes one under ~/.ray.
+    # The API server asks cloud metadata addresses where it runs, whatever the settings, and we need none.
+    with patch.object(Node, "start_api_server"):
+        ray.init(
+            address="local",
+            num_cpus=usable_cores() if usable_cores() != os.cpu_count() else None,  # Else Ray reads any quota.
+            include_dashboard=False,
+            object_store_memory=100 * 2**20,
+            **_COMMON,
+        )
+
+
+def _join(address: str, modules: list[str]) -> None:
+    import ray
+
+    if "://" in address:
+        raise UserError("--address takes HOST:PORT or auto. Run the command on a node, or through `ray job submit`.")
+    try:
+        if address != "auto":  # Ray would keep trying for minutes.
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+        ray.init(address=address, runtime_env={"py_modules": modules}, **_COMMON)
+    except (OSError, ValueError, OverflowError) as error:
+        reason = str(error).splitlines()[0]
+        raise UserError(
+            f"No Ray cluster answers at {address} ({reason}). Give HOST:PORT of its head, or auto."
+        ) from None
+
+
+def _staged(scratch: Path, user_code: list[Path]) -> list[str]:
+    """Copies of the source alone, ours in its installed shape, for Ray to ship."""
+
+    def copy(source: Path, target: Path) -> None:
+        for path in source.rglob("*.py") if source.is_dir() else [source]:
+            destination = target / path.relative_to(source)
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, destination)
+
+    copy(Path(momentbench.__file__), scratch / "momentbench" / "__init__.py")
+    for package in ("harness", "models"):
+        copy(PACKAGE_ROOT / package, scratch / "momentbench" / package)
+    for path in user_code:
+        copy(path, scratch / path.name)
+    return [str(path) for path in sorted(scratch.iterdir())]

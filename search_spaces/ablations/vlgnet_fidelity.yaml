@@ -1,0 +1,5 @@
+# The authors' code (the first cell) against the paper's reading (the last).
+extends: vlgnet_tacos
+grid:
+  model.true_neighbours: [false, true]
+  model.tied_blocks: [true, false]

@@ -1,0 +1,2 @@
+extends: viga_charades
+data: {features: vgg}
