@@ -1,8 +1,45 @@
-"""Tune and compare video grounding models."""
+"""Tune and compare video grounding models. What this module exports is public; the rest is internal."""
 
+import importlib
 import os
+from typing import TYPE_CHECKING, Any
 
 # A checkout keeps harness/ and models/ beside this file. With a __path__ they import as
 # momentbench.harness and momentbench.models, as they do once installed, so that a user's own
 # `models` package never collides with ours.
 __path__ = [os.path.dirname(os.path.abspath(__file__))]
+
+if TYPE_CHECKING:
+    from momentbench.harness.api.notebook import ablate as ablate
+    from momentbench.harness.api.notebook import leaderboard as leaderboard
+    from momentbench.harness.api.notebook import load as load
+    from momentbench.harness.api.notebook import sweep as sweep
+    from momentbench.harness.api.trained import Moment as Moment
+    from momentbench.harness.api.trained import TrainedModel as TrainedModel
+    from momentbench.harness.errors import SweepFailed as SweepFailed
+    from momentbench.harness.errors import SweepStopped as SweepStopped
+    from momentbench.harness.errors import UserError as UserError
+    from momentbench.harness.training.contract import check_model as check_model
+    from momentbench.models.base import Batch as Batch
+    from momentbench.models.base import DataShape as DataShape
+    from momentbench.models.base import Model as Model
+    from momentbench.models.base import ModelConfig as ModelConfig
+    from momentbench.models.base import Ranking as Ranking
+    from momentbench.models.base import VideoInput as VideoInput
+
+# Each is imported when first used, so that the command line starts without PyTorch.
+_EXPORTS = {
+    "models.base": ["Batch", "DataShape", "Model", "ModelConfig", "Ranking", "VideoInput"],
+    "harness.training.contract": ["check_model"],
+    "harness.api.notebook": ["ablate", "leaderboard", "load", "sweep"],
+    "harness.api.trained": ["Moment", "TrainedModel"],
+    "harness.errors": ["SweepFailed", "SweepStopped", "UserError"],
+}
+__all__ = [name for names in _EXPORTS.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(importlib.import_module(f"momentbench.{module}"), name)
+    raise AttributeError(f"module 'momentbench' has no attribute {name!r}")

@@ -27,6 +27,12 @@ def in_float32(function: Function) -> Function:
     return cast(Function, widened)
 
 
+@in_float32
+def recur(layer: nn.Module, x: Tensor) -> Tensor:
+    """A recurrent layer's outputs. Many CPUs have no bfloat16 kernel for it, and its cost is small."""
+    return layer(x)[0].contiguous()
+
+
 def cache_sized(x: Tensor, rows: int) -> int:
     """How many of (B, T, …) sequences to work on at once: about `rows` rows on a CPU, all on a GPU.
 

@@ -1,17 +1,53 @@
+import importlib.util
 import os
-from pathlib import Path
+import shutil
+import sys
 
 import pytest
+import torch
+from support import ROOT, launch, require
 
-ROOT = Path(__file__).resolve().parents[1]
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def forget_users_modules(monkeypatch):
+    """Each test writes its own toy.py."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    sys.modules.pop("toy", None)
 
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real annotations, features and parity vectors beside the checkout."""
     folder = ROOT.parent / "shared"
-    if not folder.is_dir():
-        if os.environ.get("CI") == "true":
-            pytest.fail(f"{folder} is missing")
-        pytest.skip("needs the reference data beside the checkout")
+    require(folder.is_dir(), "the reference data beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def spacy_pipeline():
+    require(importlib.util.find_spec("en_core_web_lg"), "spaCy's en_core_web_lg")
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A results folder, made by the real commands, with a small VLG-Net sweep and a ViGA grid. Read only."""
+    from filelock import FileLock
+
+    base = tmp_path_factory.getbasetemp()
+    results = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "finished"
+    with FileLock(f"{results}.lock"):
+        if not (results / ".done").exists():
+            common = "--demo", "--results", results, "train.epochs=4"
+            launch("sweep", "vlgnet_tacos", "--trials", 6, "--seeds", 2, *common)
+            launch("ablate", "viga_inference", "--test", "--name", "=1+1 <b>a_b & 50%", *common)
+            (results / ".done").touch()
+    return results
+
+
+@pytest.fixture
+def moved(finished, tmp_path):
+    """A copy of that folder elsewhere, free to change."""
+    return shutil.copytree(finished, tmp_path / "moved here")

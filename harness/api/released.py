@@ -25,9 +25,7 @@ def score_released(
         table = config.model_class.released_word_table(weights)
         preparer = Preparer(open_data(spec, options), options.cache_folder, None if table is None else table.numpy())
         if table is None and not config.data.vectors:
-            say(
-                "Warning: the authors trained on GloVe. Without data.vectors=glove.6B.300d.txt the figures will be far off."
-            )
+            say("Warning: the authors trained on GloVe. Without data.vectors=glove.6B.300d.txt figures will be off.")
         prepared = preparer.prepare(config.model, config.data, test=split == "test")
         model = config.build_model(prepared.shape)
         model.load_released(weights)

@@ -17,10 +17,11 @@ from ..specs.loading import load_spec
 from ..specs.shipped import find_spec
 from ..specs.spec import Spec
 from ..sweep.continuity import stored_spec
-from ..sweep.driver import drive
+from ..sweep.driver import Runner, drive
 from ..sweep.folder import SweepFolder
 from ..sweep.launch import Options, default_name
 from ..sweep.resources import request_for, usable_cores
+from ..sweep.runners import run_here, run_on_cluster
 from ..training.device import choose_device
 
 Command = Literal["sweep", "ablate", "train"]
@@ -37,14 +38,10 @@ class Launch:
 
     def run(self, test: bool = False, device: str = "auto") -> None:
         mirror = functools.partial(mirrored, uri=tracking_uri(self.options.results, self.options.tracking_uri))
-        drive(
-            self.spec,
-            self.folder,
-            self.options,
-            mirror,
-            test,
-            choose_device(device) if self.command == "train" else None,
-        )
+        runner: Runner = functools.partial(run_on_cluster, options=self.options)
+        if single := self.command == "train":
+            runner = functools.partial(run_here, device=choose_device(device))
+        drive(self.spec, self.folder, self.options, mirror, runner, test, single)
 
     def describe(self) -> str:
         """The resolved spec as YAML that runs as it is, under comments on what a launch would do."""

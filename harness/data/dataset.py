@@ -48,12 +48,14 @@ class Dataset:
     @property
     def benchmark(self) -> str:
         """A fingerprint that two results share if they can be ranked together."""
-        held = [
-            sorted((video_key(q.video), q.sentence, q.duration, q.windows) for q in self.splits[split])
-            for split in ("val", "test")
-        ]
-        training = sorted((video_key(q.video), q.sentence) for q in self.splits["train"])
-        return digest(held, training, self.features.fingerprint, self.protocol.name)
+        # Training labels do not count: they differ between supervisions of one benchmark.
+        content = {
+            split: sorted(
+                (video_key(q.video), q.sentence, split != "train" and (q.duration, q.windows)) for q in file.queries
+            )
+            for split, file in self.files.items()
+        }
+        return digest(content, self.features.fingerprint, self.protocol.name)
 
 
 def dataset_label(name: str, folder: Path) -> str:

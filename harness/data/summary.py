@@ -10,7 +10,7 @@ from .moments import is_empty
 def count(split: str, file: Split) -> dict[str, int]:
     """`queries` counts what the file holds, dropped ones included."""
     return {
-        "videos": len(file.videos),
+        "videos": len({query.video for query in file.queries}),
         "queries": len(file.queries),
         "clipped": file.clipped,
         "dropped": sum(map(is_empty, file.queries)) if split == "train" else 0,

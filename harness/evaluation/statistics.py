@@ -5,6 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+# A variance from three seeds is often far too small, and Satterthwaite's formula then trusts it: plain,
+# its intervals cover as little as 92%. So in the degrees of freedom alone, the seeds' part counts thrice.
+SEED_DOUBT = 3
+
 
 class Interval(NamedTuple):
     mean: float
@@ -21,20 +25,21 @@ def interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
     seeds, videos = sums.shape
     per_seed = sums.sum(1) / counts.sum()
     mean = float(per_seed.mean())
-    parts = []  # (variance of the mean, degrees of freedom)
+    parts = []  # (variance of the mean, its weight in the degrees of freedom, its own degrees of freedom)
     if seeds > 1:
-        parts.append((per_seed.var(ddof=1) / seeds, seeds - 1))
+        parts.append((per_seed.var(ddof=1) / seeds, SEED_DOUBT, seeds - 1))
     if videos > 1:
         # Each video's residual is inflated by its share of the queries (the HC3 jackknife), because
         # plain residuals understate the variance when a few long videos hold most queries.
         share = counts / counts.sum()
         residual = (sums.mean(0) - mean * counts) / counts.sum() / (1 - share)
-        parts.append(((residual**2).sum() * (videos - 1) / videos, videos - 1))
+        parts.append(((residual**2).sum() * (videos - 1) / videos, 1, videos - 1))
     if not parts:
         return Interval(mean, None, None)
-    variance = sum(part for part, _ in parts)
+    variance = sum(part for part, _, _ in parts)
     if variance < 1e-18:
         return Interval(mean, mean, mean)
-    freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)  # Satterthwaite
+    weighted = [(part * weight, degrees) for part, weight, degrees in parts]
+    freedom = sum(part for part, _ in weighted) ** 2 / sum(part**2 / degrees for part, degrees in weighted)
     half = float(stdtrit(freedom, 0.975) * variance**0.5)
     return Interval(mean, mean - half, mean + half)

@@ -163,6 +163,9 @@ def flat(board: Board, row: Record) -> Record:
     """A row as one record of plain values, for CSV and data frames."""
     about = ("name", "model", "dataset", "protocol", "features", "benchmark", "supervision", "blind", "published")
     record = {key: row.get(key) for key in (*about, "source", *_BUDGET, "parameters")} | {"split": board.split}
+    ends = {"": "mean", "_low": "low", "_high": "high"}
     for metric, value in row[board.split].items():
-        record |= {metric: value["mean"], f"{metric}_low": value["low"], f"{metric}_high": value["high"]}
+        record |= {metric + suffix: value[end] for suffix, end in ends.items()}
+    for metric, value in row.get("difference", {}).get(board.split, {}).items():
+        record |= {f"{metric}_diff{suffix}": value[end] for suffix, end in ends.items() if metric in record}
     return record

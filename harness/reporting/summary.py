@@ -76,7 +76,7 @@ def _grid_table(folder: SweepFolder, metrics: list[str] | None) -> Table:
     notes = [f"{INTERVALS} Δ is the paired difference from {spec['baseline']}."]
     if any(row["seeds"] < FEWEST_SEEDS for row in cells):
         notes.append(
-            f"Fewer than {FEWEST_SEEDS} seeds are too few to tell cells apart; with one, intervals are over videos alone."
+            f"Fewer than {FEWEST_SEEDS} seeds are too few to tell cells apart. With one, intervals cover only videos."
         )
     if failed := [f"{row['suffix'][1:]} ({row['failed']})" for row in cells if row["failed"]]:
         notes.append(f"Failed seeds, left out: {', '.join(failed)}.")

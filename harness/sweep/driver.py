@@ -5,18 +5,14 @@ import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-import torch
-
 from ..console import say
 from ..data.dataset import Dataset
 from ..data.prepared import Prepared, Preparer
 from ..errors import SweepFailed, UserError
 from ..specs.spec import Spec
-from ..training.device import keep_freed_memory
-from ..training.registry import is_built_in, source_root, user_code
+from ..training.registry import is_built_in, source_root
 from . import continuity
-from .attempt import Attempt, cause_of
-from .cluster import connected
+from .attempt import cause_of
 from .coordinator import Coordinator, failures
 from .folder import RETRAINS, SEARCH, SweepFolder
 from .launch import Options, open_data, prepare_all
@@ -27,38 +23,34 @@ from .signals import stopping_on_signals
 from .standings import standings
 from .trials import Record
 
-# Keeps a view of the folder up to date while the launch lasts.
-Mirror = Callable[[SweepFolder], AbstractContextManager[object]]
+Mirror = Callable[[SweepFolder], AbstractContextManager[object]]  # Keeps a view of the folder up to date.
+Runner = Callable[[Coordinator], None]  # Runs jobs until there are none.
 
 
 def drive(
-    spec: Spec, folder: SweepFolder, options: Options, mirror: Mirror, test: bool, device: torch.device | None = None
+    spec: Spec, folder: SweepFolder, options: Options, mirror: Mirror, runner: Runner, test: bool, single: bool = False
 ) -> None:
-    """Run all that the folder lacks. With a `device`, that is the recipe alone, in this process."""
+    """Run all that the folder lacks; if `single`, of the recipe alone."""
     with stopping_on_signals():
         dataset = open_data(spec, options)
         with folder.driving():
             if folder.exists:
                 continuity.check_spec(folder, spec)
-                if device and (folder.trial_paths(RETRAINS) or len(folder.trial_paths(SEARCH)) > 1):
+                if single and (folder.trial_paths(RETRAINS) or len(folder.trial_paths(SEARCH)) > 1):
                     raise UserError(f"{folder.name} is a sweep, whose trial 0 is this run. Choose another --name.")
             preparer = Preparer(dataset, options.cache_folder)
             prepared = prepare_all(spec, preparer)
             record = _launch_record(spec, folder, options, dataset, prepared)
-            if not folder.exists:
-                _check_model(spec, prepared[""])
+            _check_model(spec, prepared[""])
             launch = folder.append("launches", record)
+            say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
             if not folder.exists:
                 folder.create(_manifest(spec, dataset, options))
-            say(f"{folder.name}: {'resuming' if launch > 1 else 'starting'} in {folder.path}")
             with mirror(folder):
-                plan = _plan(spec, folder, test, single=device is not None)
-                with Progress(spec, plan.trials[SEARCH], every_epoch=device is not None) as progress:
-                    coordinator = Coordinator(plan, preparer, launch, progress)
-                    if device is not None:
-                        _run_here(coordinator, device)
-                    elif coordinator.has_work():
-                        _run_on_cluster(coordinator, options, prepared[""])
+                plan = _plan(spec, folder, test, single)
+                with Progress(spec, plan.trials[SEARCH], every_epoch=single) as progress:
+                    if (coordinator := Coordinator(plan, preparer, launch, progress)).has_work():
+                        runner(coordinator)
                 _conclude(plan, preparer, launch)
 
 
@@ -122,29 +114,6 @@ def _check_model(spec: Spec, prepared: Prepared) -> None:
         raise UserError(f"The model cannot start: {error}.") from None
     except Exception as error:
         say(f"Warning: the recipe's model cannot be built here ({cause_of(error)}).")
-
-
-def _run_here(coordinator: Coordinator, device: torch.device) -> None:
-    keep_freed_memory()
-    while job := coordinator.next_job():
-        attempt = Attempt(job, device)
-        while not coordinator.on_result(job.trial, attempt.advance(coordinator.progress.step)):
-            pass
-
-
-def _run_on_cluster(coordinator: Coordinator, options: Options, prepared: Prepared) -> None:
-    spec, folder = coordinator.plan.spec, coordinator.plan.folder
-    shipped = sorted({path for kind in spec.models().values() for path in user_code(kind)})
-    with connected(options.cluster, shipped), stopping_on_signals():  # Ray replaces the SIGTERM handler.
-        from .preflight import check_nodes, choose_request
-        from .tuning import run_on_ray
-
-        request = choose_request(spec.resources, options.wait_for_nodes)
-        if options.cluster:
-            record = folder.path / "launches" / f"{coordinator.launch:04}.json"
-            check_nodes(request, record, prepared.paths(), spec.run_config().model_class)
-        coordinator.progress.say(f"Ray is up. Each trial takes {request}.")
-        run_on_ray(coordinator, request, spec.resources.parallel)
 
 
 def _conclude(plan: Plan, preparer: Preparer, launch: int) -> None:

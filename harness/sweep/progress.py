@@ -65,10 +65,13 @@ class Progress:
         self.update(active)
 
     def _running(self, trial: Trial) -> str:
-        if trial.outcome or not trial.history:
-            return f"{trial.label}: {'scoring' if trial.outcome else 'starting'}"
+        if trial.outcome:
+            return f"{trial.label}: scoring"
+        if not trial.history:
+            return f"{trial.label}: {'starting' if (trial.attempts[-1] / 'started.json').exists() else 'queued'}"
         last = trial.history[-1]
-        return f"{trial.label}: epoch {last['epoch']}, loss {last['train/loss']:.4g}, objective {last['val/objective']:.2f}"
+        figures = f"loss {last['train/loss']:.4g}, objective {last['val/objective']:.2f}"
+        return f"{trial.label}: epoch {last['epoch']}, {figures}"
 
     def _show(self, lines: list[str], every: float) -> None:
         if console.is_terminal:

@@ -23,7 +23,7 @@ class Learner:
         self.scored = copy.deepcopy(self.model) if config.average else self.model
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.steps = 0
-        self._loss = torch.compile(model.loss, dynamic=False) if config.compile else model.loss
+        self.loss = torch.compile(model.loss, dynamic=False) if config.compile else model.loss
         kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
         # As a group, the list may be empty: the prior learns by counting.
         self.optimizer = kind([{"params": self.parameters}], config.lr, weight_decay=config.weight_decay, fused=True)
@@ -44,7 +44,7 @@ class Learner:
         if not self.model.training:
             self.model.train()
         with autocast(self.device, self.config.precision):
-            loss = self._loss(batch)
+            loss = self.loss(batch)
         if loss.requires_grad:
             loss.backward()
             if self.config.clip_norm:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..layers import Dropout, cache_sized
+from ..layers import Dropout, cache_sized, recur
 from .attention import Attention
 from .config import ViGAConfig
 
@@ -47,7 +47,7 @@ class QueryEncoder(nn.Module):
 
         for depth, (forwards, backwards) in enumerate(zip(self.forwards, self.backwards)):
             words = self.dropout(words) if depth else words
-            words = torch.cat([forwards(words)[0], reverse(backwards(reverse(words))[0])], -1)
+            words = torch.cat([recur(forwards, words), reverse(recur(backwards, reverse(words)))], -1)
         return self.feed_forward(words)
 
 

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..base import Batch
-from ..layers import Dropout, masked_mean, masked_softmax
+from ..layers import Dropout, masked_mean, masked_softmax, recur
 from .config import VLGNetConfig
 from .gcnext import GCNeXt, NoContext, stack
 
@@ -63,7 +63,7 @@ class QueryEncoder(nn.Module):
         words, mask = batch.words, batch.word_mask
         if self.with_mean:
             words = torch.cat([words, masked_mean(words, mask)[:, None].expand_as(words)], -1)
-        h = self.lstm(words)[0].contiguous()
+        h = recur(self.lstm, words)
         for layer in self.layers:
             h = layer(h, batch.edges if self.syntactic else mask)
         return torch.relu(self.dropout(self.project(h)))

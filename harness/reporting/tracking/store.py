@@ -37,7 +37,8 @@ class Store:
     def _follow_move(self) -> None:
         """MLflow stores artifact paths whole and has no call to change them, so a moved folder needs SQL."""
         with closing(sqlite3.connect(str(self.database), timeout=60)) as database, database:
-            ours = "SELECT experiment_id, artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
+            tagged = "experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
+            ours = f"SELECT experiment_id, artifact_location FROM {tagged}"
             for experiment, before in database.execute(ours, [KEY]).fetchall():
                 now = (self.artifacts / before.rpartition("/")[2]).as_uri()
                 if now != before:

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))))
+PIPELINE := en_core_web_lg
+
+.PHONY: setup demo test lint pipeline
+
+setup: .venv/.installed
+
+demo: setup
+	$(BIN)/python launch.py sweep vlgnet_tacos --demo
+
+test: setup
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/.installed: requirements.txt tests/requirements.txt constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -c constraints.txt -r requirements.txt -r tests/requirements.txt
+	@$(MAKE) --no-print-directory pipeline || echo "Warning: spaCy's $(PIPELINE) was not installed." \
+		"The demo runs without it. For real data, try 'make pipeline' again."
+	touch $@
+
+# spaCy's parser and word vectors are not on PyPI. conda-forge has them as a plain folder.
+pipeline:
+	@$(BIN)/python -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$(PIPELINE)'))" \
+		|| $(if $(CONDA),$(FROM_CONDA) ||) $(BIN)/python -m spacy download $(PIPELINE)
+
+FROM_CONDA = ( rm -rf .venv/conda \
+	&& "$(CONDA)" create -q -y -p "$(CURDIR)/.venv/conda" --override-channels -c conda-forge --no-deps \
+		"spacy-model-$(PIPELINE)=3.8" \
+	&& site=$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))") \
+	&& find .venv/conda -type d -name "$(PIPELINE)*" -prune -exec cp -RL {} "$$site" \; \
+	&& rm -rf .venv/conda && test -d "$$site/$(PIPELINE)" )

@@ -1,0 +1,90 @@
+"""The checks that every model must pass, ours or a user's."""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from momentbench.models.base import Batch, DataShape, Model, Ranking
+
+from .config import TrainConfig
+from .learner import Learner, rank
+from .synthetic import random_batch
+
+SHAPE = DataShape(feature_size=24, word_size=12)
+WORD_COUNTS, VIDEOS, TOP = [5, 1, 9, 3], 3, 5
+
+
+def check_model(model_class: type[Model], **settings: Any) -> None:
+    """Raise AssertionError, naming the broken rule, unless the model keeps the contract.
+
+    It is built at its demo size, under `settings`, and run on random data for each supervision it offers.
+    """
+    config = model_class.Config(**model_class.demo.get("model", {}) | settings)
+    unknown = set(config.decoding) - set(model_class.Config.model_fields)
+    _require(not unknown, f"`decoding` names settings that the config lacks: {sorted(unknown)}")
+
+    def build(seed: int) -> Model:
+        torch.manual_seed(seed)
+        return model_class(config, SHAPE)
+
+    for supervision in model_class.supervisions:
+        batch = random_batch(config, SHAPE, supervision, WORD_COUNTS, VIDEOS)
+        model, twin = _trained(build(0), batch), _trained(build(0), batch)
+        unlabelled = replace(batch, moment=None, glance=None)
+        ranking = _ranked(model, unlabelled)
+        _require(_same(ranking, _ranked(twin, unlabelled)), "the same seed must give the same model")
+        _require(_same(ranking, _ranked(model, unlabelled)), "ranking twice must give the same result")
+        (restored := build(1)).load_state_dict(model.state_dict())
+        _require(_same(ranking, _ranked(restored, unlabelled)), "state_dict() must hold all that training changed")
+        for query in range(len(batch)):
+            _require(
+                _same(
+                    Ranking(*(part[query : query + 1] for part in ranking)), _ranked(model, _alone(unlabelled, query))
+                ),
+                "a query's ranking must not depend on padding, or on what else is in its batch",
+            )
+        _trained(build(0), _alone(batch, WORD_COUNTS.index(1)))
+
+
+def _require(condition: object, rule: str) -> None:
+    if not condition:
+        raise AssertionError(rule)
+
+
+def _trained(model: Model, batch: Batch) -> Model:
+    learner = Learner(model, TrainConfig(**model.train_defaults), torch.device("cpu"))
+    for _ in range(2):
+        loss = learner.step(batch)
+        _require(loss.ndim == 0 and loss.isfinite(), f"the loss must be one finite number (batch of {len(batch)})")
+    _require(all(weights.isfinite().all() for weights in model.parameters()), "gradients must be finite")
+    return model
+
+
+def _ranked(model: Model, batch: Batch) -> Ranking:
+    moments, scores = rank(model, batch, TOP, "float32")
+    shaped = scores.ndim == 2 and moments.shape == (len(batch), scores.shape[1], 2) and 1 <= scores.shape[1] <= TOP
+    _require(shaped, "rank(batch, k) must return (B, K, 2) moments and (B, K) scores, with 1 ≤ K ≤ k")
+    _require(scores[:, 0].isfinite().all() and (scores[:, :-1] >= scores[:, 1:]).all(), "moments must come best first")
+    start, end = moments[scores > -torch.inf].unbind(-1)
+    _require(((start <= end) & (start <= 1) & (end >= 0)).all(), "a moment is a start and an end, as fractions")
+    return Ranking(moments, scores)
+
+
+def _same(a: Ranking, b: Ranking) -> bool:
+    pairs = (a.scores, b.scores), (a.moments[:, 0], b.moments[:, 0])
+    return all(x.shape == y.shape and torch.allclose(x, y, rtol=1e-3, atol=1e-4) for x, y in pairs)
+
+
+def _alone(batch: Batch, query: int) -> Batch:
+    one, video, words = slice(query, query + 1), batch.video_index[query : query + 1], int(batch.word_counts[query])
+    return Batch(
+        video=batch.video[video],
+        frame_counts=batch.frame_counts[video],
+        video_index=torch.zeros_like(video),
+        words=batch.words[one, :words],
+        word_counts=batch.word_counts[one],
+        edges=None if batch.edges is None else batch.edges[one, :words, :words],
+        moment=None if batch.moment is None else batch.moment[one],
+        glance=None if batch.glance is None else batch.glance[one],
+    )

@@ -1,0 +1,117 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+from plugins.toy import Toy
+from support import ROOT, relative_error
+
+from momentbench import DataShape, Ranking, check_model
+from momentbench.harness.training.config import TrainConfig
+from momentbench.harness.training.learner import Learner
+from momentbench.harness.training.registry import model_class
+from momentbench.harness.training.synthetic import random_batch
+from momentbench.models import BUILT_IN
+
+SHAPE = DataShape(24, 12)
+LEARNED = [name for name in BUILT_IN if name != "prior"]
+
+
+def small(name):
+    torch.manual_seed(0)
+    kind = model_class(name)
+    config = kind.Config(**kind.demo.get("model", {}))
+    return kind(config, SHAPE), random_batch(config, SHAPE, kind.supervisions[0], [5, 1, 9, 3], 3)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_built_in_models_keep_the_contract(name):
+    assert check_model(model_class(name)) is None
+
+
+class Leaky(Toy):
+    def forward(self, batch):
+        return super().forward(batch) + batch.words.mean()
+
+
+class Unsorted(Toy):
+    def rank(self, batch, k):
+        return Ranking(*(part.flip(1) for part in super().rank(batch, k)))
+
+
+class InSeconds(Toy):
+    def rank(self, batch, k):
+        moments, scores = super().rank(batch, k)
+        return Ranking(30 * moments, scores)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rule"), [(Leaky, "else is in its batch"), (Unsorted, "best first"), (InSeconds, "fractions")]
+)
+def test_the_contract_names_a_broken_rule(kind, rule):
+    with pytest.raises(AssertionError, match=rule):
+        check_model(kind)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_step_neither_fixes_a_device_nor_waits_for_one(name):
+    """Meta tensors have no values, so reading one fails, as does mixing them with the CPU's."""
+    model, batch = small(name)
+    model, batch = model.to("meta"), batch.to("meta")
+    loss = model.loss(batch)
+    if loss.requires_grad:
+        loss.backward()
+    assert {loss.device.type, *(part.device.type for part in model.eval().rank(batch, 5))} == {"meta"}
+
+
+def loss_and_gradient(model, batch, loss_of):
+    model.zero_grad()
+    loss = loss_of(batch)
+    loss.backward()
+    return loss.detach(), torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None])
+
+
+@pytest.mark.parametrize("name", LEARNED)
+def test_bfloat16_agrees_with_float32(name):
+    model, batch = small(name)
+    loss, gradient = loss_and_gradient(model.eval(), batch, model.loss)
+    half_loss, half_gradient = loss_and_gradient(model, batch, torch.autocast("cpu", torch.bfloat16)(model.loss))
+    assert half_loss.dtype == torch.float32
+    assert 0 < relative_error(half_loss, loss) < 0.02
+    assert torch.cosine_similarity(half_gradient, gradient, dim=0) > 0.95
+    with torch.autocast("cpu", torch.bfloat16):
+        assert model.rank(batch, 5).scores[:, 0].isfinite().all()
+
+
+@pytest.mark.parametrize("name", [name for name in LEARNED if name != "vlgnet"])  # vlgnet_plus covers it.
+def test_compiling_agrees_with_eager(name):
+    model, batch = small(name)
+    loss, gradient = loss_and_gradient(model.eval(), batch, model.loss)
+    learner = Learner(model, TrainConfig(compile=True), torch.device("cpu"))
+    compiled_loss, compiled_gradient = loss_and_gradient(model, batch, learner.loss)
+    assert relative_error(compiled_loss, loss) < 1e-4
+    assert relative_error(compiled_gradient, gradient) < 1e-2
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("name", LEARNED)
+def test_a_step_on_a_gpu_learns_without_waiting_for_it(name):
+    model, batch = small(name)
+    learner, batch = Learner(model, TrainConfig(), torch.device("cuda")), batch.to("cuda")
+    first = learner.step(batch)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        losses = [learner.step(batch) for _ in range(30)]
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert losses[-1] < first
+
+
+def test_models_and_the_trainer_import_without_the_rest():
+    code = (
+        "import sys, models.vlgnet.plus, models.viga.model;"
+        "assert not [m for m in sys.modules if 'harness' in m];"
+        "import momentbench.harness.training.trainer, momentbench.harness.bench.steps;"
+        "print(sorted({'ray', 'mlflow', 'spacy', 'optuna'} & sys.modules.keys()))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout == "[]\n"

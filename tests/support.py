@@ -1,0 +1,181 @@
+"""Running the product as its users do, and small inputs for it."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+
+import momentbench.harness.reporting.tracking  # noqa: F401  (turns MLflow's telemetry off, here and in children)
+
+ROOT = Path(__file__).resolve().parents[1]
+PLUGINS = ROOT / "tests" / "plugins"
+
+
+def require(condition, what):
+    if not condition:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def command(*arguments):
+    return [sys.executable, str(ROOT / "launch.py"), *map(str, arguments)]
+
+
+def launch(*arguments, code=0, **options):
+    """A command in a process of its own."""
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=900, **options)
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def call(capsys, *arguments, code=0):
+    """A command in this process. Returns what it printed."""
+    from momentbench.harness.cli import main
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ended:
+        patch.setattr(sys, "argv", ["launch.py", *map(str, arguments)])
+        main()
+    printed = capsys.readouterr()
+    assert ended.value.code == code, printed.out + printed.err
+    return printed
+
+
+def call_json(capsys, *arguments):
+    return json.loads(call(capsys, *arguments).out)
+
+
+def wait_for(condition, seconds=240):
+    """The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def answers(port):
+    import urllib.request
+
+    with contextlib.suppress(OSError):
+        return urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=2).status == 200
+
+
+def write_spec(folder, name="spec", **content):
+    path = folder / f"{name}.yaml"
+    path.write_text(yaml.safe_dump(content, sort_keys=False))
+    return path
+
+
+def toy_spec(folder, name="toy", model=(), **more):
+    """A spec for tests/plugins/toy.py, which is copied beside it as a user's own model would be."""
+    (folder / "toy.py").write_bytes((PLUGINS / "toy.py").read_bytes())
+    content = {
+        "model": {"name": "toy:Toy", **dict(model)},
+        "data": {"name": "custom"},
+        "search": {"train.lr": {"low": 1e-3, "high": 1e-1, "log": True}},
+    }
+    return write_spec(folder, name, **content | more)
+
+
+def without_times(history):
+    return [{key: value for key, value in epoch.items() if key not in ("time", "seconds")} for epoch in history]
+
+
+def relative_error(ours, expected):
+    return float((ours.detach() - expected).norm() / expected.norm())
+
+
+def edit_json(path, change):
+    content = json.loads(path.read_text())
+    change(content)
+    path.write_text(json.dumps(content))
+
+
+def run_inline(spec, results, overrides=(), name="s", test=False, runner=None, **options):
+    """A sweep or grid with its trials in this process, for what does not concern Ray or MLflow."""
+    from momentbench.harness.specs.loading import load_spec
+    from momentbench.harness.sweep.driver import drive
+    from momentbench.harness.sweep.folder import SweepFolder
+    from momentbench.harness.sweep.launch import Options
+    from momentbench.harness.sweep.runners import run_here
+
+    folder, options = SweepFolder(results, name), Options(results, demo="data" not in options, **options)
+    runner = runner or (lambda coordinator: run_here(coordinator, torch.device("cpu")))
+    drive(load_spec(str(spec), dict(overrides), demo=True), folder, options, contextlib.nullcontext, runner, test)
+    return folder
+
+
+def all_trials(folder):
+    return folder.trials("trials") + folder.trials("retrains")
+
+
+def outcomes(folder):
+    """What must never change once it is written."""
+    return {path: path.stat().st_mtime_ns for path in folder.path.glob("*/*/attempt-*/outcome.json")}
+
+
+def assert_mlflow_mirrors(folder, uri=None):
+    """Each trial once, each metric point once, and nothing left running."""
+    from mlflow import MlflowClient
+
+    client = MlflowClient(uri or f"sqlite:///{folder.path.parent}/mlflow.db")
+    runs = client.search_runs(
+        [experiment.experiment_id for experiment in client.search_experiments()], max_results=5000
+    )
+    assert not [run.info.run_name for run in runs if run.info.status in ("RUNNING", "SCHEDULED")]
+    (parent,) = [run for run in runs if run.data.tags["momentbench.key"] == folder.manifest["id"]]
+    children = [run for run in runs if run.data.tags.get("mlflow.parentRunId") == parent.info.run_id]
+    by_id = {run.data.tags["momentbench.key"].partition("/")[2]: run for run in children}
+    assert len(children) == len(by_id) == len(all_trials(folder))
+    for trial in all_trials(folder):
+        points = client.get_metric_history(by_id[trial.id].info.run_id, "val/objective")
+        assert sorted((p.step, p.value) for p in points) == [(e["epoch"], e["val/objective"]) for e in trial.history]
+    return client, parent, by_id
+
+
+@contextlib.contextmanager
+def running(arguments, log, **options):
+    """A process in a group of its own, which is ended with the block."""
+    with open(log, "w") as file:
+        process = subprocess.Popen(arguments, stdout=file, stderr=file, start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def descendants(pid):
+    found = []
+    for path in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            found += map(int, path.read_text().split())
+    return found + [grandchild for child in found for grandchild in descendants(child)]
+
+
+def alive(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+
+
+def mlflow_server(folder, port):
+    arguments = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    arguments += ["--backend-store-uri", f"sqlite:///{folder}/server.db"]
+    return running(
+        arguments, folder / "server.log", cwd=folder, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    )

@@ -1,0 +1,72 @@
+import pytest
+from support import outcomes, run_inline, toy_spec
+
+from momentbench import UserError
+from momentbench.harness.api.running import plan_launch
+from momentbench.harness.reporting.summary import summary_table
+from momentbench.harness.sweep.launch import Options
+
+VARIANTS = {"base": {}, "same": {"train.lr": 0.03}, "narrow": {"model.width": 0.02}, "blind": {"data.blind": True}}
+
+
+def verdicts(folder):
+    table = summary_table(folder)
+    return {row[0]: row[table.header.index("verdict")] for row in table.rows}
+
+
+def test_cells_share_seeds_and_trainings_and_only_what_is_new_runs(tmp_path):
+    spec = toy_spec(tmp_path, variants=VARIANTS)
+    folder = run_inline(spec, tmp_path, {"seeds": 2})
+    assert [(trial.params, trial.seed) for trial in folder.trials()] == [
+        ({}, 1),
+        ({}, 2),
+        ({"data.blind": True}, 1),
+        ({"data.blind": True}, 2),
+    ]
+    assert verdicts(folder)["narrow"] == "too few seeds to tell"
+    assert not list(folder.path.rglob("test-*")) and not any(row["test"] for row in folder.rows())
+
+    written = outcomes(folder)
+    run_inline(spec, tmp_path, {"variants.broken": {"model.fault": "nan"}}, test=True)
+    assert written.items() < outcomes(folder).items() and len(outcomes(folder)) == 9
+    expected = {"base": "baseline", "same": "includes zero", "narrow": "worse", "blind": "worse", "broken": "failed"}
+    assert verdicts(folder) == expected
+    base, _, narrow, *_ = folder.rows()
+    assert narrow["difference"]["test"]["mIoU"]["mean"] == pytest.approx(
+        narrow["test"]["mIoU"]["mean"] - base["test"]["mIoU"]["mean"]
+    )
+    assert base["parameters"] == 16 * 16 + 16
+
+    with pytest.raises(UserError, match="cell narrow"):
+        run_inline(spec, tmp_path, {"variants.broken": {"model.fault": "nan"}, "variants.narrow": {"model.width": 0.5}})
+
+
+def test_cells_may_differ_in_model_and_supervision(tmp_path):
+    variants = {"toy": {}, "relaxed": {"data.supervision": "relaxed"}, "prior": {"model.name": "prior"}}
+    rows = run_inline(toy_spec(tmp_path, variants=variants), tmp_path, {"seeds": 1}).rows()
+    assert [(row["model"], row["supervision"]) for row in rows[:3]] == [
+        ("toy:Toy", "full"),
+        ("toy:Toy", "relaxed"),
+        ("prior", "full"),
+    ]
+
+
+def test_a_grid_starts_from_a_sweeps_winner(finished):
+    launch = plan_launch("ablate", "vlgnet_edges", {}, Options(finished), winner="vlgnet_tacos_demo")
+    sweep = plan_launch("sweep", "vlgnet_tacos", {"train.epochs": 4}, Options(finished, demo=True))
+    assert launch.spec.recipe() == sweep.spec.resolved(sweep.folder.rows()[0]["settings"])
+    assert (launch.folder.name, launch.options.demo, len(launch.spec.cells())) == (
+        "vlgnet_edges_vlgnet_tacos_demo",
+        True,
+        4,
+    )
+
+
+def test_published_figures_stand_only_beside_the_papers_own_data(tmp_path):
+    from momentbench.harness.data.demo import generate
+
+    generate("activitynet", tmp_path / "data", {"train": 4, "val": 2, "test": 2})
+    overrides = {"seeds": 1, "train.epochs": 1}
+    real = summary_table(run_inline("viga_qag", tmp_path, overrides, data=tmp_path / "data"))
+    assert [row[real.header.index("published")] for row in real.rows] == ["40.12", "37.96"]
+    assert "published" not in summary_table(run_inline("viga_qag", tmp_path, overrides, "demo")).header

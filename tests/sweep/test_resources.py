@@ -1,0 +1,24 @@
+import pytest
+
+from momentbench.harness.specs.spec import Resources
+from momentbench.harness.sweep.resources import Request, request_for
+
+LAPTOP, HEAD, BIG, SMALL = {"CPU": 8}, {"CPU": 2}, {"CPU": 64, "GPU": 4}, {"CPU": 6, "GPU": 1}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "nodes", "expected", "slots"),
+    [
+        ({}, [LAPTOP], Request(1, 0), 8),
+        ({"parallel": 2}, [LAPTOP], Request(4, 0), 2),
+        ({}, [HEAD, BIG], Request(16, 1), 4),
+        ({}, [BIG, SMALL], Request(6, 1), 5),
+        ({"gpus": 0.25}, [BIG], Request(4, 0.25), 16),
+        ({"gpus": 0.4}, [BIG], Request(8, 0.4), 8),
+        ({"gpus": 0, "cpus": 4}, [BIG], Request(4, 0), 16),
+        ({"gpus": 1}, [LAPTOP], Request(1, 1), 0),
+    ],
+)
+def test_trials_fill_the_nodes_without_oversubscribing_them(wanted, nodes, expected, slots):
+    request = request_for(Resources(**wanted), nodes)
+    assert (request, sum(map(request.slots, nodes))) == (expected, slots)
