@@ -19,7 +19,7 @@ def read_weights(path: Path | str) -> Weights:
         raise ValueError(f"{path} is cut short, or holds more than PyTorch tensors") from error
     if not isinstance(stored, dict):
         raise ValueError(f"{path} does not hold named weights")
-    stored = stored.get("model", stored.get("state_dict", stored))
+    stored = next((stored[key] for key in ("model", "state_dict") if isinstance(stored.get(key), dict)), stored)
     return {k.removeprefix("module."): v for k, v in stored.items() if isinstance(v, Tensor)}
 
 

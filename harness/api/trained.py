@@ -94,8 +94,8 @@ class TrainedModel:
         )
         moments, scores = in_seconds(rank(self.module, batch, top, "float32"), np.array([timeline]), top)
         return [
-            Moment(*moment, score)
-            for moment, score in zip(moments[0].tolist(), scores[0].tolist())
+            Moment(start, end, score)
+            for (start, end), score in zip(moments[0].tolist(), scores[0].tolist())
             if score > -math.inf
         ]
 

@@ -1,12 +1,13 @@
 """The command line: it parses, calls and prints. Commands import what they need, so --help is quick."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
 from ..console import say
 from ..errors import SweepFailed, SweepStopped, UserError
-from . import data, results, running
+from . import bench, data, results, running
 
 app = typer.Typer(
     help="Tune and compare video grounding models.",
@@ -15,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name, _command in {
+COMMANDS: dict[str, Callable[..., None]] = {
     "sweep": running.sweep,
     "ablate": running.ablate,
     "train": running.train,
@@ -28,8 +29,10 @@ for _name, _command in {
     "prepare": data.prepare,
     "score": data.score,
     "evaluate": data.evaluate,
+    "bench": bench.bench,
     "list": data.list_all,
-}.items():
+}
+for _name, _command in COMMANDS.items():
     app.command(_name)(_command)
 
 

@@ -61,7 +61,7 @@ def read_parse(tokens: Any, matrix: Any, where: str) -> Parse:
         cells = np.array(matrix, dtype=float).reshape(len(tokens), len(tokens))
     except (TypeError, ValueError):
         raise UserError(f"{where}: the dependency matrix must be {len(tokens)} × {len(tokens)} numbers.") from None
-    return Parse(tuple(token.lower() for token in tokens), tuple(map(tuple, np.argwhere(cells > 0).tolist())))
+    return Parse(tuple(token.lower() for token in tokens), tuple((j, k) for j, k in np.argwhere(cells > 0).tolist()))
 
 
 def _own_parse(record: Record) -> Parse | None:

@@ -61,8 +61,9 @@ class SplitData:
         self.table: dict[str, Any] = _table(prepared.splits[split] / "queries.json")
         self.video_rows, self.text_rows = np.array(self.table["video_row"]), np.array(self.table["text_row"])
         self.labels = np.array(self.table.get("label", []), dtype=np.float32)
-        self.videos = prepared.videos and _videos(prepared.videos, prepared.video_length, device, gpu_share)
-        self.text = prepared.text and [_ragged(prepared.text / f"{n}.bin") for n in ("tokens", "edges", "vectors")]
+        videos, text = prepared.videos, prepared.text
+        self.videos = _videos(videos, prepared.video_length, device, gpu_share) if videos else None
+        self.text = [_ragged(text / f"{name}.bin") for name in ("tokens", "edges", "vectors")] if text else None
 
     def __len__(self) -> int:
         return len(self.video_rows)

@@ -1,5 +1,6 @@
 """The data sets we know: where their files lie in the releases that people download."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +16,8 @@ _VIGA = "github.com/r-cui/ViGA"
 
 @dataclass(frozen=True)
 class DatasetInfo:
-    annotations: dict[str, tuple[str, ...]]  # Each split's file names; no `val` means it is held out.
-    features: dict[str, tuple[str, ...]]  # Each kind's file or folder names; the first kind is the default.
+    annotations: Mapping[str, tuple[str, ...]]  # Each split's file names; no `val` means it is held out.
+    features: Mapping[str, tuple[str, ...]]  # Each kind's file or folder names; the first kind is the default.
     source: str
     objective: tuple[str, ...]
     protocols: tuple[str, ...] = ("recall",)

@@ -72,7 +72,7 @@ def _video(name: str, patterns: np.ndarray, unit: int, random: np.random.Generat
     features = np.repeat(patterns[actions], lengths, axis=0) + random.normal(size=(SECONDS, FEATURE_SIZE))
     moments = [[int(end - length), int(end)] for end, length in zip(lengths.cumsum(), lengths)]
     sentences = [f"{random.choice(SUBJECTS)} {ACTIONS[action]}" for action in actions]
-    glances = [round(random.uniform(*moment), 2) for moment in moments]
+    glances = [round(random.uniform(start, end), 2) for start, end in moments]
     return Video(name, features.astype(np.float32), sentences, moments, glances)
 
 

@@ -18,6 +18,7 @@ from .language import (
     check_length,
     given_parses,
     parse_sentences,
+    pipeline,
     pipeline_version,
     plain_words,
     word_vectors,
@@ -50,6 +51,7 @@ def prepare_text(queries: list[Query], kind: TextInput, config: DataConfig, fold
         row = {word: index for index, word in enumerate(words)}
         write_json(target / "words.json", words)
         vectors = write_ragged(target / "vectors.bin", [word_vectors(words, glove)])
+        pipeline.cache_clear()  # It holds 0.7 GB, which a driver would keep for days.
         _finish(target, vectors, [[row[t] for t in parse.tokens] for parse in parsed], [p.edges for p in parsed])
 
     return build_once(cache / f"text-{key}", build)

@@ -41,6 +41,10 @@ class Board:
     metrics: list[str] = field(default_factory=list)
     rows: list[Record] = field(default_factory=list)
 
+    def place(self, row: Record) -> tuple[bool, list[float]]:
+        """Sorts ours before the published, and each by the metrics in turn."""
+        return row["published"], [-row[self.split].get(metric, {"mean": -math.inf})["mean"] for metric in self.metrics]
+
     @property
     def title(self) -> str:
         split = "test split" if self.split == "test" else "validation split (not tested)"
@@ -121,12 +125,7 @@ def _ranked(chosen: list[Board], asked: list[str]) -> list[Board]:
                 for row in board.rows
             ]
             board.rows = [row for row in kept if row[board.split]]
-        board.rows.sort(
-            key=lambda row, b=board: (
-                row["published"],
-                [-row[b.split].get(m, {"mean": -math.inf})["mean"] for m in b.metrics],
-            )
-        )  # type: ignore[misc]
+        board.rows.sort(key=board.place)
     return [board for board in chosen if board.rows]
 
 

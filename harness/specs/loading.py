@@ -87,7 +87,7 @@ def _section(key: str, value: Any) -> Any:
 def _dotted(variant: str, settings: Any) -> Settings:
     if not isinstance(settings, dict | None):
         raise UserError(f"variants.{variant} must be a mapping such as {{train.lr: 1e-3}}, not {settings!r:.60}.")
-    flat = {}
+    flat: Settings = {}
     for key, value in (settings or {}).items():
         nested = key in SECTIONS and isinstance(value, dict)
         flat |= {f"{key}.{inner}": v for inner, v in value.items()} if nested else {key: value}

@@ -22,6 +22,7 @@ class Progress:
             console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
         self._started = self._logged = time.monotonic()
+        self._stepped = False
 
     def __enter__(self) -> Self:
         if console.is_terminal:
@@ -37,7 +38,8 @@ class Progress:
         self._logged = time.monotonic()
 
     def step(self, step: int, steps: int) -> None:
-        self._show([f"step {step} of {steps}"], 5)
+        first, self._stepped = not self._stepped, True
+        self._show([f"step {step} of {steps}"], 0 if first else 10)
 
     def epoch(self, trial: Trial, active: dict[str, Trial]) -> None:
         if self.every_epoch:

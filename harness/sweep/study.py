@@ -15,7 +15,6 @@ from ..specs.spec import Settings, Spec
 from .trials import Trial
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
-warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
 
 RANDOM_STARTS = 10
 
@@ -56,7 +55,6 @@ class Study:
         )
         self._open: dict[int, tuple[optuna.Trial, list[float]]] = {}
         self._quasi_random: list[Settings] = []
-        self._qmc = optuna.samplers.QMCSampler(scramble=True, seed=spec.seed)
         self._qmc_study = optuna.create_study()
         for trial in trials:
             self._replay(trial.params)
@@ -95,9 +93,11 @@ class Study:
 
     def _qmc_point(self, number: int) -> Settings:
         # The sampler counts its draws in a study, so one of its own makes the nth trial the nth point.
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            sampler = optuna.samplers.QMCSampler(scramble=True, seed=self.spec.seed)
         while len(self._quasi_random) < number:
             blank = optuna.trial.create_trial(state=TrialState.RUNNING)
-            self._quasi_random.append(self._qmc.sample_relative(self._qmc_study, blank, self.space))
+            self._quasi_random.append(sampler.sample_relative(self._qmc_study, blank, self.space))
         return self._quasi_random[number - 1]
 
     def _suggest(self, asked: optuna.Trial, key: str, dimension: Dimension, values: Settings) -> Any:
@@ -108,8 +108,9 @@ class Study:
             return asked.suggest_int(key, shape.low, shape.high, step=shape.step, log=shape.log)
         assert isinstance(shape, FloatDistribution)
         value = asked.suggest_float(key, shape.low, shape.high, step=shape.step, log=shape.log)
-        if dimension.above:
-            return min(values[dimension.above] + value * (dimension.high - values[dimension.above]), dimension.high)
+        if dimension.above and dimension.high is not None:
+            floor = values[dimension.above]
+            return min(floor + value * (dimension.high - floor), dimension.high)
         return value
 
     def _as_sampled(self, params: Settings) -> Settings:

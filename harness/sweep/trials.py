@@ -63,9 +63,8 @@ class Trial:
         self.attempts = attempts(self.path)
         ended = self.attempts and (self.attempts[-1] / "outcome.json").exists()
         self.outcome: Record | None = read_json(self.attempts[-1] / "outcome.json") if ended else None
-        self.progress: Record = self.outcome or next(
-            (read_json(path) for a in reversed(self.attempts) if (path := a / "progress.json").exists()), {}
-        )
+        written = (read_json(path) for a in reversed(self.attempts) if (path := a / "progress.json").exists())
+        self.progress: Record = self.outcome or next(written, None) or {}
         self.history: list[Record] = self.progress.get("history", [])
         self.best: Record | None = max(self.history, key=lambda epoch: epoch["val/objective"], default=None)
 

@@ -170,12 +170,11 @@ def test_soak_of_twenty_random_kills(tmp_path):
             time.sleep(draw.uniform(0, 3 if kill % 4 else 10))
             assert driver.poll() is None, (tmp_path / "log").read_text()
             driver.kill()
-        assert written.items() <= (now := outcomes(folder)).items()
-        written = now
+        assert written.items() <= outcomes(folder).items()
+        written = outcomes(folder)
     launch(*arguments)
     assert written.items() <= outcomes(folder).items() and len(outcomes(folder)) == len(all_trials(folder))
     assert histories(folder) == undisturbed(tmp_path, 60)
     assert_mlflow_mirrors(folder)
-    print(
-        f"{len(written)} trials ended between kills; {sum(len(t.attempts) > 1 for t in all_trials(folder))} were resumed"
-    )
+    resumed = sum(len(trial.attempts) > 1 for trial in all_trials(folder))
+    print(f"{len(written)} trials ended between kills, and {resumed} were resumed")

@@ -3,6 +3,7 @@ from support import outcomes, run_inline, toy_spec
 
 from momentbench import UserError
 from momentbench.harness.api.running import plan_launch
+from momentbench.harness.data.demo import generate
 from momentbench.harness.reporting.summary import summary_table
 from momentbench.harness.sweep.launch import Options
 
@@ -63,8 +64,6 @@ def test_a_grid_starts_from_a_sweeps_winner(finished):
 
 
 def test_published_figures_stand_only_beside_the_papers_own_data(tmp_path):
-    from momentbench.harness.data.demo import generate
-
     generate("activitynet", tmp_path / "data", {"train": 4, "val": 2, "test": 2})
     overrides = {"seeds": 1, "train.epochs": 1}
     real = summary_table(run_inline("viga_qag", tmp_path, overrides, data=tmp_path / "data"))

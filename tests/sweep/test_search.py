@@ -48,7 +48,9 @@ def test_only_the_winner_and_the_recipe_meet_the_test_split(tmp_path):
             while not coordinator.on_result(job.trial, attempt.advance()):
                 pass
 
-    spec = toy_spec(tmp_path, decode={"model.width": [0.01, 0.25, 0.3]}, model={"width": 0.01}, keep=1)
+    spec = toy_spec(
+        tmp_path, decode={"model.width": [0.05, 0.25, 0.3]}, model={"width": 0.05}, keep=1, objective="mIoU"
+    )
     folder = run_inline(spec, tmp_path, {"trials": 12, "search.train.weight_decay": [0, 0.001]}, runner=runner)
     trials, (winner, recipe, prior) = folder.trials(), folder.rows()
     assert trials[0].params == {"train.lr": 0.03, "train.weight_decay": 0} and trials[0].complete
@@ -56,7 +58,7 @@ def test_only_the_winner_and_the_recipe_meet_the_test_split(tmp_path):
     assert not [job for job in jobs if job.trial.startswith("trials") and "test" in job.prepared.splits]
     best = max((trial for trial in trials if trial.complete), key=lambda trial: trial.value)
     assert winner["settings"].get("train.lr", 0.03) == best.params["train.lr"]
-    assert winner["decoding"]["model.width"] > 0.01 and recipe["decoding"] == {}
+    assert winner["decoding"]["model.width"] > 0.05 and recipe["decoding"] == {}
     assert [row["name"] for row in (winner, recipe)] == ["s", "s:recipe"] and prior["model"] == "prior"
     assert {trial.seed for trial in trials} == {0} and {trial.seed for trial in folder.trials("retrains")} == {1, 2, 3}
     assert len(list(folder.path.glob("*/*/scores/test-*.json"))) == 6

@@ -62,7 +62,7 @@ def _log_row(
     name = row["name"] + (" (published)" if row["published"] else "")
     run = store.run(known, experiment, key, name, time.time(), {})
     store.log_params(run, {name: row[name] for name in PARAMS if row.get(name) is not None})
-    metrics = {}
+    metrics: dict[str, float] = {}
     for metric, value in row[board.split].items():
         ends = {f"{board.split}_{end}/{metric}": value[end] for end in ("low", "high") if value[end] is not None}
         metrics |= {f"{board.split}/{metric}": value["mean"], **ends}

@@ -6,30 +6,30 @@
   protocol: recall
   supervision: full
   features: various
-  differs: features differ by method; no interval
+  differs: no interval
   metrics: [R1_IoU0.3, R1_IoU0.5, R1_IoU0.7, mIoU]
   rows:
-    2017): [~, 23.63, 8.89, ~]
-    2019): [54.7, 35.6, 15.8, ~]
-    2020a): [~, 39.7, 23.31, ~]
-    2020): [72.96, 59.46, 35.48, 51.38]
-    2020b): [70.46, 54.19, 35.22, 50.02]
+    CTRL: [~, 23.63, 8.89, ~]
+    QSPN: [54.7, 35.6, 15.8, ~]
+    2D-TAN: [~, 39.7, 23.31, ~]
+    LGI: [72.96, 59.46, 35.48, 51.38]
+    VSLNet: [70.46, 54.19, 35.22, 50.02]
 
 - source: ViGA paper, Table 4
   dataset: charades
   protocol: recall
   supervision: weak
   features: various
-  differs: features differ by method; no interval
+  differs: no interval
   metrics: [R1_IoU0.3, R1_IoU0.5, R1_IoU0.7, mIoU]
   rows:
-    2019): [32.14, 19.94, 8.84, ~]
-    2020): [42.96, 23.58, 9.97, ~]
-    2020): [44.97, 27.04, 12.23, ~]
-    2020): [45.24, 31.83, 14.17, ~]
-    2020): [48.55, 31.94, 14.81, ~]
-    2021): [51.67, 34.68, 14.54, ~]
-    2021): [53.66, 34.76, 16.37, ~]
+    TGA: [32.14, 19.94, 8.84, ~]
+    SCN: [42.96, 23.58, 9.97, ~]
+    BAR: [44.97, 27.04, 12.23, ~]
+    VLANet: [45.24, 31.83, 14.17, ~]
+    MARN: [48.55, 31.94, 14.81, ~]
+    LoGAN: [51.67, 34.68, 14.54, ~]
+    CRM: [53.66, 34.76, 16.37, ~]
 
 - source: ViGA paper, Table 4
   dataset: charades
@@ -39,7 +39,7 @@
   differs: the ViGA authors' reruns; no interval
   metrics: [R1_IoU0.3, R1_IoU0.5, R1_IoU0.7, mIoU]
   rows:
-    2020): [51.94, 25.67, 7.98, 30.83]
+    LGI: [51.94, 25.67, 7.98, 30.83]
 
 - source: ViGA paper, Table 4
   dataset: charades
@@ -76,26 +76,26 @@
   protocol: recall
   supervision: full
   features: various
-  differs: features differ by method; no interval
+  differs: no interval
   metrics: [R1_IoU0.3, R1_IoU0.5, R1_IoU0.7, mIoU]
   rows:
-    2019): [45.3, 27.7, 13.6, ~]
-    2020a): [59.45, 44.51, 26.54, ~]
-    2020): [58.52, 41.51, 23.07, 41.13]
-    2020b): [63.16, 43.22, 26.16, 43.19]
+    QSPN: [45.3, 27.7, 13.6, ~]
+    2D-TAN: [59.45, 44.51, 26.54, ~]
+    LGI: [58.52, 41.51, 23.07, 41.13]
+    VSLNet: [63.16, 43.22, 26.16, 43.19]
 
 - source: ViGA paper, Table 4
   dataset: activitynet
   protocol: recall
   supervision: weak
   features: various
-  differs: features differ by method; no interval
+  differs: no interval
   metrics: [R1_IoU0.3, R1_IoU0.5, R1_IoU0.7, mIoU]
   rows:
-    2020): [47.23, 29.22, ~, ~]
-    2020): [49.03, 30.73, ~, ~]
-    2020): [47.01, 29.95, ~, ~]
-    2021): [55.26, 32.19, ~, ~]
+    SCN: [47.23, 29.22, ~, ~]
+    BAR: [49.03, 30.73, ~, ~]
+    MARN: [47.01, 29.95, ~, ~]
+    CRM: [55.26, 32.19, ~, ~]
 
 - source: ViGA paper, Table 4
   dataset: activitynet
@@ -105,8 +105,8 @@
   differs: the ViGA authors' reruns; no interval
   metrics: [R1_IoU0.3, R1_IoU0.5, R1_IoU0.7, mIoU]
   rows:
-    2020a): [11.26, 5.28, 2.34, ~]
-    2020): [9.34, 4.11, 1.31, 7.82]
+    2D-TAN: [11.26, 5.28, 2.34, ~]
+    LGI: [9.34, 4.11, 1.31, 7.82]
 
 - source: ViGA paper, Table 4
   dataset: activitynet
@@ -123,12 +123,12 @@
   protocol: recall
   supervision: full
   features: various
-  differs: features differ by method; no interval
+  differs: no interval
   metrics: [R1_IoU0.3, R1_IoU0.5, R1_IoU0.7, mIoU]
   rows:
-    2017): [18.32, 13.3, ~, ~]
-    2020a): [37.29, 25.32, ~, ~]
-    2020b): [29.61, 24.27, 20.03, 24.11]
+    CTRL: [18.32, 13.3, ~, ~]
+    2D-TAN: [37.29, 25.32, ~, ~]
+    VSLNet: [29.61, 24.27, 20.03, 24.11]
 
 - source: ViGA paper, Table 4
   dataset: tacos
@@ -138,7 +138,7 @@
   differs: the ViGA authors' reruns; no interval
   metrics: [R1_IoU0.3, R1_IoU0.5, R1_IoU0.7, mIoU]
   rows:
-    2020a): [13.97, 5.50, 1.60, ~]
+    2D-TAN: [13.97, 5.50, 1.60, ~]
 
 - source: ViGA paper, Table 4
   dataset: tacos

@@ -1,0 +1,110 @@
+"""What a full-size VLG-Net epoch spends outside its steps, and how that grows with the data.
+
+Usage: python tests/benchmarks/epoch.py FOLDER, where FOLDER holds TACoS's train.json, val.json and test.json.
+The features are random, in the real layout.
+"""
+
+import json
+import multiprocessing
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import h5py
+import numpy as np
+import torch
+
+sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[1:3]]
+from support import command, launch
+
+from momentbench.harness.bench.steps import peak_resident_bytes
+from momentbench.harness.data.batches import SplitData
+from momentbench.harness.data.prepared import Preparer
+from momentbench.harness.specs.loading import load_spec
+from momentbench.harness.sweep.launch import Options, open_data
+from momentbench.harness.training import checkpoints
+from momentbench.harness.training.device import keep_freed_memory
+from momentbench.harness.training.sampling import training_batches
+from momentbench.harness.training.trainer import Trainer
+
+CPU = torch.device("cpu")
+
+
+def write_data(annotations, folder, copies):
+    """TACoS with each training video `copies` times over. HDF5 links keep the copies off the disk."""
+    (folder / "features").mkdir(parents=True)
+    with h5py.File(folder / "features/tall_c3d_features.hdf5", "w") as file:
+        for split in ("train", "val", "test"):
+            content = json.loads((annotations / f"{split}.json").read_text())
+            for video, entry in list(content.items()):
+                file[video] = np.random.default_rng(0).random((entry["num_frames"] // 32, 4096), np.float32)
+                for copy in range(1, copies if split == "train" else 1):
+                    content[f"{copy}-{video}"], file[f"{copy}-{video}"] = entry, file[video]
+            (folder / f"{split}.json").write_text(json.dumps(content))
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def prepared(folder):
+    spec, options = load_spec("vlgnet_tacos"), Options(folder / "results", folder)
+    config = spec.run_config()
+    return config, Preparer(open_data(spec, options), options.cache_folder).prepare(config.model, config.data)
+
+
+def loading(config, data):
+    """The seconds and peak memory of loading an epoch's training batches."""
+    keep_freed_memory()
+    split = SplitData(data, "train", CPU)
+    batches = training_batches(split.video_rows, config.train, 0, 1)
+    taken = seconds(lambda: [len(split.batch(queries, True)) for queries in batches])
+    return {"batches": len(batches), "seconds": round(taken, 1), "peak GB": round(peak_resident_bytes() / 1e9, 2)}
+
+
+def apart(work, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def step_and_checkpoint(config, data, folder):
+    keep_freed_memory()
+    trainer = Trainer(config, data, 0, CPU)
+    batch = trainer.training.batch(training_batches(trainer.training.video_rows, config.train, 0, 1)[0], True)
+    step = [seconds(lambda: trainer.learner.step(batch)) for _ in range(3)][-1]
+    trainer.best_weights = {name: value.clone() for name, value in trainer.learner.model.state_dict().items()}
+    return step, seconds(lambda: checkpoints.save(folder / "state.pt", trainer.state()))
+
+
+def first_steps(folder):
+    """`train` on prepared data: when it first reports a step, and its peak memory by its third report."""
+    arguments = command("train", "vlgnet_tacos", "--data", folder, "--results", folder / "results")
+    started, reports = time.perf_counter(), []
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+        while len(reports) < 3:
+            if "] step " in (line := next(process.stderr)):
+                reports.append(f"{line.partition('] ')[2].strip()} done after {time.perf_counter() - started:.1f} s")
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        process.terminate()
+        process.communicate()
+    return reports, f"peak {int(status.partition('VmHWM:')[2].split()[0]) * 1024 / 1e9:.2f} GB"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for copies in (1, 10):
+            write_data(Path(sys.argv[1]), folder := Path(scratch, str(copies)), copies)
+            launch("prepare", "vlgnet_tacos", "--data", folder, "--results", folder / "results")
+            config, data = apart(prepared, folder)
+            print(f"{75 * copies} training videos, loading an epoch:", load := apart(loading, config, data), flush=True)
+            if copies == 1:
+                print("a second launch:", *first_steps(folder), flush=True)
+                step, saving = apart(step_and_checkpoint, config, data, folder)
+                outside = load["seconds"] + saving
+                print(f"step {step:.2f} s, checkpoint {saving:.2f} s")
+                print(f"outside the steps: {outside / (outside + step * load['batches']):.1%} of an epoch", flush=True)

@@ -1,0 +1,71 @@
+"""What the harness itself costs, with a model that costs next to nothing.
+
+Usage: python tests/benchmarks/scale.py [100] [1000] [slots]
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[1:3]]
+from support import command, launch, toy_spec
+
+from momentbench.harness.sweep.folder import SweepFolder
+from momentbench.harness.sweep.resources import usable_cores
+
+SLOTS = 16
+
+
+def timed(*arguments):
+    started = time.perf_counter()
+    launch(*arguments)
+    return round(time.perf_counter() - started, 2)
+
+
+def sweep(folder, trials, pause, *more):
+    """The search trials, the command's seconds, and the driver's peak memory in GB."""
+    spec = toy_spec(folder, model={"pause": pause}, pruner="none")
+    arguments = "sweep", spec, "train.steps_per_epoch=1", "--demo", "--results", folder, "--seeds", 1, *more
+    started, peak = time.perf_counter(), 0.0
+    with subprocess.Popen(
+        command(*arguments, "--trials", trials), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as driver:
+        while driver.poll() is None:
+            for line in Path(f"/proc/{driver.pid}/status").read_text().splitlines():
+                peak = int(line.split()[1]) * 1024 / 1e9 if line.startswith("VmHWM") else peak
+            time.sleep(0.5)
+    assert driver.returncode == 0
+    return SweepFolder(folder, "toy_demo").trials(), time.perf_counter() - started, peak
+
+
+def overhead(folder, count):
+    trials, seconds, peak = sweep(folder, count, 0, "train.epochs=1")
+    ends = sorted(trial.outcome["time"] for trial in trials)
+    return {
+        "seconds a trial, first trial's end to last's": round((ends[-1] - ends[0]) / (count - 1), 3),
+        "seconds a trial, whole command": round(seconds / count, 3),
+        "driver GB": round(peak, 2),
+        "status seconds": timed("status", "toy_demo", "--results", folder),
+        "leaderboard seconds": timed("leaderboard", "--results", folder),
+        "weights kept": len(list(folder.glob("toy_demo/trials/*/*/*.pt"))),
+    }
+
+
+def slots(folder):
+    """Trials wait 5 s. Measured from when every slot has a worker until the last trial starts."""
+    trials, _, _ = sweep(folder, 12 * SLOTS, 2.5, "train.epochs=2", "--cpus", usable_cores() / SLOTS)
+    starts = [json.loads((trial.attempts[-1] / "started.json").read_text()) for trial in trials]
+    first = {start["pid"]: trial.history[0]["time"] for start, trial in reversed(list(zip(starts, trials)))}
+    begin, end = sorted(first.values())[SLOTS - 1], max(start["time"] for start in starts)
+    spans = [(epoch["time"] - epoch["seconds"], epoch["time"]) for trial in trials for epoch in trial.history]
+    busy = sum(max(0, min(stop, end) - max(start, begin)) for start, stop in spans)
+    return {"busy": round(busy / SLOTS / (end - begin), 3), "over seconds": round(end - begin), "workers": len(first)}
+
+
+if __name__ == "__main__":
+    for what in sys.argv[1:] or ["100", "1000", "slots"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(what, slots(Path(scratch)) if what == "slots" else overhead(Path(scratch), int(what)), flush=True)

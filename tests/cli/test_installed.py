@@ -1,0 +1,41 @@
+"""The wheel, installed on its own and run from a researcher's directory."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+
+from support import PLUGINS, ROOT
+
+
+def test_it_runs_beside_a_models_package_and_uses_a_model_from_it(tmp_path):
+    def run(*arguments, cwd=tmp_path):
+        done = subprocess.run(arguments, cwd=cwd, capture_output=True, text=True, timeout=900)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    venv.create(tmp_path / "env", symlinks=True)
+    python, momentbench = tmp_path / "env/bin/python", tmp_path / "env/bin/momentbench"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl"))
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    assert sorted(path.name.partition("-")[0] for path in site.iterdir()) == ["momentbench", "momentbench"]
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))  # Spares a download of gigabytes.
+    installed = {path for path in site.rglob("*") if "__pycache__" not in path.parts}
+
+    (work := tmp_path / "work").mkdir()
+    for package in ("models", "harness"):
+        (work / package).mkdir()
+        (work / package / "__init__.py").touch()
+    (work / "models/base.py").write_text("raise RuntimeError('not ours')")
+    (work / "models/mine.py").write_bytes((PLUGINS / "toy.py").read_bytes())
+    (work / "both.yaml").write_text(
+        "extends: vlgnet_tacos\nvariants: {vlgnet: {}, mine: {model.name: 'models.mine:Toy'}}"
+    )
+    run(momentbench, "ablate", "both.yaml", "train.epochs=1", "--demo", "--seeds", "1", cwd=work)
+    rows = json.loads(run(momentbench, "leaderboard", "--format", "json", "--dataset", "tacos", cwd=work))
+    assert {"vlgnet", "models.mine:Toy", "VLG-Net"} <= {row["model"] for row in rows}
+    assert (work / "results/mlflow.db").exists()
+    assert run(python, "-c", "import momentbench as m; print(len(m.leaderboard()))", cwd=work) == "3\n"
+    assert installed == {path for path in site.rglob("*") if "__pycache__" not in path.parts}

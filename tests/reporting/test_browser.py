@@ -1,0 +1,82 @@
+"""The report and MLflow's UI, in headless Chromium."""
+
+import shutil
+
+import pytest
+import torch
+from playwright.sync_api import expect, sync_playwright
+from support import answers, call, command, free_port, require, run_inline, running, toy_spec, wait_for
+
+from momentbench.harness.reporting.report.page import report_html
+from momentbench.harness.sweep.folder import SweepFolder
+from momentbench.harness.sweep.runners import run_here
+
+GRID = "=1+1 <b>a_b & 50%"
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture
+def page():
+    require(browser := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser, args=OFFLINE).new_page()
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
+        yield page
+
+
+def test_reports_draw_offline_and_names_stay_text(finished, tmp_path, page, capsys):
+    faults, requests = [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    shared = {
+        "Learning curves",
+        "Differences",
+        "Recall against IoU threshold",
+        "Accuracy by moment length",
+        "Sample queries",
+    }
+    for name, own, drawn in (
+        ("vlgnet_tacos_demo", {"Best so far", "The winner against the recipe"}, ".hm image"),
+        (GRID, set(), ".js-fill"),
+    ):
+        call(capsys, "report", name, "--results", finished, "--output", tmp_path / "report.html")
+        page.goto((tmp_path / "report.html").as_uri())
+        expect(page.locator("h1")).to_have_text(name)
+        expect(page.locator(".chart.js-plotly-plot")).to_have_count(page.locator(".chart").count())
+        expect(page.locator(drawn).first).to_be_attached()
+        assert shared | own <= set(page.locator("h2").all_inner_texts())
+    assert not faults and all(url.startswith(("file:", "data:", "blob:")) for url in requests)
+
+
+def test_the_leaderboard_leads_to_the_sweep_in_mlflows_ui(moved, tmp_path, page):
+    port = free_port()
+    with running(command("ui", "--results", moved, "--port", port), tmp_path / "log"):
+        wait_for(lambda: answers(port))
+        page.goto(f"http://127.0.0.1:{port}/#/experiments")
+        page.get_by_role("link", name="tacos (synthetic): leaderboard").click()
+        page.get_by_role("link", name="vlgnet_tacos_demo:recipe").first.click()
+        page.goto(f"http://127.0.0.1:{port}/" + page.get_by_role("link", name="Open its sweep").get_attribute("href"))
+        expect(page.get_by_text("The winner less the recipe")).to_be_visible()
+
+
+def test_a_running_sweep_has_a_report_with_optunas_charts(tmp_path):
+    pages = []
+
+    def runner(coordinator):
+        pages.append(report_html(SweepFolder(tmp_path, "s")))
+        run_here(coordinator, torch.device("cpu"))
+        pages.append(report_html(SweepFolder(tmp_path, "s")))
+
+    run_inline(toy_spec(tmp_path, pruner="none", objective="mIoU"), tmp_path, {"seeds": 1}, runner=runner)
+    assert all("This sweep is running" in html for html in pages)
+    assert [all(f"<h2>{title}" in html for title in ("Parameter importance", "Slices")) for html in pages] == [
+        False,
+        True,
+    ]
