@@ -103,14 +103,14 @@ def ui(
     from ..reporting.tracking.writer import sync_results
 
     say("Updating MLflow.")
-    sync_results(results, uri)
+    tables = sync_results(results, uri)
+    if serving or address.database_path(uri) is None:
+        site = f"http://{server.HOST}:{port}" if serving else uri.rstrip("/")
+        print(f"MLflow's UI is at {site}", *(f"  {name}\n    {site}/{link}" for name, link in tables.items()), sep="\n")
     if serving:
-        print(
-            f"MLflow's UI will be at http://{server.HOST}:{port}/#/experiments in a few seconds. Ctrl-C stops it.",
-            flush=True,
-        )
+        print("It answers in a few seconds. Ctrl-C stops it.", flush=True)
         server.serve(uri, results, port)
-    print(f"MLflow is up to date at {uri}")
+    say("MLflow is up to date.")
 
 
 def predict(

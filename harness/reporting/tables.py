@@ -81,6 +81,14 @@ def markdown(table: Table) -> str:
     return f"**{markdown_text(table.title)}**\n\n" + "\n".join([lines[0], line(rule), *lines[1:]]) + f"\n{notes}\n"
 
 
+def preformatted(table: Table) -> str:
+    """Markdown for MLflow, which sets real tables with no space between their columns."""
+    rows = [[_one_line(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = ["    " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+    return "\n\n".join([markdown_text(table.title), "\n".join(lines), *map(markdown_text, table.notes)])
+
+
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
     ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": "{`}", "-": "{-}",

@@ -91,6 +91,7 @@ class SearchPlan(Plan):
         self.searched = self.trials[SEARCH]
         self.study = Study(spec, self.searched)
         self.decodings = spec.decodings()
+        self._with_weights = self.ranked()
         self._training: dict[str, Settings] = {}
 
     def follow(self, trial: Trial) -> bool:
@@ -98,8 +99,9 @@ class SearchPlan(Plan):
             return False
         prune = self.study.follow(trial)
         if trial.complete:
-            for beaten in self.ranked()[self.spec.keep :]:
-                if beaten.number != 0:
+            self._with_weights = sorted([*self._with_weights, trial], key=lambda kept: (-kept.value, kept.number))
+            while len(self._with_weights) > self.spec.keep:
+                if (beaten := self._with_weights.pop()).number != 0:
                     beaten.weights.unlink(missing_ok=True)
         return prune
 

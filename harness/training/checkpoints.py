@@ -23,6 +23,6 @@ def load(path: Path) -> dict[str, Any] | None:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip() is not None:  # torch.load does not check the sums.
                 return None
-    except (FileNotFoundError, zipfile.BadZipFile, EOFError):
+    except Exception:  # Damage to a zip file's headers shows as any of a dozen errors.
         return None
     return torch.load(path, map_location="cpu", weights_only=True)

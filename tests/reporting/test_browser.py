@@ -26,8 +26,8 @@ def page():
     require(browser := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=browser, args=OFFLINE).new_page()
-        page.set_default_timeout(120_000)
-        expect.set_options(timeout=120_000)
+        page.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
         yield page
 
 
@@ -61,6 +61,8 @@ def test_the_leaderboard_leads_to_the_sweep_in_mlflows_ui(moved, tmp_path, page)
         wait_for(lambda: answers(port))
         page.goto(f"http://127.0.0.1:{port}/#/experiments")
         page.get_by_role("link", name="tacos (synthetic): leaderboard").click()
+        page.goto(f"http://127.0.0.1:{port}/" + page.get_by_role("link", name="Open the table").get_attribute("href"))
+        expect(page.get_by_text("test/R1_IoU0.5").first).to_be_visible()
         page.get_by_role("link", name="vlgnet_tacos_demo:recipe").first.click()
         page.goto(f"http://127.0.0.1:{port}/" + page.get_by_role("link", name="Open its sweep").get_attribute("href"))
         expect(page.get_by_text("The winner less the recipe")).to_be_visible()

@@ -17,7 +17,7 @@ def test_a_sweep_logs_its_trials_its_provenance_and_its_winner(finished, tmp_pat
     assert parent.data.metrics["test/mIoU"] == winner["test"]["mIoU"]["mean"]
     assert (
         parent.data.tags["version.torch"].startswith(torch.__version__[:4])
-        and "| prior |" in parent.data.tags["mlflow.note.content"]
+        and "    prior  " in parent.data.tags["mlflow.note.content"]
     )
     for trial in folder.trials():
         run, pruned = children[trial.id], trial.state(None) == "pruned"

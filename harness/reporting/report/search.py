@@ -4,6 +4,7 @@ import itertools
 
 import optuna
 import plotly.graph_objects as go
+from optuna.trial import create_trial
 from plotly.colors import qualitative
 
 from ...settings_text import short_settings
@@ -60,25 +61,28 @@ def learning_curves(trials: list[Trial], search: bool) -> Section:
 
 
 def parameters(spec: Spec, trials: list[Trial]) -> list[Section]:
-    study = Study(spec, trials).optuna
-    complete = [trial for trial in study.trials if trial.state == optuna.trial.TrialState.COMPLETE]
-    if len({trial.value for trial in complete}) < 2:
-        return [Section("Parameters", "Importance and slices need two complete trials with different results.", [])]
-    keys = [key for key in spec.search if any(key in trial.params for trial in complete)]
-    basis = f"From the {len(complete)} complete trials."
+    # Optuna's charts draw complete trials only, which are few when most are pruned.
+    study = optuna.create_study(direction="maximize")
+    for ran, trial in zip(Study(spec, trials).optuna.trials, trials):
+        if trial.outcome and not trial.failed:
+            study.add_trial(create_trial(params=ran.params, distributions=ran.distributions, value=trial.value))
+    ended = study.trials
+    keys = [key for key in spec.search if any(key in trial.params for trial in ended)]
+    if len({trial.value for trial in ended}) < 2 or not keys:
+        return [Section("Parameters", "Importance and slices need two ended trials with different results.", [])]
+    basis = f"From {len(ended)} trials; a pruned one counts with the best that it had reached."
     importance = optuna.visualization.plot_param_importances(study).update_layout(title=None, showlegend=False)
-    slices = [
-        optuna.visualization.plot_slice(study, keys[first : first + SLICES_PER_ROW], target_name="objective")
-        for first in range(0, len(keys), SLICES_PER_ROW)
-    ]
+    slices = [_slices(study, keys[first : first + SLICES_PER_ROW]) for first in range(0, len(keys), SLICES_PER_ROW)]
     shares = [f"{key} is shown as its share of the room above {d.above}." for key, d in spec.search.items() if d.above]
     return [
         Section(
             "Parameter importance", f"Optuna's estimate. {basis}", [styled(importance, height=120 + 28 * len(keys))]
         ),
-        Section(
-            "Slices",
-            " ".join([basis, *shares]),
-            [styled(f.update_layout(title=None, width=None), height=280) for f in slices],
-        ),
+        Section("Slices", " ".join([basis, *shares]), slices),
     ]
+
+
+def _slices(study: optuna.Study, keys: list[str]) -> go.Figure:
+    figure = optuna.visualization.plot_slice(study, keys, target_name="objective")
+    figure.update_traces(marker={"color": BLUE, "showscale": False, "size": 7})
+    return styled(figure.update_layout(title=None, width=None), height=280)

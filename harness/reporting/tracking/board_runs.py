@@ -9,7 +9,7 @@ from ...sweep.folder import SweepFolder
 from ...sweep.trials import Record
 from ..leaderboard import Board, board_table, boards, flat
 from ..tables import markdown_text
-from .store import NOTE, Store
+from .store import NOTE, Store, run_link
 from .sweep_runs import SYNCED, sweep_experiment
 
 PARAMS = (
@@ -34,7 +34,10 @@ def sync_boards(store: Store, results: Path) -> None:
         name = f"{board.dataset}: leaderboard" + (", validation only" if board.split == "val" else "")
         name += f" ({board.protocol}, {board.setting})" if names[board.dataset, board.split] > 1 else ""
         table = board_table(board)
-        experiment = store.experiment(name, markdown_text(" ".join([f"{table.title}.", *table.notes[:2]])))
+        columns = [f"metrics.{board.split}/{metric}" for metric in board.metrics]
+        columns += [f"params.{key}" for key in ("model", "supervision", "trials", "seeds")] + ["tags.published"]
+        note = markdown_text(f"{table.title}. The 95% intervals' ends are the metrics under _low and _high.")
+        experiment = store.experiment(name, note, columns, ranked=True)
         known, current = store.runs(experiment, "row/"), set()
         for row in board.rows:
             # A row is keyed by its content: parameters cannot change, so a changed row is a new run.
@@ -52,7 +55,7 @@ def sync_boards(store: Store, results: Path) -> None:
 def _link(store: Store, folder: SweepFolder) -> dict[str, str]:
     experiment, key = sweep_experiment(store, folder), folder.manifest["id"]
     run = store.run(store.runs(experiment, key, exact=True), experiment, key, folder.name, folder.manifest["time"], {})
-    link = f"[Open its sweep, with the trials and the report](#/experiments/{experiment}/runs/{run.info.run_id})"
+    link = f"[Open its sweep, with the trials and the report]({run_link(experiment, run.info.run_id)})"
     return {"sweep": folder.name, "sweep_run_id": run.info.run_id, NOTE: link}
 
 

@@ -1,5 +1,6 @@
 """An MLflow store, with experiments and runs found by our own keys so that each exists once."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -17,6 +18,15 @@ from .address import SQLITE, database_path
 KEY = "momentbench.key"
 NOTE = "mlflow.note.content"
 METRICS_PER_CALL, PARAMS_PER_CALL = 800, 100
+VIEW, TRAINING_PAGES = "momentbench", "workflowType=machine_learning"
+
+
+def table_link(experiment: str) -> str:
+    return f"#/experiments/{experiment}/runs?{TRAINING_PAGES}&viewStateShareKey={VIEW}"
+
+
+def run_link(experiment: str, run: str) -> str:
+    return f"#/experiments/{experiment}/runs/{run}?{TRAINING_PAGES}"
 
 
 def turn(results: Path) -> FileLock:
@@ -50,15 +60,27 @@ class Store:
                         [now, len(before) + 1, experiment],
                     )
 
-    def experiment(self, name: str, note: str) -> str:
+    def experiment(self, name: str, note: str, columns: list[str], ranked: bool) -> str:
+        """With a saved view of its runs that shows these columns, sorted by the first if `ranked`."""
         if (found := self.client.get_experiment_by_name(name)) is None:
             location = (self.artifacts / digest(name)).as_uri() if self.database else None
-            # Without a kind, MLflow's UI opens an experiment on its pages for language-model traces.
-            tags = {KEY: name, NOTE: note, "mlflow.experimentKind": "custom_model_development"}
-            return self.client.create_experiment(name, location, tags)
+            tags = {KEY: name, "mlflow.experimentKind": "custom_model_development"}
+            found = self.client.get_experiment(self.client.create_experiment(name, location, tags))
         if found.lifecycle_stage != "active":
             self.client.restore_experiment(found.experiment_id)
+        selected = ["{}.`{}`".format(*column.split(".", 1)) for column in columns]
+        view = {"selectedColumns": selected} | ({"orderByKey": selected[0], "orderByAsc": False} if ranked else {})
+        # MLflow opens every experiment on its pages for language models, where only the note shows.
+        note = f"[**Open the table.**]({table_link(found.experiment_id)}) {note}"
+        for key, value in {NOTE: note, f"mlflow.sharedViewState.{VIEW}": json.dumps(view)}.items():
+            if found.tags.get(key) != value:
+                self.client.set_experiment_tag(found.experiment_id, key, value)
         return found.experiment_id
+
+    def tables(self) -> dict[str, str]:
+        """The link to each of our experiments' tables, by name."""
+        found = sorted(self.client.search_experiments(), key=lambda experiment: experiment.name)
+        return {experiment.name: table_link(experiment.experiment_id) for experiment in found if KEY in experiment.tags}
 
     def runs(self, experiment: str, prefix: str, exact: bool = False) -> dict[str, Run]:
         """Our runs, deleted ones too, whose key has this prefix (of letters, digits and slashes)."""

@@ -9,9 +9,9 @@ from ...files import digest
 from ...settings_text import short_settings
 from ...sweep.folder import RETRAINS, SEARCH, SweepFolder
 from ...sweep.trials import Record, Scoring, Trial
-from ..leaderboard import dataset_title
+from ..leaderboard import dataset_title, headline
 from ..summary import summary_table
-from ..tables import latex, markdown, markdown_text
+from ..tables import latex, markdown, markdown_text, preformatted
 from .store import NOTE, Store
 
 SYNCED = "momentbench.synced"  # What the run was last brought up to; set after all else.
@@ -23,7 +23,10 @@ STATUS = {
 
 def sweep_experiment(store: Store, folder: SweepFolder) -> str:
     note = "Each sweep, grid or single run on this data set, with its trials nested under it."
-    return store.experiment(f"{dataset_title(folder.manifest['dataset'])}: sweeps", note)
+    dataset = folder.manifest["dataset"]
+    tested = [f"metrics.test/{metric}" for metric in headline(dataset["name"], dataset["protocol"])[:2]]
+    columns = ["tags.state", "metrics.val_best/objective", *tested, "metrics.epoch", "params.train.lr", "tags.reason"]
+    return store.experiment(f"{dataset_title(dataset)}: sweeps", note, columns, ranked=False)
 
 
 class SweepRuns:
@@ -68,7 +71,7 @@ class SweepRuns:
         tags |= {"mlflow.source.git.commit": launch["git_commit"]} if launch["git_commit"] else {}
         steps = []
         if rows := folder.rows():
-            tags[NOTE] = markdown(summary_table(folder))
+            tags[NOTE] = preformatted(summary_table(folder))
             if (best := rows[0])["role"] != "cell":
                 tags |= {"winner": short_settings(best["settings"]) or "the recipe", "device": best["device"]}
                 steps = [
@@ -110,8 +113,8 @@ class SweepRuns:
         if trial.cause:
             tags |= {"reason": trial.cause, NOTE: f"**{state.capitalize()}:** {markdown_text(trial.cause)}"}
         if trial.outcome and trial.best:
-            best = {f"best/{k.removeprefix('val/')}": v for k, v in trial.best.items() if k.startswith("val/")}
-            steps.append((trial.best["epoch"], trial.outcome["time"], best))
+            best = {f"val_best/{name}": trial.best[f"val/{name}"] for name in ("objective", *self.spec["objective"])}
+            steps.append((0, trial.outcome["time"], best))
         if (self._synced.get(key) or "").partition(" ")[0] != state:
             name = trial.label + (f" ({state})" if state in ("pruned", "failed", "interrupted") else "")
             last = trial.outcome or (trial.history[-1] if trial.history else {"time": trial.created})

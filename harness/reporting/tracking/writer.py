@@ -2,6 +2,7 @@
 
 import os
 import select
+import sqlite3
 import sys
 import time
 from collections.abc import Iterator
@@ -9,9 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
+from mlflow.exceptions import MlflowException
 
 from ...console import say
+from ...errors import UserError
 from ...sweep.folder import SweepFolder
+from .address import database_path
 from .board_runs import sync_boards
 from .store import Store, turn
 from .sweep_runs import SweepRuns
@@ -26,16 +30,26 @@ def _sole_writer(folder: SweepFolder) -> Iterator[None]:
         yield
 
 
-def sync_results(results: Path, uri: str) -> None:
-    """Every sweep that has no writer of its own just now, and the leaderboard."""
-    with turn(results):
-        store = Store(uri, results)
-    for folder in SweepFolder.all(results):
-        if folder.live_launch() is None:
-            with _sole_writer(folder), turn(results):
-                SweepRuns(store, folder).sync(None, artifacts=True)
-    with turn(results):
-        sync_boards(store, results)
+def sync_results(results: Path, uri: str) -> dict[str, str]:
+    """Every sweep that has no writer of its own just now, and the leaderboard. Returns links to their tables."""
+    try:
+        with turn(results):
+            store = Store(uri, results)
+        for folder in SweepFolder.all(results):
+            if folder.live_launch() is None:
+                with _sole_writer(folder), turn(results):
+                    SweepRuns(store, folder).sync(None, artifacts=True)
+        with turn(results):
+            sync_boards(store, results)
+        return store.tables()
+    except (MlflowException, sqlite3.DatabaseError) as error:
+        database = database_path(uri)
+        fix = f"If {database} is damaged, delete it: it will be rebuilt." if database else "Is its server running?"
+        raise UserError(f"MLflow could not be updated ({_brief(error)}). {fix}") from None
+
+
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split())[:160]
 
 
 def follow(folder: SweepFolder, uri: str) -> None:
@@ -57,7 +71,7 @@ def follow(folder: SweepFolder, uri: str) -> None:
             except Exception as error:
                 if last or not warned:
                     then = "`ui` will bring it up to date" if last else "Training goes on, and it will catch up"
-                    say(f"MLflow could not be updated ({' '.join(str(error).split())[:160]}). {then}.")
+                    say(f"MLflow could not be updated ({_brief(error)}). {then}.")
                 runs, warned = None, True
             if last:
                 return
