@@ -5,5 +5,6 @@ BUILT_IN = {
     "vlgnet": ".vlgnet.model:VLGNet",
     "vlgnet_plus": ".vlgnet.plus:VLGNetPlus",
     "viga": ".viga.model:ViGA",
+    "spotter": ".spotter.model:Spotter",
     "prior": ".prior:Prior",
 }

@@ -17,7 +17,8 @@ import h5py
 import numpy as np
 import torch
 
-sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[1:3]]
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from support import command, launch
 
 from momentbench.harness.bench.steps import peak_resident_bytes

@@ -41,7 +41,7 @@ def test_every_shipped_spec_and_cell_trains_on_demo_data(results, name):
         assert 0 <= epoch["val/objective"] <= 100 and np.isfinite(epoch["train/loss"])
 
 
-@pytest.mark.parametrize("name", ["vlgnet_tacos", "viga_tacos"])
+@pytest.mark.parametrize("name", ["vlgnet_tacos", "viga_tacos", "spotter_custom", "spotter_custom_glance"])
 def test_a_model_clearly_beats_itself_fed_zeros(results, name):
     seeing, blind = (history(trainer(results, name, {"data.blind": blind})) for blind in (False, True))
     assert seeing[-1]["val/R1_IoU0.3"] > max(epoch["val/R1_IoU0.3"] for epoch in blind) + 30

@@ -1,0 +1,4 @@
+extends: spotter_tacos
+data: {name: activitynet}
+model: {snippets: 128}
+train: {epochs: 10}

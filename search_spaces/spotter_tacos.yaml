@@ -1,0 +1,15 @@
+# Spotter on TACoS. The recipe is a starting point: it has not been run on the benchmark's features.
+model: {name: spotter, snippets: 256, head_layers: 6}
+data: {name: tacos}
+train: {batch_size: 32, epochs: 20}
+search:
+  train.lr: {low: 3e-4, high: 5e-3, log: true}
+  train.batch_size: [16, 32, 64]
+  train.weight_decay: {low: 0.003, high: 0.3, log: true}
+  model.video_layers: {low: 0, high: 3}
+  model.input_dropout: {low: 0, high: 0.5}
+  model.dropout: {low: 0, high: 0.3}
+  model.sentence_weight: {low: 0.1, high: 2, log: true}
+decode:
+  model.nms: [0.3, 0.5, 0.7]
+trials: 40
