@@ -33,14 +33,16 @@ def recur(layer: nn.Module, x: Tensor) -> Tensor:
     return layer(x)[0].contiguous()
 
 
+def eager_on_cpu(x: Tensor) -> bool:
+    return x.device.type == "cpu" and not torch.compiler.is_compiling()
+
+
 def cache_sized(x: Tensor, rows: int) -> int:
     """How many of (B, T, …) sequences to work on at once: about `rows` rows on a CPU, all on a GPU.
 
     Activations that stay in the CPU's cache, and that its allocator reuses, are much cheaper.
     """
-    if x.device.type != "cpu" or torch.compiler.is_compiling():
-        return len(x)
-    return max(1, rows // x.shape[1])
+    return max(1, rows // x.shape[1]) if eager_on_cpu(x) else len(x)
 
 
 def sinusoid(positions: int, size: int) -> Tensor:
@@ -91,17 +93,38 @@ def dot(rows: Tensor, vector: Tensor) -> Tensor:
     return _Dot.apply(rows, vector)
 
 
-def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    """Dropout. On a CPU, where random numbers are dear, each 64-bit draw decides four elements."""
-    if not training or rate == 0:
-        return x
-    if x.device.type != "cpu" or torch.compiler.is_compiling():
-        return F.dropout(x, rate)
+def _dropout_mask(x: Tensor, rate: float) -> tuple[Tensor, float]:
+    """The mask, scaled, and its scale. Random numbers are dear on a CPU, so one 64-bit draw decides four elements."""
     draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64, device=x.device).random_(-(2**63), None)
     uniform = draws.view(torch.int16)[: x.numel()].view(x.shape)
     dropped = min(round(rate * 2**16), 2**16 - 1)
-    keep = uniform.ge_(dropped - 2**15).to(x.dtype)
-    return x * keep.mul_(2**16 / (2**16 - dropped))
+    scale = 2**16 / (2**16 - dropped)
+    return uniform.ge_(dropped - 2**15).to(x.dtype).mul_(scale), scale
+
+
+def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    if not training or rate == 0:
+        return x
+    return x * _dropout_mask(x, rate)[0] if eager_on_cpu(x) else F.dropout(x, rate)
+
+
+class _ReluDropout(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, rate: float) -> Tensor:
+        mask, ctx.scale = _dropout_mask(x, rate)
+        ctx.save_for_backward(y := mask.mul_(x).relu_())
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return torch.ops.aten.threshold_backward(grad, ctx.saved_tensors[0], 0).mul_(ctx.scale), None
+
+
+def relu_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """dropout(relu(x)). The gradient passes just where the result is positive, so no mask is kept."""
+    if training and rate and eager_on_cpu(x):
+        return _ReluDropout.apply(x, rate)
+    return dropout(x.relu_(), rate, training)
 
 
 class Dropout(nn.Dropout):

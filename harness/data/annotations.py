@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ def checked_sentence(value: Any, where: str) -> str:
         raise UserError(f"{where}: a sentence may have {MAX_WORDS} words and {MAX_CHARACTERS} characters at most.")
     if not any(character.isalnum() for character in value):
         raise UserError(f"{where}: the sentence is empty.")
-    return " ".join(words).encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", " ".join(words)).encode(errors="replace").decode()
 
 
 def read_parse(tokens: Any, matrix: Any, where: str) -> Parse:

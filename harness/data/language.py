@@ -12,7 +12,7 @@ import numpy as np
 from ..console import progress, say
 from ..errors import UserError
 from ..files import digest, read_json, write_json
-from .annotations import MATRICES, read_parse
+from .annotations import MATRICES, checked_sentence, read_parse
 from .queries import MAX_WORDS, Parse
 from .records import Record, load_json
 
@@ -89,7 +89,7 @@ def given_parses(folder: Path) -> dict[str, Parse]:
     Record(content, str(path))  # Refuses anything but an object.
     for sentence in content:
         entry = Record(content[sentence], f"{path}, sentence {sentence!r:.60}")
-        parses[" ".join(sentence.split())] = read_parse(entry["tokens"], entry[MATRICES], entry.where)
+        parses[checked_sentence(sentence, entry.where)] = read_parse(entry["tokens"], entry[MATRICES], entry.where)
     return parses
 
 

@@ -27,7 +27,9 @@ def _decode(text: str, path: Path, first_line: int = 1) -> Any:
         return json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
         place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
-        raise UserError(f"{place}: not valid JSON ({error.msg}). Was a download cut short?") from None
+        ended = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "It ends too early. Was a download cut short?" if ended else f"Found {text[error.pos :][:20]!r}."
+        raise UserError(f"{place}: not valid JSON ({error.msg}). {cause}") from None
     except (RecursionError, ValueError):
         raise UserError(f"{path}: not usable JSON (nested too deeply, or a number too long).") from None
 

@@ -36,7 +36,7 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         mmap_threshold, trim_threshold, libc = -3, -1, ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 32 * 2**20)
-        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(trim_threshold, -1)
 
 
 def autocast(device: torch.device, precision: str) -> AbstractContextManager[object]:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..layers import Dropout, masked_softmax
+from ..layers import Dropout, eager_on_cpu, masked_softmax
 
 
 class Attention(nn.Module):
@@ -23,7 +23,7 @@ class Attention(nn.Module):
         projected = F.linear(frames, self.in_proj_weight, self.in_proj_bias)
         q, k, v = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         rate = self.dropout.p if self.training else 0.0
-        if rate and frames.device.type == "cpu":
+        if rate and eager_on_cpu(frames):
             # The CPU has no fused kernel with dropout. One video's (heads, L, L) weights fit its cache.
             bias = torch.where(mask, 0.0, -torch.inf).to(q.dtype)
             mixed = torch.stack([self._attend(*one) for one in zip(q, k, v, bias)])

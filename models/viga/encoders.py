@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..layers import Dropout, cache_sized, recur
+from ..layers import Dropout, cache_sized, recur, relu_dropout
 from .attention import Attention
 from .config import ViGAConfig
 
@@ -20,7 +20,8 @@ class FeedForward(nn.Module):
         self.up, self.down = nn.Linear(size, 4 * size), nn.Linear(4 * size, size)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.dropout(self.down(self.dropout(self.up(self.norm(x)).relu_())))
+        hidden = relu_dropout(self.up(self.norm(x)), self.dropout.p, self.training)
+        return x + self.dropout(self.down(hidden))
 
 
 class QueryEncoder(nn.Module):

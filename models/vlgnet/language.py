@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..base import Batch
-from ..layers import Dropout, masked_mean, masked_softmax, recur
+from ..layers import Dropout, eager_on_cpu, masked_mean, masked_softmax, recur
 from .config import VLGNetConfig
 from .gcnext import GCNeXt, NoContext, stack
 
@@ -21,7 +21,7 @@ class SyntacGCN(nn.Module):
     def forward(self, h: Tensor, edges: Tensor) -> Tensor:
         """(B, W, size) words and (B, W, W) edges."""
         own, other = (F.linear(h, half) for half in self.pair.weight.chunk(2, dim=1))
-        if h.device.type == "cpu" and not torch.compiler.is_compiling():
+        if eager_on_cpu(h):
             logits = self._score_edges(own, other, edges)
         else:  # Finding the edges would make the host wait for the device.
             logits = self._score(own[:, :, None] + other[:, None])

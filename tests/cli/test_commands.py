@@ -17,7 +17,8 @@ from momentbench.harness.sweep.trials import Scoring, Trial
 
 @pytest.mark.parametrize("arguments", [["--help"], ["status", "vlgnet_tacos_demo"], ["leaderboard"]], ids=str)
 def test_quick_commands_import_nothing_slow(finished, arguments):
-    arguments = [sys.executable, "-X", "importtime", ROOT / "launch.py", *arguments, "--results", finished]
+    arguments = [sys.executable, "-X", "importtime", ROOT / "launch.py", *arguments]
+    arguments += [] if "--help" in arguments else ["--results", finished]
     done = subprocess.run(arguments, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "typer" in imported

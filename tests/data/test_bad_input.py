@@ -78,6 +78,7 @@ FAULTS = {
         "val.json",
         "a is given twice",
     ),
+    "comment": (lambda folder: (folder / "val.json").write_text("// mine\n{}"), "val.json, line 1", "Found '// mine"),
     "utf-16": (lambda folder: (folder / "val.json").write_text("{}", encoding="utf-16"), "val.json", "UTF-8"),
     "both formats": (lambda folder: (folder / "val.jsonl").touch(), "val.json and val.jsonl", "Keep one"),
 }

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.testing import assert_close
 
-from momentbench.models.layers import conv3, dot, dropout, sinusoid
+from momentbench.models.layers import conv3, dot, dropout, relu_dropout, sinusoid
 from momentbench.models.moments import coverage, iou, nms
 from momentbench.models.viga.alignment import max_pool_clips, smoothed_nce
 from momentbench.models.viga.attention import Attention
@@ -60,6 +60,14 @@ def test_dropout_drops_its_rate_and_keeps_the_mean(rate):
     assert float((dropped == 0).float().mean()) == pytest.approx(rate, abs=0.005)
     assert float(dropped.mean()) == pytest.approx(1, abs=0.01)
     assert dropout(torch.ones(3), rate, False).tolist() == [1, 1, 1]
+
+
+def test_relu_dropout():
+    def seeded_alike(function):
+        return lambda x: (torch.manual_seed(1), function(x))[1]
+
+    fast, plain = lambda x: relu_dropout(x, 0.3, True), lambda x: dropout(x.relu(), 0.3, True)
+    assert_same_function(seeded_alike(fast), seeded_alike(plain), torch.randn(5, 41))
 
 
 @pytest.mark.parametrize("kernel", [1, 3])
