@@ -1,6 +1,7 @@
 """Charts of the trials: progress, learning curves, and Optuna's view of the parameters."""
 
 import itertools
+import warnings
 
 import optuna
 import plotly.graph_objects as go
@@ -71,7 +72,8 @@ def parameters(spec: Spec, trials: list[Trial]) -> list[Section]:
     if len({trial.value for trial in ended}) < 2 or not keys:
         return [Section("Parameters", "Importance and slices need two ended trials with different results.", [])]
     basis = f"From {len(ended)} trials; a pruned one counts with the best that it had reached."
-    importance = optuna.visualization.plot_param_importances(study).update_layout(title=None, showlegend=False)
+    with warnings.catch_warnings(action="ignore"):  # That trials are few; the caption gives their number.
+        importance = optuna.visualization.plot_param_importances(study).update_layout(title=None, showlegend=False)
     slices = [_slices(study, keys[first : first + SLICES_PER_ROW]) for first in range(0, len(keys), SLICES_PER_ROW)]
     shares = [f"{key} is shown as its share of the room above {d.above}." for key, d in spec.search.items() if d.above]
     return [
