@@ -21,11 +21,9 @@ def read_predictions(path: Path) -> list[tuple[str, list[Span]]]:
     return found
 
 
-def score_files(
-    truth: Path, predictions: Path, protocol: str | None = None, in_frames: bool = False
-) -> dict[str, float]:
+def score_files(truth: Path, predictions: Path, protocol: str | None = None) -> dict[str, float]:
     """The protocol is DiDeMo's official one for a DiDeMo file, and otherwise plain recall."""
-    queries, didemo = read_annotations(truth, in_frames)
+    queries, didemo = read_annotations(truth)
     check_times(queries, truth)
     if (protocol := protocol or ("official" if didemo else "recall")) not in PROTOCOLS:
         raise UserError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {protocol}.")

@@ -69,15 +69,12 @@ def score(
     truth: Annotated[Path, Argument(help="An annotation file, in any format that `check` reads.")],
     predictions: Annotated[Path, Argument(help="JSON Lines of {qid, pred_relevant_windows}, best first, in seconds.")],
     protocol: Annotated[str | None, Option(help="recall, or for DiDeMo official (its default) or consensus.")] = None,
-    frames: Annotated[
-        bool, Option("--tacos-frames", help="The truth is in TACoS frames and has no fps (tall/).")
-    ] = False,
     as_json: o.Json = False,
 ) -> None:
     """Score any tool's predictions."""
     from ..api.scoring import score_files
 
-    _print_metrics(score_files(truth, predictions, protocol, frames), as_json)
+    _print_metrics(score_files(truth, predictions, protocol), as_json)
 
 
 def evaluate(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,14 +16,14 @@ from ..files import read_text
 from .queries import MAX_ANNOTATION_BYTES, MAX_CHARACTERS, MAX_WORDS, Parse, Query, video_key
 from .records import Record, json_lines, load_json, number, numbered_lines, span
 
-TACOS_FPS = 29.4
+TACOS_FPS, TACOS_ID = 29.4, re.compile(r"s\d\d-d\d\d(-cam-\d+)?")
 MATRICES = "depencendy_matrices"  # Spelled as in VLG-Net's release.
 
 
-def read_annotations(path: Path, in_frames: bool = False) -> tuple[list[Query], bool]:
+def read_annotations(path: Path, tacos: bool = False) -> tuple[list[Query], bool]:
     """A file's queries, and whether its windows are several annotators' (DiDeMo).
 
-    `in_frames` says that the times of a file without `fps` are TACoS frames.
+    `tacos` says that the file is TACoS's, even if its video ids are not of that form.
     """
     didemo = False
     if path.suffix.lower() == ".txt":
@@ -38,7 +39,7 @@ def read_annotations(path: Path, in_frames: bool = False) -> tuple[list[Query], 
         elif {"videos", "moments"} <= Record(content, str(path)).fields.keys():
             queries, didemo = _vlgnet_didemo(Record(content, str(path))), True
         else:
-            queries = _video_keyed(content, path, in_frames)
+            queries = _video_keyed(content, path, tacos)
     if not (found := list(queries)):
         raise UserError(f"{path} holds no queries.")
     return found, didemo
@@ -72,13 +73,19 @@ def _own_parse(record: Record) -> Parse | None:
     return read_parse(parse["tokens"], parse[MATRICES], record.where)
 
 
-def _video_keyed(content: dict[str, Any], path: Path, in_frames: bool) -> Iterator[Query]:
+def _length_and_rate(record: Record, tacos: bool) -> tuple[float, float]:
+    """The video's length in the unit of its times, and how many of those make a second."""
+    if "num_frames" in record and ("fps" in record or tacos):
+        return record.positive("num_frames"), record.positive("fps") if "fps" in record else TACOS_FPS
+    # The larger TACoS counts frames and does not say so. Its copies in seconds have fractional durations.
+    length = record.positive("duration")
+    return length, TACOS_FPS if tacos and length.is_integer() else 1.0
+
+
+def _video_keyed(content: dict[str, Any], path: Path, tacos: bool) -> Iterator[Query]:
     for video, entry in content.items():
         record = Record(entry, f"{path}, video {video}")
-        if "num_frames" in record and ("fps" in record or in_frames):
-            length, fps = record.positive("num_frames"), record.positive("fps") if "fps" in record else TACOS_FPS
-        else:
-            length, fps = record.positive("duration"), TACOS_FPS if in_frames else 1.0
+        length, fps = _length_and_rate(record, tacos or bool(TACOS_ID.fullmatch(video_key(video))))
         lists = {key: record.items_of(key) for key in ("timestamps", "glance") if key in record}
         if not lists:
             raise UserError(f'{record.where}: "timestamps" is missing.')

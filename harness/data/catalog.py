@@ -21,7 +21,7 @@ class DatasetInfo:
     source: str
     objective: tuple[str, ...]
     protocols: tuple[str, ...] = ("recall",)
-    in_frames: bool = False
+    tacos: bool = False
     subfolder: str = ""
     folder: str | None = None  # Under data/, where it is not the data set's name.
 
@@ -30,13 +30,13 @@ _TACOS_FEATURES = {"c3d": ("tall_c3d_features.hdf5", "c3d")}
 _LOOSE, _TIGHT = ("R1_IoU0.3", "R1_IoU0.5"), ("R1_IoU0.5", "R1_IoU0.7")
 
 DATASETS = {
-    "tacos": DatasetInfo(_PLAIN, _TACOS_FEATURES, f"{_VLGNET}, or {_TAN}", _LOOSE, in_frames=True),
+    "tacos": DatasetInfo(_PLAIN, _TACOS_FEATURES, f"{_VLGNET}, or {_TAN}", _LOOSE, tacos=True),
     "tacos_tall": DatasetInfo(
         _PLAIN,
         _TACOS_FEATURES,
         f"github.com/yytzsy/SCDM (annotations) and {_TAN} (features)",
         _LOOSE,
-        in_frames=True,
+        tacos=True,
         subfolder="tall",
         folder="tacos",
     ),

@@ -69,8 +69,8 @@ def protocol_of(config: DataConfig) -> Protocol:
     return PROTOCOLS[config.protocol or offered[0]]
 
 
-def read_split(path: Path, in_frames: bool, protocol: Protocol) -> Split:
-    queries, _ = read_annotations(path, in_frames)
+def read_split(path: Path, tacos: bool, protocol: Protocol) -> Split:
+    queries, _ = read_annotations(path, tacos)
     check_times(queries, path)
     if protocol.chunks:  # All 21 spans exist, however short the video.
         return Split(path, queries, 0)
@@ -80,7 +80,7 @@ def read_split(path: Path, in_frames: bool, protocol: Protocol) -> Split:
 def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None) -> Dataset:
     info, protocol = dataset_info(config.name), protocol_of(config)
     paths, feature_path = find_files(config, folder)
-    files = {split: read_split(path, info.in_frames, protocol) for split, path in paths.items()}
+    files = {split: read_split(path, info.tacos, protocol) for split, path in paths.items()}
     _check_apart(files)
     splits = {split: file.queries for split, file in files.items()}
     if "val" not in splits:

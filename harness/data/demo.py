@@ -83,7 +83,9 @@ def _parse(sentence: str) -> dict[str, Any]:
 
 def _write_video_keyed(path: Path, videos: list[Video], name: str) -> None:
     rate = TACOS_FPS if name.startswith("tacos") else 1
-    length = {"fps": rate, "num_frames": round(SECONDS * rate)} if name == "tacos" else {"duration": SECONDS * rate}
+    length = (
+        {"fps": rate, "num_frames": round(SECONDS * rate)} if name == "tacos" else {"duration": round(SECONDS * rate)}
+    )
     content = {
         video.name: {
             **length,

@@ -16,7 +16,7 @@ from .yaml_text import parse_yaml
 
 MAX_SPEC_BYTES = 256 * 1024
 MERGED = (*SECTIONS, "search", "decode", "resources", "pruner")  # Key by key; the rest is replaced whole.
-DEMO_TRIALS, DEMO_EPOCHS, DEMO_BATCH_SIZES = 8, 15, [16, 32]
+DEMO_TRIALS, DEMO_EPOCHS, DEMO_BATCH_SIZES = 12, 15, [16, 32]
 
 Raw = dict[str, Any]
 

@@ -21,12 +21,19 @@ def stopping_on_signals() -> Iterator[None]:
         yield
         return
 
+    received: list[int] = []
+
     def interrupt(number: int, _: FrameType | None) -> None:
+        received.append(number)
         raise Interrupted(number)
 
     before = [signal.signal(number, interrupt) for number in SIGNALS]
     try:
         yield
+    except BaseException:
+        if received:  # Ray replaces what a handler raises during one of its calls.
+            raise Interrupted(received[0]) from None
+        raise
     finally:
         for number, handler in zip(SIGNALS, before):
             signal.signal(number, handler)

@@ -16,7 +16,7 @@ from momentbench.harness.evaluation.protocols import PROTOCOLS
 
 
 def videos_in(*paths):
-    return sorted({query.video for path in paths for query in read_annotations(path, in_frames=True)[0]})
+    return sorted({query.video for path in paths for query in read_annotations(path)[0]})
 
 
 def write_hdf5(path, videos):
@@ -53,7 +53,7 @@ def test_counts(shared, file, videos, queries, clipped, dropped):
 
 @pytest.mark.parametrize("file", ["test.json", "tall/test.json"])
 def test_tacos_times_are_frames(shared, file):
-    query = read_annotations(shared / "data/annotations/tacos" / file, in_frames=True)[0][0]
+    query = read_annotations(shared / "data/annotations/tacos" / file)[0][0]
     assert (query.duration, *query.windows[0]) == pytest.approx((7346 / 29.4, 141 / 29.4, 354 / 29.4))
 
 

@@ -84,11 +84,13 @@ def test_bfloat16_agrees_with_float32(name):
 
 
 @pytest.mark.parametrize("name", [name for name in LEARNED if name != "vlgnet"])  # vlgnet_plus covers it.
-def test_compiling_agrees_with_eager(name):
+@pytest.mark.parametrize("backend", ["aot_eager", pytest.param("inductor", marks=pytest.mark.long)])
+def test_compiling_agrees_with_eager(name, backend):
     model, batch = small(name)
     loss, gradient = loss_and_gradient(model.eval(), batch, model.loss)
     learner = Learner(model, TrainConfig(compile=True), torch.device("cpu"))
-    compiled_loss, compiled_gradient = loss_and_gradient(model, batch, learner.loss)
+    with torch.compiler.set_stance(force_backend=backend):
+        compiled_loss, compiled_gradient = loss_and_gradient(model, batch, learner.loss)
     assert relative_error(compiled_loss, loss) < 1e-4
     assert relative_error(compiled_gradient, gradient) < 1e-2
 
