@@ -159,3 +159,13 @@ def test_a_missing_warm_start_is_refused_before_anything_is_recorded(tmp_path):
     with pytest.raises(momentbench.UserError, match=r"nowhere\.pth"):
         run_inline("vlgnet_tacos", tmp_path, {"model.gtad_checkpoint": "nowhere.pth"})
     assert not SweepFolder.all(tmp_path)
+
+
+def test_bench_reports_the_workloads_asked_for():
+    small = "model.snippets=8", "model.hidden_size=8"
+    found = json.loads(
+        launch("bench", *small, "--only", "spotter_eval", "--only", "spotter_train", "--repeats", 1, "--json").stdout
+    )
+    assert list(found) == ["spotter_train", "spotter_eval"]
+    assert all(figures[key] > 0 for figures in found.values() for key in ("cost", "gflop", "peak_gb"))
+    assert found["spotter_train"]["gflop"] > found["spotter_eval"]["gflop"]
