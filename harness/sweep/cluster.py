@@ -80,6 +80,10 @@ def _join(address: str, modules: list[str]) -> None:
             host, _, port = address.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
         ray.init(address=address, runtime_env={"py_modules": modules}, **_COMMON)
+    except ray.exceptions.AuthenticationError:
+        raise UserError(
+            f"The Ray cluster at {address} refused this process. Put its token in ~/.ray/auth_token or RAY_AUTH_TOKEN."
+        ) from None
     except (OSError, ValueError, OverflowError) as error:
         reason = str(error).splitlines()[0]
         raise UserError(

@@ -165,9 +165,9 @@ def test_soak_of_twenty_random_kills(tmp_path):
     folder, written = SweepFolder(tmp_path / "results", "toy_demo"), {}
     for kill in range(20):
         with running(command(*arguments), tmp_path / "log") as driver:
-            if kill % 4:  # Most kills fall among trials; the rest during start-up.
-                wait_for(lambda: any(t.state(folder.live_launch()) == "running" for t in all_trials(folder)))
-            time.sleep(draw.uniform(0, 3 if kill % 4 else 10))
+            if among_trials := kill % 3 > 0:  # The other kills fall during start-up.
+                wait_for(lambda written=written: len(outcomes(folder)) > len(written))
+            time.sleep(draw.uniform(0, 1.5 if among_trials else 10))
             assert driver.poll() is None, (tmp_path / "log").read_text()
             driver.kill()
         assert written.items() <= outcomes(folder).items()
