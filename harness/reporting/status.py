@@ -33,14 +33,14 @@ def status_table(status: Record) -> Table:
         [
             trial["label"],
             trial["state"],
-            short_settings(trial["params"]),
             MISSING if trial["objective"] is None else f"{trial['objective']:.2f}",
             str(len(trial["history"])),
             duration(trial["seconds"]),
+            short_settings(trial["params"]),
         ]
         for trial in trials
     ]
     notes = [f"{trial['label']} failed: {trial['cause']}" for trial in trials if trial["state"] == "failed"]
     notes += ["Run the sweep's command again to resume it."] if status["state"] == "interrupted" else []
-    header = ["trial", "state", "settings", "objective", "epochs", "time"]
-    return Table(f"{status['name']}: {status['state']}", header, lines, notes, text_columns=3)
+    header = ["trial", "state", "objective", "epochs", "time", "settings"]
+    return Table(f"{status['name']}: {status['state']}", header, lines, notes, text_columns=len(header))

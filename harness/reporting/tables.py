@@ -9,7 +9,7 @@ from typing import Any
 
 import rich.box
 import rich.table
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.text import Text
 
 from ..sweep.trials import Record
@@ -51,19 +51,31 @@ def _one_line(text: str) -> str:
 
 
 def print_table(table: Table) -> None:
-    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for index, name in enumerate(table.header):
-        grid.add_column(
-            Text(_one_line(name)), justify="left" if index < table.text_columns else "right", overflow="fold"
-        )
-    for row in table.rows:
-        grid.add_row(*(Text(_one_line(cell)) for cell in row))
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 1000
     console.print(Text(_one_line(table.title), style="bold"))
-    console.print(grid)
+    for part, columns in enumerate(column_groups(table, console.width)):
+        grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        for index in columns:
+            side: JustifyMethod = "left" if index < table.text_columns else "right"
+            grid.add_column(Text(_one_line(table.header[index])), justify=side, overflow="fold")
+        for row in table.rows:
+            grid.add_row(*(Text(_one_line(row[index])) for index in columns))
+        console.line(1 if part else 0)
+        console.print(grid)
     console.print(Text("".join(f"{_one_line(note)}\n" for note in table.notes), style="dim"))
+
+
+def column_groups(table: Table, width: int) -> list[list[int]]:
+    """A table wider than the terminal goes in several, each led by the first column."""
+    widths = [max(map(len, column)) + 3 for column in zip(table.header, *table.rows)]
+    groups = [[0]]
+    for index in range(1, len(widths)):
+        if len(groups[-1]) > 1 and sum(widths[column] for column in (*groups[-1], index)) > width + 3:
+            groups.append([0])
+        groups[-1].append(index)
+    return groups
 
 
 def markdown_text(text: str) -> str:

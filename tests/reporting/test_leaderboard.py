@@ -9,7 +9,7 @@ from support import call, call_json, edit_json, require, run_inline, toy_spec
 import momentbench
 from momentbench.harness.data.demo import generate
 from momentbench.harness.reporting.leaderboard import boards
-from momentbench.harness.reporting.tables import Table, csv_text, latex, markdown
+from momentbench.harness.reporting.tables import Table, column_groups, csv_text, latex, markdown
 
 GRID = "=1+1 <b>a_b & 50%"
 HOSTILE = [r"\input{/etc/passwd} $x^2$ #1 ~", "[1] a|b *c* `d` <i>", 'é ñ σ 日本 -- "q"', "*"]
@@ -67,6 +67,11 @@ def test_csv_and_the_data_frame_hold_the_same_and_formulas_stay_text(finished, c
     assert f"'{GRID}:attention" in [row["name"] for row in rows] and f"{GRID}:attention" in list(frame["name"])
     assert [float(row["mIoU_low"]) for row in rows] == list(frame["mIoU_low"])
     assert csv_text([{"a": "@x", "b": -1.5, "c": " -2+3"}]) == "a,b,c\n'@x,-1.5,' -2+3\n"
+
+
+def test_a_wide_table_is_split_and_not_squeezed():
+    table = Table("t", ["name", "a", "b", "c"], [["row", "1" * 10, "2" * 10, "3" * 10]])
+    assert [column_groups(table, width) for width in (43, 42)] == [[[0, 1, 2, 3]], [[0, 1, 2], [0, 3]]]
 
 
 def test_markdown_keeps_names_as_text():
