@@ -20,7 +20,7 @@ lint: setup
 
 .venv/.installed: requirements.txt tests/requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --no-compile -c constraints.txt -r requirements.txt -r tests/requirements.txt
+	$(BIN)/python -m pip install -c constraints.txt -r requirements.txt -r tests/requirements.txt
 	@$(MAKE) --no-print-directory pipeline || echo "Warning: spaCy's $(PIPELINE) was not installed." \
 		"The demo runs without it. For real data, try 'make pipeline' again."
 	touch $@

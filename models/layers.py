@@ -45,6 +45,14 @@ def cache_sized(x: Tensor, rows: int) -> int:
     return max(1, rows // x.shape[1]) if eager_on_cpu(x) else len(x)
 
 
+def in_parts(function: Callable[..., Tensor], rows: int, *sequences: Tensor) -> Tensor:
+    """`function(*sequences)`, where it treats each sequence alone, worked out `cache_sized` at a time."""
+    size = cache_sized(sequences[0], rows)
+    if size >= len(sequences[0]):
+        return function(*sequences)
+    return torch.cat([function(*part) for part in zip(*(x.split(size) for x in sequences))])
+
+
 def sinusoid(positions: int, size: int) -> Tensor:
     """(positions, size), with sine on even channels and cosine on odd ones."""
     channel = torch.arange(size)
@@ -74,59 +82,3 @@ def conv3(x: Tensor, weight: Tensor, bias: Tensor | None, dilation: int = 1) -> 
     before, here, after = F.linear(x, weight.permute(2, 0, 1).flatten(0, 1)).chunk(3, -1)
     y = here + F.pad(before, (0, 0, d, 0))[:, :time] + F.pad(after, (0, 0, 0, d))[:, d:]
     return y if bias is None else y + bias
-
-
-class _Dot(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, vector: Tensor) -> Tensor:
-        ctx.save_for_backward(rows, vector)
-        return (vector @ rows.transpose(1, 2))[:, 0]
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
-        rows, vector = ctx.saved_tensors
-        return grad[..., None] * vector, grad[:, None].to(rows.dtype) @ rows
-
-
-def dot(rows: Tensor, vector: Tensor) -> Tensor:
-    """(B, M, C) rows times a (B, 1, C) vector. The rows' gradient, an outer product, is slow as a bmm."""
-    return _Dot.apply(rows, vector)
-
-
-def _dropout_mask(x: Tensor, rate: float) -> tuple[Tensor, float]:
-    """The mask, scaled, and its scale. Random numbers are dear on a CPU, so one 64-bit draw decides four elements."""
-    draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64, device=x.device).random_(-(2**63), None)
-    uniform = draws.view(torch.int16)[: x.numel()].view(x.shape)
-    dropped = min(round(rate * 2**16), 2**16 - 1)
-    scale = 2**16 / (2**16 - dropped)
-    return uniform.ge_(dropped - 2**15).to(x.dtype).mul_(scale), scale
-
-
-def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    if not training or rate == 0:
-        return x
-    return x * _dropout_mask(x, rate)[0] if eager_on_cpu(x) else F.dropout(x, rate)
-
-
-class _ReluDropout(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, rate: float) -> Tensor:
-        mask, ctx.scale = _dropout_mask(x, rate)
-        ctx.save_for_backward(y := mask.mul_(x).relu_())
-        return y
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        return torch.ops.aten.threshold_backward(grad, ctx.saved_tensors[0], 0).mul_(ctx.scale), None
-
-
-def relu_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    """dropout(relu(x)). The gradient passes just where the result is positive, so no mask is kept."""
-    if training and rate and eager_on_cpu(x):
-        return _ReluDropout.apply(x, rate)
-    return dropout(x.relu_(), rate, training)
-
-
-class Dropout(nn.Dropout):
-    def forward(self, x: Tensor) -> Tensor:
-        return dropout(x, self.p, self.training)

@@ -9,7 +9,7 @@ from typer import Exit, Option
 
 from ..console import say
 from ..errors import SweepStopped
-from ..settings_text import short_settings
+from ..settings import short_settings
 from . import options as o
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Where a sweep's trials stand."""
 
-from ..settings_text import short_settings
+from ..settings import short_settings
 from ..sweep.folder import RETRAINS, SEARCH, SweepFolder
 from ..sweep.trials import Record
 from .tables import MISSING, Table, duration

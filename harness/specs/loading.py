@@ -8,10 +8,11 @@ from typing import Any
 from ..data.demo import VECTORS
 from ..errors import UserError, did_you_mean
 from ..files import read_text
+from ..settings import SECTIONS, Settings, from_sections
 from ..training.registry import model_class
 from .resolve import resolve, within
 from .shipped import find_spec
-from .spec import SECTIONS, Settings, Spec
+from .spec import Spec
 from .yaml_text import parse_yaml
 
 MAX_SPEC_BYTES = 256 * 1024
@@ -110,7 +111,7 @@ def _override(raw: Raw, dotted: str, value: Any) -> None:
     if section not in Spec.model_fields:
         known = [
             *Spec.model_fields,
-            *(f"{s}.{k}" for s in SECTIONS for k in raw.get(s, {})),
+            *from_sections(raw),
             "train.epochs",
             "train.lr",
         ]

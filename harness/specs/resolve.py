@@ -9,8 +9,9 @@ from ..data.catalog import dataset_info
 from ..data.dataset import protocol_of
 from ..errors import UserError, did_you_mean
 from ..evaluation.protocols import Protocol
+from ..settings import Settings
 from .space import Dimension
-from .spec import Pruner, Resources, Settings, Spec
+from .spec import Pruner, Resources, Spec
 from .validation import validated
 
 FIXED_DATA = ("data.name", "data.features", "data.protocol")

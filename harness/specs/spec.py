@@ -10,14 +10,12 @@ from momentbench.models.base import Model
 
 from ..data.config import DataConfig
 from ..errors import UserError, did_you_mean
-from ..settings_text import plain
+from ..settings import SECTIONS, Settings, from_sections, plain, to_sections
 from ..training.config import RunConfig, TrainConfig
 from ..training.registry import model_class
 from .space import Dimension
 from .validation import validated
 
-Settings = dict[str, Any]  # By dotted key, such as train.lr.
-SECTIONS = ("model", "data", "train")
 MAX_CELLS = 1000
 
 
@@ -77,11 +75,10 @@ class Spec(BaseModel):
         return 1 if not self.search else self.trials or (None if self.hours else 20)
 
     def recipe(self) -> Settings:
-        return {f"{section}.{key}": value for section in SECTIONS for key, value in getattr(self, section).items()}
+        return from_sections(dict(self))
 
     def with_recipe(self, recipe: Settings) -> "Spec":
-        sections = {s: {k.partition(".")[2]: v for k, v in recipe.items() if k.startswith(f"{s}.")} for s in SECTIONS}
-        return self.model_copy(update=sections)
+        return self.model_copy(update=to_sections(recipe))
 
     def run_config(self, settings: Settings | None = None) -> RunConfig:
         settings = settings or {}
@@ -106,7 +103,7 @@ class Spec(BaseModel):
     def resolved(self, settings: Settings | None = None) -> Settings:
         """Every setting of the run, defaults included."""
         run = self.run_config(settings)
-        values = {f"{s}.{k}": v for s in SECTIONS for k, v in getattr(run, s).model_dump(mode="json").items()}
+        values = from_sections({section: getattr(run, section).model_dump(mode="json") for section in SECTIONS})
         return {"model.name": (settings or {}).get("model.name", self.model["name"]), **values}
 
     def separate(self, settings: Settings) -> tuple[Settings, Settings]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..data.config import PATH_KEYS
 from ..errors import UserError
-from ..settings_text import plain
+from ..settings import plain
 from ..specs.resolve import resolve
 from ..specs.spec import Spec
 from ..training.registry import model_class, source_fingerprint

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..evaluation.metrics import at_rank_five
 from ..files import digest
-from ..specs.spec import Settings, Spec
+from ..settings import Settings
+from ..specs.spec import Spec
 from .folder import RETRAINS, SEARCH, SweepFolder
 from .study import Study
 from .trials import Scoring, Trial

@@ -7,7 +7,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ..console import console, say
-from ..settings_text import short_settings
+from ..settings import short_settings
 from ..specs.spec import Spec
 from .folder import SEARCH
 from .trials import Trial

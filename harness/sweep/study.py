@@ -10,8 +10,9 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
+from ..settings import Settings
 from ..specs.space import LEAST_ROOM, Dimension
-from ..specs.spec import Settings, Spec
+from ..specs.spec import Spec
 from .trials import Trial
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)

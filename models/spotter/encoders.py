@@ -3,7 +3,8 @@
 from torch import Tensor, nn
 
 from ..base import Batch
-from ..layers import Dropout, conv3, masked_softmax
+from ..dropout import Dropout
+from ..layers import conv3, masked_softmax
 from .config import SpotterConfig
 
 

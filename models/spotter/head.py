@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from ..base import Batch
-from ..layers import Dropout, in_float32
+from ..dropout import Dropout
+from ..layers import in_float32
 from ..moments import iou
 from .config import SpotterConfig
 from .encoders import Dilated

@@ -1,10 +1,36 @@
 """Multi-head attention, in the cheapest form for each of ViGA's three uses."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..layers import Dropout, eager_on_cpu, masked_softmax
+from ..dropout import Dropout, masked, survivors
+from ..layers import eager_on_cpu, masked_softmax
+
+
+class _Attend(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, bias: Tensor, rate: float) -> Tensor:
+        weights = torch.baddbmm(bias, q, k.mT).softmax(-1)
+        kept, ctx.scale = survivors(weights, rate)
+        mixed = (masked(weights, kept) @ v).mul_(ctx.scale)
+        ctx.save_for_backward(q, k, v, weights, kept, mixed)
+        return mixed
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        q, k, v, weights, kept, mixed = ctx.saved_tensors
+        used, scaled = masked(weights, kept), grad * ctx.scale
+        # The softmax's gradient needs Σ weight · its gradient over the keys, which is grad · mixed.
+        logits = (scaled @ v.mT).mul_(used).addcmul_(weights, (grad * mixed).sum(-1, keepdim=True), value=-1)
+        return logits @ k, logits.mT @ q, used.mT @ scaled, None, None
+
+
+def attend(q: Tensor, k: Tensor, v: Tensor, bias: Tensor, rate: float) -> Tensor:
+    """dropout(softmax(q·kᵀ + bias))·v, keeping five bytes a weight for the backward pass, not twelve."""
+    return _Attend.apply(q, k, v, bias, rate)
 
 
 class Attention(nn.Module):
@@ -26,13 +52,10 @@ class Attention(nn.Module):
         if rate and eager_on_cpu(frames):
             # The CPU has no fused kernel with dropout. One video's (heads, L, L) weights fit its cache.
             bias = torch.where(mask, 0.0, -torch.inf).to(q.dtype)
-            mixed = torch.stack([self._attend(*one) for one in zip(q, k, v, bias)])
+            mixed = torch.stack([attend(*one, rate) for one in zip(q * self.scale, k, v, bias)])
         else:
             mixed = F.scaled_dot_product_attention(q, k, v, mask[:, None, None], dropout_p=rate)
         return self.out_proj(mixed.transpose(1, 2).flatten(2))
-
-    def _attend(self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor) -> Tensor:
-        return self.dropout(torch.baddbmm(bias, q, k.transpose(1, 2), alpha=self.scale).softmax(-1)) @ v
 
     def words_to_frames(self, words: Tensor, frames: Tensor, frame_mask: Tensor) -> tuple[Tensor, Tensor]:
         """The words' update, and their (B, W, L) weights averaged over heads."""

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from ..layers import Dropout, cache_sized, recur, relu_dropout
+from ..dropout import Dropout, relu_dropout
+from ..layers import in_parts, recur
 from .attention import Attention
 from .config import ViGAConfig
 
@@ -20,6 +21,9 @@ class FeedForward(nn.Module):
         self.up, self.down = nn.Linear(size, 4 * size), nn.Linear(4 * size, size)
 
     def forward(self, x: Tensor) -> Tensor:
+        return in_parts(self._update, 1024, x)
+
+    def _update(self, x: Tensor) -> Tensor:
         hidden = relu_dropout(self.up(self.norm(x)), self.dropout.p, self.training)
         return x + self.dropout(self.down(hidden))
 
@@ -81,8 +85,7 @@ class VideoEncoder(nn.Module):
 
     def forward(self, video: Tensor, mask: Tensor) -> Tensor:
         """(V, L, D) to (V, L, d)."""
-        size = cache_sized(video, 1024)
-        return torch.cat([self._encode(*part) for part in zip(video.split(size), mask.split(size))])
+        return in_parts(self._encode, 1024, video, mask)
 
     def _encode(self, video: Tensor, mask: Tensor) -> Tensor:
         x = self.dropout(self.norm(self.embed(video) + self.position))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..base import Batch, DataShape, Model, Ranking
 from ..checkpoints import load_weights
-from ..layers import cache_sized, masked_mean
+from ..layers import cache_sized, in_parts, masked_mean
 from .alignment import attention_kl, gaussian, glance_frames, max_pool_clips, smoothed_nce
 from .authors import WORD_TABLE, our_names
 from .config import ViGAConfig
@@ -92,9 +92,7 @@ class ViGA(Model):
         lengths = window_lengths(counts, self.factors)
         anchor = encoded.attention.argmax(1) if self.config.inference == "attention" else None
         longest = round(padded * max(self.config.length_factors))
-        size = cache_sized(encoded.frames, 1024)
-        parts = zip(encoded.frames.split(size), encoded.sentences.split(size), lengths.split(size))
-        scores = torch.cat([window_scores(*part, longest) for part in parts])
+        scores = in_parts(lambda *part: window_scores(*part, longest), 1024, encoded.frames, encoded.sentences, lengths)
         scores = scores.masked_fill(~proposals(lengths, counts, anchor, padded), -torch.inf)
         return top_windows(scores, lengths, counts, k)
 

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..layers import Dropout, cache_sized, conv3, sinusoid
+from ..dropout import Dropout
+from ..layers import conv3, in_parts, sinusoid
 from .bottleneck import Bottleneck
 from .config import VLGNetConfig
 from .neighbours import gather, nearest, scramble
@@ -85,7 +86,7 @@ class VideoEncoder(nn.Module):
 
     def forward(self, video: Tensor) -> Tensor:
         """(V, input length, D) to (V, N, C)."""
-        return torch.cat([self._encode(part) for part in video.split(cache_sized(video, 2048))])
+        return in_parts(self._encode, 2048, video)
 
     def _encode(self, video: Tensor) -> Tensor:
         kernel, stride = self.config.pool_kernel, self.config.pool_stride

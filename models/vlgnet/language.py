@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..base import Batch
-from ..layers import Dropout, eager_on_cpu, masked_mean, masked_softmax, recur
+from ..dropout import Dropout
+from ..layers import eager_on_cpu, masked_mean, masked_softmax, recur
 from .config import VLGNetConfig
 from .gcnext import GCNeXt, NoContext, stack
 

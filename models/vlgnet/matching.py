@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..base import Batch
-from ..layers import masked_mean, masked_softmax
+from ..layers import in_parts, masked_mean, masked_softmax
 from .bottleneck import Bottleneck
 from .config import VLGNetConfig
 from .neighbours import closeness, gather, nearest, scramble
@@ -50,7 +50,7 @@ class GraphMatching(nn.Module):
 
     def forward(self, snippets: Tensor, words: Tensor, batch: Batch) -> Tensor:
         """(V, N, C) snippets and (B, W, C) words to (B, N, C) fused snippets."""
-        fused = batch.per_query(self.video.within(snippets))
+        fused = batch.per_query(in_parts(self.video.within, 1024, snippets))
         if (matching := self.video.matching) is None:
             return fused
         attention = masked_softmax(affinity(snippets, words, batch), batch.word_mask[:, None])

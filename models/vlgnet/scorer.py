@@ -1,10 +1,13 @@
 """From fused snippets to one logit per candidate (sections 3.5 and 3.6)."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..layers import dot, dropout, sinusoid
+from ..dropout import dropout
+from ..layers import sinusoid
 from .config import VLGNetConfig
 from .pooling import Band
 
@@ -15,6 +18,25 @@ def widen(spans: Tensor, snippets: int) -> Tensor:
     """Local context: half a candidate's length more on each side."""
     margin = (spans[:, 1] - spans[:, 0] + 1) // 2
     return torch.stack([spans[:, 0] - margin, spans[:, 1] + margin], 1).clamp(0, snippets)
+
+
+class _ReluSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, factors: Tensor) -> Tensor:
+        rows = rows.relu()
+        total = (factors @ rows.mT)[:, 0]
+        ctx.save_for_backward(rows.sign_().to(torch.int8), factors)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        positive, factors = ctx.saved_tensors
+        return positive.to(grad.dtype).mul_(grad[..., None]).mul_(factors), None
+
+
+def relu_sum(rows: Tensor, factors: Tensor) -> Tensor:
+    """Σ factors · relu(rows), of (B, M, C) rows. The (B, 1, C) factors take no gradient, so a byte a value is kept."""
+    return _ReluSum.apply(rows, factors.detach())
 
 
 class Scorer(nn.Module):
@@ -43,13 +65,17 @@ class Scorer(nn.Module):
         # Dropping whole channels commutes with ReLU, so the mask can scale the next layer's input.
         ones = mapped.new_ones(len(mapped), 1, mapped.shape[-1])
         *masks, last_mask = (dropout(ones, self.rate, self.training) for _ in range(len(self.deeper) + 1))
-        out = (self.out.weight * last_mask).to(mapped.dtype)
+        # w·relu(h) = sign(w)·relu(|w|·h), so the output weights scale the layer before, and learn through it.
+        sizes, signs = self.out.weight.abs().to(mapped.dtype), (self.out.weight.sign() * last_mask).to(mapped.dtype)
+        positions = self._mapped_position()
+        if not self.deeper:
+            mapped, positions = mapped * sizes, positions * sizes
         logits = []
-        for band, position in zip(self.bands, self._mapped_position().split(BAND_SIZE)):
-            hidden = torch.baddbmm(position, band.weights(attention), mapped[:, band.window]).relu_()
+        for band, position in zip(self.bands, positions.split(BAND_SIZE)):
+            hidden = torch.baddbmm(position, band.weights(attention), mapped[:, band.window])
             for layer, mask in zip(self.deeper, masks):
-                hidden = layer(hidden * mask).relu()
-            logits.append(dot(hidden, out))
+                hidden = layer(hidden.relu() * mask)
+            logits.append(relu_sum(hidden * sizes if self.deeper else hidden, signs))
         return torch.cat(logits, 1) + self.out.bias
 
     def _mapped_position(self) -> Tensor:

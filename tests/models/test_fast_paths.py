@@ -8,10 +8,11 @@ import torch.nn.functional as F
 from torch import nn
 from torch.testing import assert_close
 
-from momentbench.models.layers import conv3, dot, dropout, relu_dropout, sinusoid
+from momentbench.models.dropout import dropout, relu_dropout
+from momentbench.models.layers import conv3, in_parts, sinusoid
 from momentbench.models.moments import coverage, iou, nms
 from momentbench.models.viga.alignment import max_pool_clips, smoothed_nce
-from momentbench.models.viga.attention import Attention
+from momentbench.models.viga.attention import Attention, attend
 from momentbench.models.viga.config import ViGAConfig
 from momentbench.models.viga.encoders import QueryEncoder
 from momentbench.models.viga.inference import proposals, window_lengths, window_scores
@@ -21,7 +22,7 @@ from momentbench.models.vlgnet.config import VLGNetConfig
 from momentbench.models.vlgnet.gcnext import largest
 from momentbench.models.vlgnet.matching import Edges
 from momentbench.models.vlgnet.neighbours import nearest
-from momentbench.models.vlgnet.scorer import Scorer
+from momentbench.models.vlgnet.scorer import Scorer, relu_sum
 
 
 @pytest.fixture(autouse=True)
@@ -46,8 +47,9 @@ def test_conv3(inputs, time, dilation):
     )
 
 
-def test_dot():
-    assert_same_function(dot, lambda rows, v: (rows * v).sum(-1), torch.randn(2, 7, 5), torch.randn(2, 1, 5))
+def test_relu_sum():
+    factors = torch.randn(2, 1, 5)
+    assert_same_function(lambda x: relu_sum(x, factors), lambda x: (x.relu() * factors).sum(-1), torch.randn(2, 7, 5))
 
 
 def test_largest():
@@ -62,12 +64,36 @@ def test_dropout_drops_its_rate_and_keeps_the_mean(rate):
     assert dropout(torch.ones(3), rate, False).tolist() == [1, 1, 1]
 
 
-def test_relu_dropout():
-    def seeded_alike(function):
-        return lambda x: (torch.manual_seed(1), function(x))[1]
+def seeded_alike(function):
+    return lambda *inputs: (torch.manual_seed(1), function(*inputs))[1]
 
-    fast, plain = lambda x: relu_dropout(x, 0.3, True), lambda x: dropout(x.relu(), 0.3, True)
-    assert_same_function(seeded_alike(fast), seeded_alike(plain), torch.randn(5, 41))
+
+def plain_dropout(x):
+    return x * dropout(torch.ones(x.shape), 0.3, True)
+
+
+@pytest.mark.parametrize(("fast", "before"), [(dropout, torch.clone), (relu_dropout, torch.relu)])
+def test_dropout_is_a_product_with_its_mask(fast, before):
+    assert_same_function(
+        seeded_alike(lambda x: fast(x, 0.3, True)), seeded_alike(lambda x: plain_dropout(before(x))), torch.randn(5, 41)
+    )
+
+
+def test_attend():
+    bias = torch.tensor([0, 0, 0, 0, -torch.inf])
+    assert_same_function(
+        seeded_alike(lambda q, k, v: attend(q, k, v, bias, 0.3)),
+        seeded_alike(lambda q, k, v: plain_dropout((q @ k.mT + bias).softmax(-1)) @ v),
+        *(torch.randn(2, 7, 3), torch.randn(2, 5, 3), torch.randn(2, 5, 4)),
+    )
+
+
+@pytest.mark.parametrize("rows", [1, 8, 100])
+def test_in_parts(rows):
+    def plain(x, y):
+        return x.cumsum(1) * y[:, None]
+
+    assert_same_function(lambda x, y: in_parts(plain, rows, x, y), plain, torch.randn(5, 4), torch.randn(5))
 
 
 @pytest.mark.parametrize("kernel", [1, 3])
@@ -99,14 +125,15 @@ def test_the_scorer_equals_pooling_each_candidate(layers):
     scorer = Scorer(config, spans).eval()
     assert len(scorer.bands) > 1
 
-    def plain(snippets, attention):
+    def plain(snippets, attention, _):
         pooled = [(attention[:, s:e, None].softmax(1) * snippets[:, s:e]).sum(1) for s, e in spans.tolist()]
         x = torch.stack(pooled, 1) + torch.cat([table[spans[:, 1] - 1], table[spans[:, 0]]], 1)
         for layer in (scorer.first, *scorer.deeper):
             x = layer(x).relu()
         return scorer.out(x)[..., 0]
 
-    assert_same_function(scorer, plain, torch.randn(2, 64, 8), 30 * torch.randn(2, 64))
+    inputs = torch.randn(2, 64, 8), 30 * torch.randn(2, 64), scorer.out.weight
+    assert_same_function(lambda snippets, attention, _: scorer(snippets, attention), plain, *inputs)
 
 
 @pytest.mark.parametrize("threshold", [0.0, 0.3, 0.5, 1.0])

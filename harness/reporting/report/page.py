@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from ...settings_text import plain
+from ...settings import plain
 from ...specs.spec import Spec
 from ...sweep.folder import SweepFolder
 from ...sweep.trials import Record, Scoring, Trial

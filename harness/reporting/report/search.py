@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from optuna.trial import create_trial
 from plotly.colors import qualitative
 
-from ...settings_text import short_settings
+from ...settings import short_settings
 from ...specs.spec import Spec
 from ...sweep.study import Study
 from ...sweep.trials import Trial

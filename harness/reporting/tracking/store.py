@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
 from ...files import digest
-from ...settings_text import plain
+from ...settings import plain
 from .address import SQLITE, database_path
 
 KEY = "momentbench.key"

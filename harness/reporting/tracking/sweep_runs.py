@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from ...files import digest
-from ...settings_text import short_settings
+from ...settings import from_sections, short_settings, to_sections
 from ...sweep.folder import RETRAINS, SEARCH, SweepFolder
 from ...sweep.trials import Record, Scoring, Trial
 from ..leaderboard import dataset_title, headline
@@ -38,7 +38,7 @@ class SweepRuns:
         self.known = store.runs(self.experiment, self.id)
         self.parent = store.run(self.known, self.experiment, self.id, folder.name, folder.manifest["time"], {})
         self.spec = folder.last_launch()["spec"]
-        self.recipe = {f"{s}.{key}": value for s in ("model", "data", "train") for key, value in self.spec[s].items()}
+        self.recipe = from_sections(self.spec)
         self._synced = {key: run.data.tags.get(SYNCED) for key, run in self.known.items()}
         self._epochs = {key: int(run.data.metrics.get("epoch", 0)) for key, run in self.known.items()}
         self._ended: set[Path] = set()
@@ -157,8 +157,4 @@ class SweepRuns:
 
     def _winner_spec(self, row: Record) -> Record:
         """A spec that trains the winner, with nothing left to search."""
-        spec: Record = {"model": {}, "data": {}, "train": {}, "objective": self.spec["objective"]}
-        for dotted, value in (self.recipe | row["settings"]).items():
-            section, _, key = dotted.partition(".")
-            spec[section][key] = value
-        return spec
+        return to_sections(self.recipe | row["settings"]) | {"objective": self.spec["objective"]}
