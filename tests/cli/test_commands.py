@@ -73,6 +73,15 @@ def test_train_is_logged_and_a_sweep_goes_on_from_it(tmp_path, capsys):
     ]
 
 
+def test_ablate_from_python_returns_the_cells_with_their_differences(moved):
+    name = "=1+1 <b>a_b & 50%"
+    cells = momentbench.ablate("viga_inference", {"train.epochs": 4}, test=True, name=name, results=moved, demo=True)
+    cells = cells.set_index("name")
+    baseline, other = (row["name"] for row in SweepFolder.open(moved, name).rows() if row["role"] == "cell")
+    assert set(cells.index) == {baseline, other} and set(cells["split"]) == {"test"}
+    assert cells["mIoU_diff"][other] == pytest.approx(cells["mIoU"][other] - cells["mIoU"][baseline])
+
+
 @pytest.mark.parametrize(
     ("name", "dataset"), [("vlgnet_tacos_demo", "tacos"), ("=1+1 <b>a_b & 50%:sliding_window", "activitynet")]
 )

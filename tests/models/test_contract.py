@@ -1,10 +1,8 @@
-import subprocess
-import sys
 
 import pytest
 import torch
 from plugins.toy import Toy
-from support import ROOT, relative_error
+from support import relative_error
 
 from momentbench import DataShape, Ranking, check_model
 from momentbench.harness.training.config import TrainConfig
@@ -107,13 +105,3 @@ def test_a_step_on_a_gpu_learns_without_waiting_for_it(name):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert losses[-1] < first
-
-
-def test_models_and_the_trainer_import_without_the_rest():
-    code = (
-        "import sys, models.vlgnet.plus, models.viga.model;"
-        "assert not [m for m in sys.modules if 'harness' in m];"
-        "import momentbench.harness.training.trainer, momentbench.harness.bench.steps;"
-        "print(sorted({'ray', 'mlflow', 'spacy', 'optuna'} & sys.modules.keys()))"
-    )
-    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout == "[]\n"

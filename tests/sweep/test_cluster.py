@@ -122,6 +122,11 @@ def test_results_that_the_nodes_cannot_see_are_refused(cluster, tmp_path):
     assert done.returncode == 2 and f"cannot see {tmp_path}/results" in done.stderr, done.stderr
 
 
+def test_a_refused_token_is_explained(cluster, tmp_path):
+    environment = cluster.environment | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "0" * 64}
+    assert "~/.ray/auth_token" in launch(*on(cluster, toy_spec(tmp_path), tmp_path), code=2, env=environment).stderr
+
+
 def test_an_address_where_nothing_answers_is_refused(tmp_path):
     arguments = "sweep", toy_spec(tmp_path), "--demo", "--results", tmp_path, "--address", f"127.0.0.1:{free_port()}"
     assert "No Ray cluster answers" in launch(*arguments, code=2).stderr

@@ -1,0 +1,44 @@
+"""Imports point one way, as the architecture page says."""
+
+import ast
+import importlib.util
+import re
+import subprocess
+import sys
+
+from support import ROOT
+
+
+def imported_by(path):
+    package = ".".join(["momentbench", *path.relative_to(ROOT).parts[:-1]])
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{base}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_each_part_imports_only_those_above_it_in_the_table():
+    rows = re.findall(r"^\| `([\w/*.]+)` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+    files = [list(ROOT.glob(f"{row}**/*.py" if row.endswith("/") else row)) for row in rows]
+    level = {path: number for number, paths in enumerate(files) for path in paths}
+    assert level.keys() == {*ROOT.glob("models/**/*.py"), *ROOT.glob("harness/**/*.py")}
+    modules = {".".join(["momentbench", *path.relative_to(ROOT).with_suffix("").parts, ""]): path for path in level}
+    upward = [
+        (str(path), name)
+        for path in level
+        for name in imported_by(path)
+        if any(f"{name}.".startswith(module) and level[other] > level[path] for module, other in modules.items())
+    ]
+    assert not upward
+
+
+def test_models_and_the_trainer_import_without_the_rest():
+    code = (
+        "import sys, models.vlgnet.plus, models.viga.model;"
+        "assert not [m for m in sys.modules if 'harness' in m];"
+        "import momentbench.harness.training.trainer, momentbench.harness.bench.steps;"
+        "print(sorted({'ray', 'mlflow', 'spacy', 'optuna'} & sys.modules.keys()))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout == "[]\n"
