@@ -2,10 +2,11 @@
 extends: spotter_tacos
 model: {snippets: 128, hidden_size: 128, head_size: 32, head_layers: 5}
 data: {name: custom}
-train: {epochs: 16, lr: 3e-3}
+train: {epochs: 30, lr: 2.5e-3}
 objective: [R1_IoU0.5, mIoU]
 search:
-  train.lr: {low: 5e-4, high: 1e-2, log: true}
+  train.lr: {low: 8e-4, high: 6e-3, log: true}
   train.batch_size: [16, 32]
-  model.input_dropout: {low: 0, high: 0.3}
+  model.video_layers: {low: 0, high: 2}
+  model.dropout: {low: 0, high: 0.2}
 trials: 20

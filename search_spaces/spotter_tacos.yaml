@@ -7,9 +7,9 @@ search:
   train.batch_size: [16, 32, 64]
   train.weight_decay: {low: 0.003, high: 0.3, log: true}
   model.video_layers: {low: 0, high: 3}
-  model.input_dropout: {low: 0, high: 0.5}
+  model.noise: {low: 0, high: 1.5}
+  model.warp: {low: 0, high: 0.6}
   model.dropout: {low: 0, high: 0.3}
-  model.sentence_weight: {low: 0.1, high: 2, log: true}
 decode:
   model.nms: [0.3, 0.5, 0.7]
 trials: 40

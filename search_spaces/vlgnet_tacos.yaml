@@ -4,6 +4,7 @@ data: {name: tacos}
 train: {batch_size: 32, lr: 1e-3, epochs: 50, step_epochs: 20, decay: 0.1}
 objective: [R1_IoU0.3, R1_IoU0.5]
 search:
+  train.queries_per_video: [4]  # Cheaper, and as accurate. The recipe keeps the authors' independent batches.
   train.batch_size: [16, 32, 64]
   train.lr: {low: 1e-4, high: 3e-3, log: true}
   model.video_blocks: {low: 1, high: 6}

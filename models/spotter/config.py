@@ -21,14 +21,14 @@ class SpotterConfig(ModelConfig):
     head_size: PositiveInt = 64
     head_layers: Depth = 6
 
+    novelty: bool = True
     word_matching: bool = True
     position_prior: bool = True
     head_features: bool = True
 
-    input_dropout: Rate = 0.2
+    noise: NonNegativeFloat = 0.7  # Added to the features in training, as a multiple of their spread within the video.
+    warp: float = Field(0.3, ge=0, le=2)  # How far training varies a video's pace.
     dropout: Rate = 0.1
-    sentence_weight: NonNegativeFloat = 0.5
-    centre_sampling: bool = True
     # Under glance supervision: the length of the moment assumed around a glance, as a fraction of the video.
     glance_length: float = Field(0.06, gt=0, le=1)
 

@@ -1,11 +1,15 @@
 """Each modality on its own. They meet late, so a video is encoded once for all its queries."""
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..base import Batch
 from ..dropout import Dropout
 from ..layers import conv3, masked_softmax
 from .config import SpotterConfig
+
+NOVELTY_WIDTHS = (1, 2, 4)
 
 
 class Dilated(nn.Module):
@@ -24,16 +28,37 @@ class Dilated(nn.Module):
         return x
 
 
+def standardised(x: Tensor) -> Tensor:
+    """(V, N, D) less each video's mean, at unit spread. What never changes in a video cannot place a moment."""
+    x = x - x.mean(1, keepdim=True)
+    return x * (x.square().mean((1, 2), keepdim=True) + 1e-4).rsqrt()
+
+
+def novelty(x: Tensor) -> Tensor:
+    """(V, N, scales): how alike the stretches just before and just after each snippet's start are."""
+    unit, count = F.normalize(x, dim=-1), x.shape[1]
+    curves = []
+    for width in NOVELTY_WIDTHS:
+        means = F.normalize(F.pad(unit, (0, 0, width, width)).unfold(1, width, 1).sum(-1), dim=-1)
+        curves.append((means[:, :count] * means[:, width : width + count]).sum(-1))
+    alike = torch.stack(curves, -1)
+    return alike - alike.mean(1, keepdim=True)
+
+
 class VideoEncoder(nn.Module):
     def __init__(self, config: SpotterConfig, feature_size: int) -> None:
         super().__init__()
-        self.snippets = config.snippets
-        self.embed = nn.Sequential(Dropout(config.input_dropout), nn.Linear(feature_size, config.hidden_size))
+        self.config = config
+        self.embed = nn.Linear(feature_size, config.hidden_size)
         self.context = Dilated(config.hidden_size, config.video_layers, config.dropout)
 
-    def forward(self, video: Tensor) -> Tensor:
-        """(V, T, D) to (V, N, C)."""
-        return self.context(self.embed(video.unflatten(1, (self.snippets, -1)).mean(2)))
+    def forward(self, video: Tensor) -> tuple[Tensor, Tensor]:
+        """(V, T, D) to (V, N, C) snippets and their (V, N, scales) novelty."""
+        x = standardised(video.unflatten(1, (self.config.snippets, -1)).mean(2))
+        changes = novelty(x) * self.config.novelty
+        if self.training and self.config.noise:
+            x = x + self.config.noise * torch.randn_like(x)
+        return self.context(self.embed(x)), changes
 
 
 class QueryEncoder(nn.Module):

@@ -16,9 +16,7 @@ PRIOR_TERMS = 8
 
 class Found(NamedTuple):
     logits: Tensor  # (B, N): all the evidence, summed
-    curves: Tensor  # (B, N, curves + 3): its parts, for the head
-    snippet_keys: Tensor  # (B, N, C), of length 1
-    sentence_keys: Tensor  # (B, C), of length 1
+    curves: Tensor  # (B, N, Evidence.size): its parts, for the head
 
 
 def middles(snippets: int) -> Tensor:
@@ -61,4 +59,4 @@ class Evidence(nn.Module):
         logits = logits + prior
         below_peak = logits - logits.amax(1, keepdim=True)
         summary = torch.stack([prior / 2, below_peak / 3, below_peak.exp()], 1)
-        return Found(logits, torch.cat([3 * (cosines - cosines.mean(2, keepdim=True)), summary], 1).mT, keys, query)
+        return Found(logits, torch.cat([3 * (cosines - cosines.mean(2, keepdim=True)), summary], 1).mT)

@@ -8,7 +8,7 @@ from ..dropout import Dropout
 from ..layers import in_float32
 from ..moments import iou
 from .config import SpotterConfig
-from .encoders import Dilated
+from .encoders import NOVELTY_WIDTHS, Dilated
 from .evidence import Found, middles
 
 FIRST_REACH = 0.04  # An untrained head's distance to each boundary, as a fraction of the video.
@@ -25,6 +25,7 @@ class Head(nn.Module):
         size = config.head_size
         self.register_buffer("middles", middles(config.snippets), persistent=False)
         self.from_curves = nn.Linear(curves, size)
+        self.from_novelty = nn.Linear(len(NOVELTY_WIDTHS), size, bias=False)
         self.from_position = nn.Linear(1, size, bias=False)
         self.from_video = nn.Linear(config.hidden_size, size) if config.head_features else None
         self.from_sentence = nn.Linear(config.hidden_size, size) if config.head_features else None
@@ -33,9 +34,12 @@ class Head(nn.Module):
         self.out = nn.Linear(size, 3)
         nn.init.zeros_(self.out.weight)
 
-    def forward(self, found: Found, snippets: Tensor, sentence: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, found: Found, snippets: Tensor, changes: Tensor, sentence: Tensor, batch: Batch
+    ) -> tuple[Tensor, Tensor]:
         """(B, N) logits and (B, N, 2) moments."""
         x = self.from_curves(found.curves) + self.from_position(self.middles[:, None] - 0.5)
+        x = x + batch.per_query(self.from_novelty(changes))
         if self.from_video is not None and self.from_sentence is not None:
             seen = batch.per_query(self.dropout(self.from_video(self.dropout(snippets))))
             x = x + FEATURE_GAIN * (seen + self.dropout(self.from_sentence(sentence))[:, None])

@@ -7,9 +7,10 @@ from torch import Tensor
 from ..base import Batch, DataShape, Model, Ranking
 from ..layers import in_float32
 from ..moments import coverage, iou, nms
+from .augment import warped
 from .config import SpotterConfig
 from .encoders import QueryEncoder, VideoEncoder
-from .evidence import SHARPNESS, Evidence, Found
+from .evidence import Evidence, Found
 from .head import Head, vote
 
 
@@ -35,43 +36,29 @@ class Spotter(Model):
 
     def forward(self, batch: Batch) -> tuple[Found, Tensor, Tensor]:
         """The evidence, and each snippet's logit and moment."""
-        snippets, (sentence, words, shares) = self.video(batch.video), self.query(batch)
+        (snippets, changes), (sentence, words, shares) = self.video(batch.video), self.query(batch)
         found = self.evidence(snippets, sentence, words, shares, batch)
-        return found, *self.head(found, snippets, sentence, batch)
+        return found, *self.head(found, snippets, changes, sentence, batch)
 
     def loss(self, batch: Batch) -> Tensor:
+        if self.training and self.config.warp:
+            batch = warped(batch, self.config.warp)
         found, logits, moments = self(batch)
-        snippets = self.config.snippets
         if batch.moment is not None:
-            truth, inside = batch.moment, coverage(batch.moment, snippets)
+            truth, inside = batch.moment, coverage(batch.moment, self.config.snippets)
         else:
             assert batch.glance is not None
             glance, half = batch.glance[:, None], self.config.glance_length / 2
             truth = torch.cat([glance - half, glance + half], 1).clamp(0, 1)
             inside = (-0.5 * ((self.head.middles - glance) / half) ** 2).softmax(1)
-        return self._losses(found.logits, found.snippet_keys, found.sentence_keys, logits, moments, truth, inside)
+        return self._losses(found.logits, logits, moments, truth, inside)
 
     @in_float32
-    def _losses(
-        self,
-        evidence: Tensor,
-        keys: Tensor,
-        queries: Tensor,
-        logits: Tensor,
-        moments: Tensor,
-        truth: Tensor,
-        inside: Tensor,
-    ) -> Tensor:
-        config = self.config
-        whole = coverage(truth, config.snippets)
-        centre = (
-            coverage((truth + truth.mean(1, keepdim=True)) / 2, config.snippets) if config.centre_sampling else whole
-        )
-        where = F.cross_entropy(evidence, inside) + F.cross_entropy(logits, centre)
-        extent = ((1 - iou(moments, truth[:, None])) * (centre + whole)).sum(1).mean()
-        # Each true moment must also pick its own sentence among the batch's.
-        pairs = 2 * SHARPNESS * (inside[:, None] @ keys)[:, 0] @ queries.T
-        return where + extent - config.sentence_weight * pairs.log_softmax(1).diagonal().mean()
+    def _losses(self, evidence: Tensor, logits: Tensor, moments: Tensor, truth: Tensor, inside: Tensor) -> Tensor:
+        """Both scores should point into the moment, and each snippet in it should know its extent."""
+        shares = coverage(truth, self.config.snippets)
+        where = F.cross_entropy(evidence, inside) + F.cross_entropy(logits, shares)
+        return where + 2 * ((1 - iou(moments, truth[:, None])) * shares).sum(1).mean()
 
     def rank(self, batch: Batch, k: int) -> Ranking:
         _, logits, moments = self(batch)

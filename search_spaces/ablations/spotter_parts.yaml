@@ -2,10 +2,10 @@
 extends: spotter_custom
 variants:
   whole: {}
-  no_word_matching: {model.word_matching: false}
+  no_augmentation: {model.noise: 0, model.warp: 0}
   no_position_prior: {model.position_prior: false}
+  no_word_matching: {model.word_matching: false}
+  no_novelty: {model.novelty: false}
   no_head_features: {model.head_features: false}
-  no_sentence_loss: {model.sentence_weight: 0}
-  no_centre_sampling: {model.centre_sampling: false}
   no_averaging: {train.average: null}
   no_voting: {model.voting: false}

@@ -40,13 +40,10 @@ def main(results, name):
     folder = SweepFolder.open(Path(results), name)
     spec, trials = Spec.model_validate(folder.last_launch()["spec"]), [t for t in folder.trials() if t.complete]
     total, best = sum(len(trial.history) for trial in trials), max(trial.value for trial in trials)
-    seeds = {}
-    for trial in folder.trials("retrains"):
-        seeds.setdefault(str(trial.params), []).append(trial.value)
-    noise = np.mean([np.var(values, ddof=1) for values in seeds.values()]) ** 0.5
-    print(f"{len(trials)} trials, best {best:.2f}, recipe {trials[0].value:.2f}, seed noise (sd) {noise:.2f}")
+    top = sorted((round(trial.value, 1) for trial in trials), reverse=True)[:5]
+    print(f"{len(trials)} trials; the best {top}; the recipe {trials[0].value:.1f}")
     for kind in ("halving", "hyperband"):
-        for share in (0.05, 0.1, 0.15, 0.25):
+        for share in (0.07, 0.1, 0.2, 0.25):
             for reduction in (3, 4):
                 pruner = Pruner(name=kind, min_epochs=max(1, round(share * spec.train["epochs"])), reduction=reduction)
                 orders = (1 + np.random.default_rng(seed).permutation(len(trials) - 1) for seed in range(ORDERS))

@@ -15,9 +15,10 @@ def test_vlgnet_tacos_starts_from_the_published_recipe():
     spec = load("vlgnet_tacos")
     assert (spec.train["lr"], spec.train["batch_size"], spec.train["epochs"], spec.model["nms"]) == (1e-3, 32, 50, 0.3)
     assert {key.partition(".")[2] for key in spec.search} == {
-        *("batch_size", "lr", "video_blocks", "lstm_layers", "syntax_layers"),
+        *("queries_per_video", "batch_size", "lr", "video_blocks", "lstm_layers", "syntax_layers"),
         *("iou_low", "iou_high", "true_neighbours", "tied_blocks"),
     }
+    assert (spec.train["queries_per_video"], spec.search["train.queries_per_video"].choices) == (1, [4])
     assert load("vlgnet_plus_tacos").search.keys() - spec.search.keys() == {"model.contrastive_weight"}
 
 
