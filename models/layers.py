@@ -74,7 +74,7 @@ def conv3(x: Tensor, weight: Tensor, bias: Tensor | None, dilation: int = 1) -> 
     """A padded kernel-3 convolution of (B, T, C) with a Conv1d weight, as one matrix product."""
     outputs, inputs, _ = weight.shape
     time, d = x.shape[1], dilation
-    if inputs <= outputs:
+    if inputs < outputs:
         padded = F.pad(x, (0, 0, d, d))
         taps = torch.cat([padded[:, :time], x, padded[:, 2 * d :]], -1)
         return F.linear(taps, weight.transpose(1, 2).flatten(1), bias)

@@ -34,8 +34,8 @@ def describe(device: torch.device) -> str:
 def keep_freed_memory() -> None:
     """Have glibc reuse large freed blocks. By default it unmaps them, and every step faults them in anew."""
     if platform.libc_ver()[0] == "glibc":
-        mmap_threshold, trim_threshold, libc = -3, -1, ctypes.CDLL(None)
-        libc.mallopt(mmap_threshold, 32 * 2**20)
+        mmap_max, trim_threshold, libc = -4, -1, ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, -1)
 
 

@@ -17,7 +17,7 @@ def random_batch(
     start = 0.7 * torch.rand(len(counts), generator=generator)
     video = torch.randn(videos, length, size, generator=generator)
     return Batch(
-        video=video / size**0.5 if wanted and wanted.scaling == "unit_length" else video,
+        video=video.div_(size**0.5) if wanted and wanted.scaling == "unit_length" else video,
         frame_counts=torch.full((videos,), length),
         video_index=torch.arange(len(counts)) % videos,
         words=torch.randn(len(counts), len(word), shape.word_size, generator=generator) * real[..., None],

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from ..dropout import Dropout
-from ..layers import conv3, in_parts, sinusoid
+from ..layers import in_parts, sinusoid
 from .bottleneck import Bottleneck
 from .config import VLGNetConfig
 from .neighbours import gather, nearest, scramble
+from .projection import project
 
 
 def stack(make: Callable[[], nn.Module], depth: int, tied: bool) -> nn.ModuleList:
@@ -86,14 +87,14 @@ class VideoEncoder(nn.Module):
 
     def forward(self, video: Tensor) -> Tensor:
         """(V, input length, D) to (V, N, C)."""
-        return in_parts(self._encode, 2048, video)
-
-    def _encode(self, video: Tensor) -> Tensor:
         kernel, stride = self.config.pool_kernel, self.config.pool_stride
         x = video if kernel == stride == 1 else video.unfold(1, kernel, stride).mean(-1)
-        x = conv3(x if self.position is None else x + self.position, self.project.weight, self.project.bias)
+        x = project(x if self.position is None else x + self.position, self.project.weight, self.project.bias)
         if self.overall is not None:
             x = x + self.overall(video.mean(1, keepdim=True))
+        return in_parts(self._relate, 1024, x)
+
+    def _relate(self, x: Tensor) -> Tensor:
         x = torch.relu(self.dropout(x))
         for block in self.blocks:
             x = block(x)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..dropout import dropout
-from ..layers import sinusoid
+from ..layers import in_parts, sinusoid
 from .config import VLGNetConfig
 from .pooling import Band
 
@@ -70,13 +70,18 @@ class Scorer(nn.Module):
         positions = self._mapped_position()
         if not self.deeper:
             mapped, positions = mapped * sizes, positions * sizes
-        logits = []
-        for band, position in zip(self.bands, positions.split(BAND_SIZE)):
-            hidden = torch.baddbmm(position, band.weights(attention), mapped[:, band.window])
-            for layer, mask in zip(self.deeper, masks):
-                hidden = layer(hidden.relu() * mask)
-            logits.append(relu_sum(hidden * sizes if self.deeper else hidden, signs))
-        return torch.cat(logits, 1) + self.out.bias
+        runs = positions.split(BAND_SIZE)
+
+        def score(mapped: Tensor, attention: Tensor, signs: Tensor, *masks: Tensor) -> Tensor:
+            logits = []
+            for band, position in zip(self.bands, runs):
+                hidden = torch.baddbmm(position, band.weights(attention), mapped[:, band.window])
+                for layer, mask in zip(self.deeper, masks):
+                    hidden = layer(hidden.relu() * mask)
+                logits.append(relu_sum(hidden * sizes if self.deeper else hidden, signs))
+            return torch.cat(logits, 1)
+
+        return in_parts(score, 2048, mapped, attention, signs, *masks) + self.out.bias
 
     def _mapped_position(self) -> Tensor:
         """(M, width). The first layer on [sinusoid(end), sinusoid(start)] splits into two tables."""

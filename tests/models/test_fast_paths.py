@@ -22,6 +22,7 @@ from momentbench.models.vlgnet.config import VLGNetConfig
 from momentbench.models.vlgnet.gcnext import largest
 from momentbench.models.vlgnet.matching import Edges
 from momentbench.models.vlgnet.neighbours import nearest
+from momentbench.models.vlgnet.projection import project
 from momentbench.models.vlgnet.scorer import Scorer, relu_sum
 
 
@@ -44,6 +45,17 @@ def test_conv3(inputs, time, dilation):
         lambda x, w, b: conv3(x, w, b, dilation),
         lambda x, w, b: F.conv1d(x.mT, w, b, padding=dilation, dilation=dilation).mT,
         *(torch.randn(2, time, inputs), torch.randn(5, inputs, 3), torch.randn(5)),
+    )
+
+
+@pytest.mark.parametrize("time", [1, 2, 7, 8])
+def test_project(time):
+    x = torch.randn(2, time, 9)
+    assert_same_function(
+        lambda w, b: project(x, w, b),
+        lambda w, b: F.conv1d(x.mT, w, b, padding=1).mT,
+        torch.randn(5, 9, 3),
+        torch.randn(5),
     )
 
 
