@@ -22,7 +22,6 @@ class SpotterConfig(ModelConfig):
     head_layers: Depth = 6
 
     novelty: bool = True
-    word_matching: bool = True
     position_prior: bool = True
     head_features: bool = True
 

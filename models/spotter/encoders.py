@@ -70,9 +70,9 @@ class QueryEncoder(nn.Module):
         self.importance = nn.Linear(size, 1)
         self.dropout = Dropout(config.dropout)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The (B, C) sentence, its (B, W, C) words, and their (B, W) shares in it."""
+    def forward(self, batch: Batch) -> Tensor:
+        """The (B, C) sentence: a weighted mean of its words, each seen with its neighbours."""
         words = self.embed(batch.words) * batch.word_mask[..., None]
         words = words + conv3(words.relu(), self.phrases.weight, self.phrases.bias)
         shares = masked_softmax(self.importance(words)[..., 0], batch.word_mask)
-        return self.dropout((shares[:, None] @ words)[:, 0]), words, shares
+        return self.dropout((shares[:, None] @ words)[:, 0])

@@ -19,7 +19,7 @@ class Spotter(Model):
     supervisions = ("full", "glance")
     train_defaults = {
         "optimizer": "adamw", "weight_decay": 0.05, "lr": 2e-3, "schedule": "cosine", "clip_norm": 1.0,
-        "average": 0.99, "queries_per_video": 4,
+        "queries_per_video": 4,
     }  # fmt: skip
     demo = {
         "model": {"snippets": 32, "hidden_size": 32, "head_size": 16, "head_layers": 3, "glance_length": 0.25},
@@ -36,8 +36,8 @@ class Spotter(Model):
 
     def forward(self, batch: Batch) -> tuple[Found, Tensor, Tensor]:
         """The evidence, and each snippet's logit and moment."""
-        (snippets, changes), (sentence, words, shares) = self.video(batch.video), self.query(batch)
-        found = self.evidence(snippets, sentence, words, shares, batch)
+        (snippets, changes), sentence = self.video(batch.video), self.query(batch)
+        found = self.evidence(snippets, sentence, batch)
         return found, *self.head(found, snippets, changes, sentence, batch)
 
     def loss(self, batch: Batch) -> Tensor:

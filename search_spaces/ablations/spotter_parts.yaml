@@ -1,11 +1,10 @@
 # Spotter without each of its parts.
 extends: spotter_custom
+train: {epochs: 30}
 variants:
   whole: {}
   no_augmentation: {model.noise: 0, model.warp: 0}
   no_position_prior: {model.position_prior: false}
-  no_word_matching: {model.word_matching: false}
   no_novelty: {model.novelty: false}
   no_head_features: {model.head_features: false}
-  no_averaging: {train.average: null}
   no_voting: {model.voting: false}
