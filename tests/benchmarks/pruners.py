@@ -1,5 +1,7 @@
 """Replays an unpruned sweep's learning curves, in shuffled orders, under each pruner.
 
+The recipe is shuffled in with the rest, so that a good one, which is never pruned, does not flatter the pruner.
+
 Usage: python tests/benchmarks/pruners.py RESULTS NAME, on a sweep run with sampler=random pruner=none
 """
 
@@ -43,12 +45,12 @@ def main(results, name):
     top = sorted((round(trial.value, 1) for trial in trials), reverse=True)[:5]
     print(f"{len(trials)} trials; the best {top}; the recipe {trials[0].value:.1f}")
     for kind in ("halving", "hyperband"):
-        for share in (0.07, 0.1, 0.2, 0.25):
+        for share in (0.07, 0.1, 0.2, 0.27):
             for reduction in (3, 4):
                 pruner = Pruner(name=kind, min_epochs=max(1, round(share * spec.train["epochs"])), reduction=reduction)
-                orders = (1 + np.random.default_rng(seed).permutation(len(trials) - 1) for seed in range(ORDERS))
+                orders = (np.random.default_rng(seed).permutation(len(trials)) for seed in range(ORDERS))
                 tried = spec.model_copy(update={"pruner": pruner})
-                epochs, found = np.mean([replay(tried, [trials[n] for n in (0, *order)]) for order in orders], 0)
+                epochs, found = np.mean([replay(tried, [trials[n] for n in order]) for order in orders], 0)
                 print(f"{pruner}: {epochs / total:.0%} of the epochs, {best - found:.2f} short of the best")
 
 
