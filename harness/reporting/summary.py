@@ -32,7 +32,9 @@ def summary_table(folder: SweepFolder, metrics: list[str] | None = None) -> Tabl
     table = board_table(
         Board(dataset_title(dataset), dataset["name"], protocol, split, "", dataset["note"], shown, rows)
     )
-    if rows and split in rows[0]["difference"]:
+    if rows and rows[0]["role"] == "winner" and not rows[0]["settings"]:
+        table.notes.insert(0, "The search found nothing better than the recipe.")
+    elif rows and split in rows[0]["difference"]:
         gains = (
             f"{metric} {figure(rows[0]['difference'][split][metric], signed=True)} ({verdict(rows[0], split, metric)})"
             for metric in folder.last_launch()["spec"]["objective"]
@@ -63,14 +65,8 @@ def _grid_table(folder: SweepFolder, metrics: list[str] | None) -> Table:
         line = [cell := row["suffix"][1:]]
         for metric in metrics:
             difference = figure(row["difference"].get(split, {}).get(metric), signed=True)
-            said = (
-                "failed"
-                if not row["seeds"]
-                else "baseline"
-                if cell == spec["baseline"]
-                else verdict(row, split, metric)
-            )
-            line += [figure(row[split].get(metric)), difference, said]
+            said = "baseline" if cell == spec["baseline"] else verdict(row, split, metric)
+            line += [figure(row[split].get(metric)), difference, said if row["seeds"] else "failed"]
             line += [figure(published.get(cell, {}).get(metric))] if metric in beside else []
         lines.append([*line, str(row["seeds"]), f"{row['parameters']:,}" if row["seeds"] else MISSING])
     notes = [f"{INTERVALS} Δ is the paired difference from {spec['baseline']}."]

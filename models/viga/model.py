@@ -92,7 +92,13 @@ class ViGA(Model):
         lengths = window_lengths(counts, self.factors)
         anchor = encoded.attention.argmax(1) if self.config.inference == "attention" else None
         longest = round(padded * max(self.config.length_factors))
-        scores = in_parts(lambda *part: window_scores(*part, longest), 1024, encoded.frames, encoded.sentences, lengths)
+        scores = in_parts(
+            lambda frames, sentences, sizes: window_scores(frames, sentences, sizes, longest),
+            1024,
+            encoded.frames,
+            encoded.sentences,
+            lengths,
+        )
         scores = scores.masked_fill(~proposals(lengths, counts, anchor, padded), -torch.inf)
         return top_windows(scores, lengths, counts, k)
 

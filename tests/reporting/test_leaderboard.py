@@ -9,6 +9,7 @@ from support import call, call_json, edit_json, require, run_inline, toy_spec
 import momentbench
 from momentbench.harness.data.demo import generate
 from momentbench.harness.reporting.leaderboard import boards
+from momentbench.harness.reporting.summary import summary_table
 from momentbench.harness.reporting.tables import Table, column_groups, csv_text, latex, markdown
 
 GRID = "=1+1 <b>a_b & 50%"
@@ -100,3 +101,9 @@ def test_latex_compiles(finished, tmp_path, capsys):
 @pytest.mark.parametrize("command", ["status", "report"])
 def test_an_unknown_sweep_suggests_a_name(finished, capsys, command):
     assert "Did you mean vlgnet_tacos_demo?" in call(capsys, command, "vlgnet_tacos", "--results", finished, code=2).err
+
+
+@pytest.mark.parametrize(("decay", "note"), [(0, "nothing better than the recipe"), (1e4, "winner less the recipe")])
+def test_a_sweep_says_what_tuning_gained(tmp_path, decay, note):
+    spec = toy_spec(tmp_path, train={"weight_decay": decay}, search={"train.weight_decay": [0]}, objective="mIoU")
+    assert note in summary_table(run_inline(spec, tmp_path, {"seeds": 1, "trials": 2})).notes[0]
