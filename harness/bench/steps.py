@@ -65,9 +65,10 @@ def measure(workload: Workload, overrides: dict[str, Any], device: torch.device,
         seconds.append(_seconds(work, device, inner) / workload.queries)
         costs.append(seconds[-1] * rate)
     peak = torch.cuda.max_memory_allocated(device) if device.type == "cuda" else peak_resident_bytes()
-    # The counter does not see inside fused recurrent and attention kernels.
+    # The counter does not see inside fused recurrent and attention kernels, nor know products added in place.
+    in_place = {torch.ops.aten.addmm_: lambda _total, left, right, **_: 2 * left[0] * left[1] * right[1]}
     with (
-        FlopCounterMode(display=False) as counter,
+        FlopCounterMode(display=False, custom_mapping=in_place) as counter,
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None),
         torch.backends.cudnn.flags(enabled=False),
         torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH),
