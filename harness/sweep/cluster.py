@@ -59,7 +59,7 @@ def _start(user_code: list[Path]) -> None:
 
     os.environ["PYTHONPATH"] = python_path(*(path.parent for path in user_code))
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # Else Ray writes one under ~/.ray.
-    os.environ.setdefault("RAY_worker_niceness", "0")
+    os.environ.setdefault("RAY_worker_niceness", "0")  # At Ray's default, any other busy program starves the trials.
     # The API server asks cloud metadata addresses where it runs, whatever the settings, and we need none.
     with patch.object(Node, "start_api_server"):
         ray.init(

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..base import Batch
+from .evidence import middles
 
 PIECES = 8
 
@@ -23,8 +24,7 @@ def warped(batch: Batch, spread: float) -> Batch:
     paces = (spread * torch.randn(videos, PIECES, device=device)).softmax(1)
     before = F.pad(paces.cumsum(1), (1, 0))
     after = torch.linspace(0, 1, PIECES + 1, device=device).expand(videos, -1)
-    middles = (torch.arange(length, device=device) + 0.5) / length
-    frames = (retime(middles.expand(videos, -1), after, before) * length).long().clamp(max=length - 1)
+    frames = (retime(middles(length, device).expand(videos, -1), after, before) * length).long().clamp(max=length - 1)
     rows = frames + length * torch.arange(videos, device=device)[:, None]
     knots = batch.per_query(before), batch.per_query(after)
     return replace(

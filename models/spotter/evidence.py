@@ -18,8 +18,8 @@ class Found(NamedTuple):
     curves: Tensor  # (B, N, Evidence.size): its parts, for the head
 
 
-def middles(snippets: int) -> Tensor:
-    return (torch.arange(snippets) + 0.5) / snippets
+def middles(snippets: int, device: torch.device | None = None) -> Tensor:
+    return (torch.arange(snippets, device=device) + 0.5) / snippets
 
 
 class Evidence(nn.Module):

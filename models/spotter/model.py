@@ -44,19 +44,20 @@ class Spotter(Model):
         if self.training and self.config.warp:
             batch = warped(batch, self.config.warp)
         found, logits, moments = self(batch)
-        if batch.moment is not None:
-            truth, inside = batch.moment, coverage(batch.moment, self.config.snippets)
-        else:
-            assert batch.glance is not None
-            glance, half = batch.glance[:, None], self.config.glance_length / 2
-            truth = torch.cat([glance - half, glance + half], 1).clamp(0, 1)
-            inside = (-0.5 * ((self.head.middles - glance) / half) ** 2).softmax(1)
-        return self._losses(found.logits, logits, moments, truth, inside)
+        truth, glance, half = batch.moment, batch.glance, self.config.glance_length / 2
+        if truth is None:
+            assert glance is not None
+            truth = torch.stack([glance - half, glance + half], 1).clamp(0, 1)
+        inside = shares = coverage(truth, self.config.snippets)
+        if glance is not None:
+            inside = (-0.5 * ((self.head.middles - glance[:, None]) / half) ** 2).softmax(1)
+        return self._losses(found.logits, logits, moments, truth, inside, shares)
 
     @in_float32
-    def _losses(self, evidence: Tensor, logits: Tensor, moments: Tensor, truth: Tensor, inside: Tensor) -> Tensor:
+    def _losses(
+        self, evidence: Tensor, logits: Tensor, moments: Tensor, truth: Tensor, inside: Tensor, shares: Tensor
+    ) -> Tensor:
         """Both scores should point into the moment, and each snippet in it should know its extent."""
-        shares = coverage(truth, self.config.snippets)
         where = F.cross_entropy(evidence, inside) + F.cross_entropy(logits, shares)
         return where + 2 * ((1 - iou(moments, truth[:, None])) * shares).sum(1).mean()
 

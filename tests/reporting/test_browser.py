@@ -65,7 +65,9 @@ def test_the_leaderboard_leads_to_the_sweep_in_mlflows_ui(moved, tmp_path, page)
         expect(page.get_by_text("test/R1_IoU0.5").first).to_be_visible()
         page.get_by_role("link", name="vlgnet_tacos_demo:recipe").first.click()
         page.goto(f"http://127.0.0.1:{port}/" + page.get_by_role("link", name="Open its sweep").get_attribute("href"))
-        expect(page.get_by_text("Means with 95% intervals over seeds and videos")).to_be_visible()
+        tuned = SweepFolder(moved, "vlgnet_tacos_demo").rows()[0]["settings"]
+        gain = "The winner less the recipe" if tuned else "The search found nothing better than the recipe"
+        expect(page.get_by_text(gain)).to_be_visible()
 
 
 def test_a_running_sweep_has_a_report_with_optunas_charts(tmp_path):
