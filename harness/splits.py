@@ -1,0 +1,18 @@
+"""A split has a name and a role. Code asks for a role; only this file spells out the usual names."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    TRAIN = "train"  # Weights are fitted to it.
+    SELECT = "select"  # Epochs, settings and decoding are chosen on it.
+    REPORT = "report"  # It is scored last, and each scoring is counted.
+
+
+TRAIN, VALIDATION, TEST = "train", "val", "test"
+USUAL_ROLES = {TRAIN: Role.TRAIN, VALIDATION: Role.SELECT, TEST: Role.REPORT}
+
+
+def splits_with(role: Role, roles: Mapping[str, Role]) -> list[str]:
+    return [name for name in roles if roles[name] is role]
