@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError, did_you_mean
+from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION
 from .config import DataConfig, locate
 
-SPLITS = ("train", "val", "test")
-_PLAIN = {split: (f"{split}.json", f"{split}.jsonl") for split in SPLITS}
+_PLAIN = {split: (f"{split}.json", f"{split}.jsonl") for split in USUAL_ROLES}
 _VLGNET = "the archives linked from github.com/Soldelli/VLG-Net"
 _TAN = "the links in 2D-TAN's README (github.com/microsoft/VideoX)"
 _VIGA = "github.com/r-cui/ViGA"
@@ -42,22 +42,22 @@ DATASETS = {
     ),
     "activitynet": DatasetInfo(
         {
-            "train": _PLAIN["train"],
-            "val": ("val_1.json", *_PLAIN["val"]),
-            "test": ("val_2.json", *_PLAIN["test"]),
+            TRAIN: _PLAIN[TRAIN],
+            VALIDATION: ("val_1.json", *_PLAIN[VALIDATION]),
+            TEST: ("val_2.json", *_PLAIN[TEST]),
         },
         {"c3d": ("sub_activitynet_v1-3.c3d.hdf5", "activitynet_v1-3_c3d.hdf5", "c3d")},
         f"{_VLGNET}, or {_VIGA} (annotations) and {_TAN} (features)",
         _TIGHT,
     ),
     "charades": DatasetInfo(
-        {split: (f"charades_sta_{split}.txt", *_PLAIN[split]) for split in ("train", "test")},
+        {split: (f"charades_sta_{split}.txt", *_PLAIN[split]) for split in (TRAIN, TEST)},
         {"c3d": ("c3d",), "vgg": ("vgg_rgb_features.hdf5", "vgg"), "i3d": ("i3d",)},
         f"{_VIGA} (annotations, the Charades_v1 CSV files, and how to get each kind of features)",
         _TIGHT,
     ),
     "didemo": DatasetInfo(
-        {split: (f"{split}_data.json", *_PLAIN[split]) for split in SPLITS},
+        {split: (f"{split}_data.json", *_PLAIN[split]) for split in USUAL_ROLES},
         {"vgg": ("didemo_5fps_vgg16_trimmed_original.hdf5", "average_fc7.h5", "vgg")},
         f"{_VLGNET}, or github.com/LisaAnne/LocalizingMoments",
         _TIGHT,

@@ -6,8 +6,9 @@ from pathlib import Path
 from ..errors import UserError, some
 from ..evaluation.protocols import CHUNK_SECONDS, CHUNKS, PROTOCOLS, Protocol
 from ..files import digest
+from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, Role
 from .annotations import read_annotations
-from .catalog import SPLITS, dataset_info, feature_kind, find_files
+from .catalog import dataset_info, feature_kind, find_files
 from .config import DataConfig
 from .features import FeatureSurvey, survey
 from .moments import check_times, clipped, is_empty, overshoots
@@ -35,6 +36,7 @@ class Dataset:
     protocol: Protocol
     files: dict[str, Split]  # As the files have them.
     splits: dict[str, list[Query]]  # As they are used, with validation held out where there is none.
+    roles: dict[str, Role]  # Of `splits`.
     feature_path: Path
     feature_kind: str
     features: FeatureSurvey
@@ -43,7 +45,7 @@ class Dataset:
 
     @property
     def note(self) -> str:
-        return "" if "val" in self.files else HELD_OUT
+        return "" if VALIDATION in self.files else HELD_OUT
 
     @property
     def benchmark(self) -> str:
@@ -51,7 +53,7 @@ class Dataset:
         # Training labels do not count: they differ between supervisions of one benchmark.
         content = {
             split: sorted(
-                (video_key(q.video), q.sentence, split != "train" and (q.duration, q.windows)) for q in file.queries
+                (video_key(q.video), q.sentence, split != TRAIN and (q.duration, q.windows)) for q in file.queries
             )
             for split, file in self.files.items()
         }
@@ -83,13 +85,14 @@ def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None) ->
     files = {split: read_split(path, info.tacos, protocol) for split, path in paths.items()}
     _check_apart(files)
     splits = {split: file.queries for split, file in files.items()}
-    if "val" not in splits:
-        splits["train"], splits["val"] = _hold_out(files["train"])
-    for split in ("val", "test"):
+    if VALIDATION not in splits:
+        splits[TRAIN], splits[VALIDATION] = _hold_out(files[TRAIN])
+    roles = dict(USUAL_ROLES)
+    for split in (VALIDATION, TEST):
         if unlabelled := next((query for query in splits[split] if not query.windows), None):
             raise UserError(f"{unlabelled.where}: {split} queries need a start and an end, even for a glance model.")
 
-    durations = {query.video: query.duration for split in SPLITS for query in splits[split]}
+    durations = {query.video: query.duration for split in roles for query in splits[split]}
     features = survey(feature_path, sorted(durations), cache)
     stretch = dict.fromkeys(durations, 1.0)
     if config.name == "didemo":
@@ -101,12 +104,12 @@ def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None) ->
         if protocol.chunks:
             splits = {split: [replace(q, duration=whole) for q in queries] for split, queries in splits.items()}
     label, kind = dataset_label(config.name, folder), feature_kind(config)
-    return Dataset(config.name, label, folder, protocol, files, splits, feature_path, kind, features, stretch)
+    return Dataset(config.name, label, folder, protocol, files, splits, roles, feature_path, kind, features, stretch)
 
 
 def _check_apart(files: dict[str, Split]) -> None:
     for split, file in files.items():
-        if split != "train" and (shared := sorted(files["train"].videos & file.videos)):
+        if split != TRAIN and (shared := sorted(files[TRAIN].videos & file.videos)):
             raise UserError(
                 f"{files['train'].path} and {file.path} share {len(shared)} video(s): {some(shared)}. "
                 "A video may not be in both training and evaluation."

@@ -13,12 +13,13 @@ import h5py
 import numpy as np
 
 from ..files import build_once
+from ..splits import TEST, TRAIN, VALIDATION
 from .annotations import MATRICES, TACOS_FPS
 from .catalog import dataset_info
 
 VERSION = 1
 VECTORS = "glove.txt"
-VIDEOS = {"train": 96, "val": 24, "test": 24}
+VIDEOS = {TRAIN: 96, VALIDATION: 24, TEST: 24}
 SECONDS, FEATURE_SIZE, WORD_SIZE = 30, 16, 16
 ACTIONS = ["cuts onions", "washes plates", "peels carrots", "pours water", "cracks eggs", "stirs soup"]
 SUBJECTS = ["she", "he", "someone"]

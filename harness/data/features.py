@@ -119,26 +119,28 @@ class FeatureStore:
 class FeatureSurvey:
     size: int
     frames: dict[str, int]
-    fingerprint: str  # Of the numbers, whatever the container and wherever it lies.
+    contents: dict[str, str]  # A hash of each video's numbers, whatever the container and wherever it lies.
+    fingerprint: str  # Of all the names and numbers. Stored sweeps and their boards hold it, so it may not change.
 
 
 def survey(path: Path, videos: list[str], cache: Path | None) -> FeatureSurvey:
     """Check every video's features. The cache spares files that are untouched since the last look."""
     with FeatureStore(path) as store:
         store.require(videos)
-        memo = cache / f"survey-{digest(path.resolve(), videos, store.stamps(videos))}.json" if cache else None
+        memo = cache / f"features-{digest(path.resolve(), videos, store.stamps(videos))}.json" if cache else None
         if memo and memo.exists():
             return FeatureSurvey(**read_json(memo))
-        content, shapes = hashlib.sha256(), {}
+        whole, shapes, contents = hashlib.sha256(), {}, {}
         for video in progress(videos, "Checking features"):
-            frames = store.read(video)
+            frames = np.ascontiguousarray(store.read(video))
             shapes[video] = frames.shape
-            content.update(f"{video_key(video)}{frames.shape}".encode())
-            content.update(np.ascontiguousarray(frames).data)
+            contents[video] = digest(frames.shape, hashlib.sha256(frames.data).hexdigest())
+            whole.update(f"{video_key(video)}{frames.shape}".encode())
+            whole.update(frames.data)
     size = Counter(shape[1] for shape in shapes.values()).most_common(1)[0][0]
     if odd := [f"{video} {shape}" for video, shape in shapes.items() if shape[1] != size]:
         raise UserError(f"{path} mixes feature sizes: most videos are (frames, {size}), but not {some(odd)}.")
-    result = FeatureSurvey(size, {video: shape[0] for video, shape in shapes.items()}, content.hexdigest()[:16])
+    result = FeatureSurvey(size, {video: shape[0] for video, shape in shapes.items()}, contents, whole.hexdigest()[:16])
     if memo:
         write_json(memo, vars(result))
     return result

@@ -13,7 +13,7 @@ from ..console import progress, say
 from ..errors import UserError
 from ..files import digest, read_json, write_json
 from .annotations import MATRICES, checked_sentence, read_parse
-from .queries import MAX_WORDS, Parse
+from .queries import MAX_WORDS, Edges, Parse
 from .records import Record, load_json
 
 PIPELINE = "en_core_web_lg"
@@ -45,7 +45,7 @@ def plain_words(sentence: str) -> Parse:
     return Parse(tuple(sentence.lower().translate(_NO_PUNCTUATION).split()), ())
 
 
-def chain(length: int) -> tuple[tuple[int, int], ...]:
+def chain(length: int) -> Edges:
     """The edges that stand in for a parse when tokens are not words: each to itself and its neighbours."""
     return tuple((j, k) for j in range(length) for k in range(max(j - 1, 0), min(j + 2, length)))
 

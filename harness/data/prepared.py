@@ -10,11 +10,12 @@ from momentbench.models.base import DataShape, ModelConfig, TextInput, VideoInpu
 
 from ..console import progress
 from ..files import build_once, digest, read_json, write_json
-from .catalog import SPLITS
+from ..splits import TRAIN, Role
+from . import fingerprints, format_1
 from .config import DataConfig
 from .dataset import Dataset
 from .features import FeatureStore
-from .queries import video_key
+from .queries import Query, video_key
 from .ragged import Ragged, write_ragged
 from .resampling import resample
 from .supervision import labels, trainable
@@ -25,9 +26,10 @@ LAYOUT = "v1"  # The cache's subfolder. A new layout takes a new name, and old o
 
 @dataclass(frozen=True)
 class Prepared:
-    """Where one trial's data lies. A search trial's has no test split."""
+    """Where one trial's data lies. A search trial's has no report split."""
 
     splits: dict[str, Path]
+    roles: dict[str, Role]  # Of `splits`.
     videos: Path | None
     text: Path | None
     parses: bool
@@ -35,10 +37,22 @@ class Prepared:
     shape: DataShape
     protocol: str
     blind: bool
-    fingerprints: dict[str, str]
+    fingerprints: dict[str, str]  # Of content: "features", "words", and "NAME annotations" for all the data's splits.
+    format_1_fingerprints: dict[str, str]  # The same keys, as a sweep of format 1 stored them.
 
     def paths(self) -> list[Path]:
         return [path for path in (*self.splits.values(), self.videos, self.text) if path]
+
+
+@dataclass(frozen=True)
+class PreparedText:
+    folder: Path | None
+    word_size: int
+    fingerprint: str
+    format_1_fingerprint: str
+
+
+NO_TEXT = PreparedText(None, 1, "none", "none")
 
 
 class Preparer:
@@ -49,37 +63,61 @@ class Preparer:
         self.word_table = word_table
         self.dataset, self.cache = dataset, cache.resolve() / LAYOUT
         self.videos = sorted(dataset.features.frames)
-        self.queries = [query for split in SPLITS for query in dataset.splits[split]]
+        self.queries = [query for split in dataset.roles for query in dataset.splits[split]]
         self._split = functools.cache(self._prepare_split)
         self._videos = functools.cache(self._prepare_videos)
         self._text = functools.cache(self._prepare_text)
+        self._fingerprints = functools.cache(self._hash_content)
+        self._format_1_fingerprints = functools.cache(self._hash_as_format_1)
 
     def prepare(self, model: ModelConfig, config: DataConfig, test: bool = False) -> Prepared:
+        """With `test`, the report splits too."""
         video_input, text_input = model.video_input(), model.text_input()
-        splits = {split: self._split(split, config) for split in SPLITS if test or split != "test"}
-        text, word_size, words = self._text(text_input, config) if text_input else (None, 1, "none")
+        roles = {split: role for split, role in self.dataset.roles.items() if test or role is not Role.REPORT}
+        splits = {split: self._split(split, config) for split in roles}
+        text = self._text(text_input, config) if text_input else NO_TEXT
         return Prepared(
             splits=splits,
+            roles=roles,
             videos=self._videos(video_input) if video_input else None,
-            text=text,
+            text=text.folder,
             parses=text_input == "parses",
             video_length=video_input.length if video_input else 1,
-            shape=DataShape(self.dataset.features.size, word_size, self.dataset.protocol.chunks),
+            shape=DataShape(self.dataset.features.size, text.word_size, self.dataset.protocol.chunks),
             protocol=self.dataset.protocol.name,
             blind=config.blind,
-            fingerprints={
-                "features": self.dataset.features.fingerprint,
-                **{f"{split} annotations": self._split(split, config).name for split in SPLITS},
-                "words": words,
-            },
+            fingerprints=self._fingerprints(config) | {"words": text.fingerprint},
+            format_1_fingerprints=self._format_1_fingerprints(config) | {"words": text.format_1_fingerprint},
         )
 
-    def _prepare_text(self, kind: TextInput, config: DataConfig) -> tuple[Path, int, str]:
+    def _hash_content(self, config: DataConfig) -> dict[str, str]:
+        hashes = {"features": fingerprints.of_features(self.dataset.features)}
+        for split, role in self.dataset.roles.items():
+            queries = self._queries_of(split, config)
+            if role is Role.TRAIN:
+                hashes[f"{split} annotations"] = fingerprints.of_training(queries, _given_labels(queries, config))
+            else:
+                hashes[f"{split} annotations"] = fingerprints.of_evaluation(queries)
+        return hashes
+
+    def _hash_as_format_1(self, config: DataConfig) -> dict[str, str]:
+        return {"features": self.dataset.features.fingerprint} | format_1.annotation_fingerprints(self.dataset, config)
+
+    def _queries_of(self, split: str, config: DataConfig) -> list[Query]:
+        queries = self.dataset.splits[split]
+        return trainable(queries, config) if self.dataset.roles[split] is Role.TRAIN else queries
+
+    def _prepare_text(self, kind: TextInput, config: DataConfig) -> PreparedText:
         if self.word_table is None:
             folder = prepare_text(self.queries, kind, config, self.dataset.folder, self.cache)
         else:
-            folder = prepare_word_table(self.queries, self.dataset.files["train"].queries, self.word_table, self.cache)
-        return folder, Ragged(folder / "vectors.bin").width, read_json(folder / "fingerprint.json")
+            folder = prepare_word_table(self.queries, self.dataset.files[TRAIN].queries, self.word_table, self.cache)
+        return PreparedText(
+            folder,
+            word_size=Ragged(folder / "vectors.bin").width,
+            fingerprint=read_json(folder / "fingerprint.json"),
+            format_1_fingerprint=read_json(folder / "format_1_fingerprint.json"),
+        )
 
     def _prepare_videos(self, wanted: VideoInput) -> Path:
         stretch = self.dataset.stretch
@@ -93,8 +131,7 @@ class Preparer:
         return build_once(self.cache / f"videos-{key}", build)
 
     def _prepare_split(self, split: str, config: DataConfig) -> Path:
-        queries = self.dataset.splits[split]
-        queries = trainable(queries, config) if split == "train" else queries
+        queries, role = self._queries_of(split, config), self.dataset.roles[split]
         video_row = {video: row for row, video in enumerate(self.videos)}
         query_row = {id(query): row for row, query in enumerate(self.queries)}
         table: dict[str, list] = {
@@ -102,11 +139,15 @@ class Preparer:
             "text_row": [query_row[id(query)] for query in queries],
             "sentence": [query.sentence for query in queries],
         }
-        if split != "test":
-            table["label"] = np.clip(labels(queries, config), 0, 1).tolist()
-        if split != "train":  # Training boundaries reach a trial only as its labels.
+        if role is not Role.REPORT:
+            table["label"] = _given_labels(queries, config)
+        if role is not Role.TRAIN:  # Training boundaries reach a trial only as its labels.
             table["qid"] = [query.qid for query in queries]
             table["video"] = [video_key(query.video) for query in queries]
             table["duration"] = [query.duration for query in queries]
             table["windows"] = [query.windows for query in queries]
         return build_once(self.cache / f"split-{digest(table)}", lambda to: write_json(to / "queries.json", table))
+
+
+def _given_labels(queries: list[Query], config: DataConfig) -> list:
+    return np.clip(labels(queries, config), 0, 1).tolist()

@@ -11,11 +11,13 @@ MAX_ANNOTATION_BYTES = 2**30
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".webm", ".mov", ".m4v", ".mpg", ".wmv", ".3gp", ".mts")
 
+Edges = tuple[tuple[int, int], ...]  # Pairs of places in a sentence.
+
 
 @dataclass(frozen=True, slots=True)
 class Parse:
     tokens: tuple[str, ...]
-    edges: tuple[tuple[int, int], ...]
+    edges: Edges
 
 
 @dataclass(frozen=True, slots=True)

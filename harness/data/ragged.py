@@ -1,6 +1,5 @@
 """The prepared cache's one file format: arrays of differing lengths, end to end, memory-mapped."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,19 +9,16 @@ import numpy as np
 from ..files import read_json, write_json
 
 
-def write_ragged(path: Path, arrays: Iterable[np.ndarray]) -> str:
-    """Stream (length, width) arrays of one width and type to disk, and return their fingerprint."""
-    content, offsets = hashlib.sha256(), [0]
+def write_ragged(path: Path, arrays: Iterable[np.ndarray]) -> None:
+    """Stream (length, width) arrays of one width and type to disk."""
+    offsets = [0]
     with path.open("wb") as file:
         for array in arrays:
-            data = array.tobytes()
-            file.write(data)
-            content.update(data)
+            file.write(array.tobytes())
             offsets.append(offsets[-1] + len(array))
         file.flush()
         os.fsync(file.fileno())
     write_json(path.with_suffix(".json"), {"offsets": offsets, "width": array.shape[1], "type": array.dtype.str})
-    return content.hexdigest()[:16]
 
 
 class Ragged:

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from ..errors import some
+from ..errors import UserError, some
+from ..splits import TRAIN
 from .dataset import Dataset, Split
+from .leaks import check_report_splits
 from .moments import is_empty
 
 
@@ -13,7 +15,7 @@ def count(split: str, file: Split) -> dict[str, int]:
         "videos": len({query.video for query in file.queries}),
         "queries": len(file.queries),
         "clipped": file.clipped,
-        "dropped": sum(map(is_empty, file.queries)) if split == "train" else 0,
+        "dropped": sum(map(is_empty, file.queries)) if split == TRAIN else 0,
         "glances": sum(query.glance is not None for query in file.queries),
         "parses": sum(query.parse is not None for query in file.queries),
     }
@@ -24,15 +26,15 @@ def warnings(dataset: Dataset) -> list[str]:
     found = []
     for split, file in dataset.files.items():
         empty = [query.qid for query in file.queries if is_empty(query)]
-        if empty and split != "train":
+        if empty and split != TRAIN:
             found.append(f"{file.path}: {len(empty)} empty moment(s) stay in and count as misses: {some(empty)}.")
         whole = [q.qid for q in file.queries if any(end - start >= q.duration for start, end in q.windows)]
         if whole:
             found.append(f"{file.path}: {len(whole)} moment(s) cover their whole video: {some(whole, 3)}.")
-    if "val" in dataset.files and dataset.name != "activitynet":
-        val, test = dataset.files["val"], dataset.files["test"]
-        if shared := sorted(val.videos & test.videos):
-            found.append(f"{val.path} and {test.path} share videos, so tuning sees test videos: {some(shared)}.")
+    try:
+        found += check_report_splits(dataset)
+    except UserError as refusal:
+        found.append(f"{refusal} Until then it cannot be scored.")
     return found
 
 

@@ -11,6 +11,7 @@ from momentbench.models.base import TextInput
 from ..console import progress
 from ..errors import UserError, some
 from ..files import build_once, digest, stamp, write_json
+from . import fingerprints, format_1
 from .config import DataConfig, locate
 from .features import read_array
 from .language import (
@@ -23,8 +24,8 @@ from .language import (
     plain_words,
     word_vectors,
 )
-from .queries import MAX_WORDS, Parse, Query
-from .ragged import write_ragged
+from .queries import MAX_WORDS, Edges, Parse, Query
+from .ragged import Ragged, write_ragged
 
 
 def tokenise(queries: list[Query], kind: TextInput, folder: Path, cache: Path | None) -> list[Parse]:
@@ -50,11 +51,11 @@ def prepare_text(queries: list[Query], kind: TextInput, config: DataConfig, fold
         words = sorted({token for parse in parsed for token in parse.tokens})
         row = {word: index for index, word in enumerate(words)}
         write_json(target / "words.json", words)
-        vectors = write_ragged(target / "vectors.bin", [word_vectors(words, glove)])
+        write_ragged(target / "vectors.bin", [word_vectors(words, glove)])
         pipeline.cache_clear()  # It holds 0.7 GB, which a driver would keep for days.
-        _finish(target, vectors, [[row[t] for t in parse.tokens] for parse in parsed], [p.edges for p in parsed])
+        _finish(target, queries, [[row[t] for t in parse.tokens] for parse in parsed], [p.edges for p in parsed])
 
-    return build_once(cache / f"text-{key}", build)
+    return build_once(cache / f"words-{key}", build)
 
 
 def prepare_word_table(queries: list[Query], training: list[Query], table: np.ndarray, cache: Path) -> Path:
@@ -69,9 +70,11 @@ def prepare_word_table(queries: list[Query], training: list[Query], table: np.nd
     ids = [[row.get(word, 1) for word in plain_words(query.sentence).tokens] for query in queries]
 
     def build(target: Path) -> None:
-        _finish(target, write_ragged(target / "vectors.bin", [table.astype(np.float32)]), ids, [()] * len(ids))
+        write_ragged(target / "vectors.bin", [table.astype(np.float32)])
+        _finish(target, queries, ids, [()] * len(ids))
 
-    return build_once(cache / f"text-{digest(ids, hashlib.sha256(table.tobytes()).hexdigest())}", build)
+    key = digest([query.sentence for query in queries], ids, hashlib.sha256(table.tobytes()).hexdigest())
+    return build_once(cache / f"words-{key}", build)
 
 
 def _prepare_query_features(queries: list[Query], source: Path, cache: Path) -> Path:
@@ -90,15 +93,19 @@ def _prepare_query_features(queries: list[Query], source: Path, cache: Path) -> 
                     raise UserError(f"{path} has features of size {array.shape[1]}, but {paths[0]} {shapes[0][1]}.")
                 yield array
 
-        vectors = write_ragged(target / "vectors.bin", arrays())
+        write_ragged(target / "vectors.bin", arrays())
         ends = np.cumsum([shape[0] for shape in shapes])
         ids = [list(range(end - shape[0], end)) for end, shape in zip(ends, shapes)]
-        _finish(target, vectors, ids, [chain(shape[0]) for shape in shapes])
+        _finish(target, queries, ids, [chain(shape[0]) for shape in shapes])
 
-    return build_once(cache / f"text-{digest([stamp(path) for path in paths])}", build)
+    key = digest([query.sentence for query in queries], [stamp(path) for path in paths])
+    return build_once(cache / f"words-{key}", build)
 
 
-def _finish(target: Path, vectors: str, ids: list[list[int]], edges: list[tuple[tuple[int, int], ...]]) -> None:
-    tokens = write_ragged(target / "tokens.bin", (np.array(row, np.int32)[:, None] for row in ids))
-    pairs = write_ragged(target / "edges.bin", (np.array(row, np.int16).reshape(-1, 2) for row in edges))
-    write_json(target / "fingerprint.json", digest(vectors, tokens, pairs))
+def _finish(target: Path, queries: list[Query], ids: list[list[int]], edges: list[Edges]) -> None:
+    """Complete a folder that holds its vectors."""
+    write_ragged(target / "tokens.bin", (np.array(row, np.int32)[:, None] for row in ids))
+    write_ragged(target / "edges.bin", (np.array(row, np.int16).reshape(-1, 2) for row in edges))
+    vectors = np.asarray(Ragged(target / "vectors.bin").rows())
+    write_json(target / "fingerprint.json", fingerprints.of_words(queries, vectors, ids, edges))
+    write_json(target / "format_1_fingerprint.json", format_1.words_fingerprint(vectors, ids, edges))

@@ -22,6 +22,7 @@ class Protocol:
     score: Callable[[np.ndarray, np.ndarray], PerQuery]
     depth: int = 5  # How many ranked moments it reads.
     chunks: int | None = None
+    version: int = 1  # Raised when its scores change, since rows of two versions do not compare.
 
 
 def consensus(truth: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from support import call_json
 from momentbench.harness.data.annotations import read_annotations
 from momentbench.harness.data.config import DataConfig
 from momentbench.harness.data.dataset import load_dataset, read_split
+from momentbench.harness.data.leaks import check_report_splits
 from momentbench.harness.data.queries import video_key
 from momentbench.harness.data.summary import count
 from momentbench.harness.evaluation.protocols import PROTOCOLS
@@ -86,3 +87,13 @@ def test_charades_holds_out_a_tenth_of_its_training_videos(shared, tmp_path):
         load_dataset(DataConfig(name="charades", features="vgg", supervision="glance"), tmp_path).benchmark
         == dataset.benchmark
     )
+
+
+def test_activitynets_shared_videos_are_by_design_and_its_shared_queries_are_few(shared, tmp_path):
+    source = shared / "data/annotations/activitynet"
+    for name in ("val_1.json", "val_2.json"):
+        (tmp_path / name).symlink_to(source / name)
+    (tmp_path / "train.json").write_text('{"v": {"duration": 9, "timestamps": [[1, 5]], "sentences": ["a dog"]}}')
+    write_hdf5(tmp_path / "activitynet_v1-3_c3d.hdf5", videos_in(*tmp_path.glob("*.json")))
+    (warning,) = check_report_splits(load_dataset(DataConfig(name="activitynet"), tmp_path))
+    assert warning.startswith("9 of the 17,031 queries")
