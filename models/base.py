@@ -110,6 +110,10 @@ class Model(nn.Module):
     train_defaults: ClassVar[dict[str, Any]] = {}
     # Laid over a spec by --demo: small `model` sizes, `train` values, and `search` ranges.
     demo: ClassVar[dict[str, dict[str, Any]]] = {}
+    # True promises that `loss` is tensor operations on the batch's device and nothing else (no Python counter, no
+    # random number from the host), and that it ignores padding and videos which no query names. A GPU then records a
+    # training step once and replays it. Each class promises for itself: a subclass does not inherit this.
+    replayable: ClassVar[bool] = False
 
     def __init__(self, config: Any, shape: DataShape) -> None:
         super().__init__()

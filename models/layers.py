@@ -5,8 +5,13 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
+
+# Users' models import these kernels from here.
+from .fast.convolution import conv3 as conv3
+from .fast.parts import cache_sized as cache_sized
+from .fast.parts import eager_on_cpu as eager_on_cpu
+from .fast.parts import in_parts as in_parts
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,26 +38,6 @@ def recur(layer: nn.Module, x: Tensor) -> Tensor:
     return layer(x)[0].contiguous()
 
 
-def eager_on_cpu(x: Tensor) -> bool:
-    return x.device.type == "cpu" and not torch.compiler.is_compiling()
-
-
-def cache_sized(x: Tensor, rows: int) -> int:
-    """How many of (B, T, …) sequences to work on at once: about `rows` rows on a CPU, all on a GPU.
-
-    Activations that stay in the CPU's cache, and that its allocator reuses, are much cheaper.
-    """
-    return max(1, rows // x.shape[1]) if eager_on_cpu(x) else len(x)
-
-
-def in_parts(function: Callable[..., Tensor], rows: int, *sequences: Tensor) -> Tensor:
-    """`function(*sequences)`, where it treats each sequence alone, worked out `cache_sized` at a time."""
-    size = cache_sized(sequences[0], rows)
-    if size >= len(sequences[0]):
-        return function(*sequences)
-    return torch.cat([function(*part) for part in zip(*(x.split(size) for x in sequences))])
-
-
 def sinusoid(positions: int, size: int) -> Tensor:
     """(positions, size), with sine on even channels and cosine on odd ones."""
     channel = torch.arange(size)
@@ -68,17 +53,3 @@ def masked_mean(x: Tensor, mask: Tensor) -> Tensor:
 def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
     """Softmax over the last axis among the places where the mask holds."""
     return logits.masked_fill(~mask, torch.finfo(logits.dtype).min).softmax(-1)
-
-
-def conv3(x: Tensor, weight: Tensor, bias: Tensor | None, dilation: int = 1) -> Tensor:
-    """A padded kernel-3 convolution of (B, T, C) with a Conv1d weight, as one matrix product."""
-    outputs, inputs, _ = weight.shape
-    time, d = x.shape[1], dilation
-    if inputs < outputs:
-        padded = F.pad(x, (0, 0, d, d))
-        taps = torch.cat([padded[:, :time], x, padded[:, 2 * d :]], -1)
-        return F.linear(taps, weight.transpose(1, 2).flatten(1), bias)
-    # Shifting in time commutes with a map over channels, so shift whichever side is narrower.
-    before, here, after = F.linear(x, weight.permute(2, 0, 1).flatten(0, 1)).chunk(3, -1)
-    y = here + F.pad(before, (0, 0, d, 0))[:, :time] + F.pad(after, (0, 0, 0, d))[:, d:]
-    return y if bias is None else y + bias

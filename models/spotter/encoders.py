@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from ..base import Batch
 from ..dropout import Dropout
-from ..layers import conv3, masked_softmax
+from ..fast.convolution import conv3
+from ..layers import masked_softmax
 from .config import SpotterConfig
 
 NOVELTY_WIDTHS = (1, 2, 4)

@@ -16,6 +16,7 @@ from .head import Head, vote
 
 class Spotter(Model):
     Config = SpotterConfig
+    replayable = True
     supervisions = ("full", "glance")
     train_defaults = {
         "optimizer": "adamw", "weight_decay": 0.05, "lr": 2e-3, "schedule": "cosine", "clip_norm": 1.0,

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from ..dropout import Dropout, relu_dropout
-from ..layers import in_parts, recur
-from .attention import Attention
+from ..fast.parts import in_parts
+from ..layers import recur
 from .config import ViGAConfig
+from .fast.attention import FoldedAttention
 
 
 def layer_norm(size: int) -> nn.LayerNorm:
@@ -60,7 +61,7 @@ class SelfLayer(nn.Module):
     def __init__(self, config: ViGAConfig) -> None:
         super().__init__()
         self.norm = layer_norm(config.hidden_size)
-        self.attention = Attention(config.hidden_size, config.heads, config.dropout)
+        self.attention = FoldedAttention(config.hidden_size, config.heads, config.dropout)
         self.feed_forward = FeedForward(config)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -99,8 +100,8 @@ class CrossLayer(nn.Module):
         super().__init__()
         size = config.hidden_size
         self.word_norm, self.frame_norm = layer_norm(size), layer_norm(size)
-        self.word_attention = Attention(size, config.heads, config.dropout)
-        self.frame_attention = Attention(size, config.heads, config.dropout)
+        self.word_attention = FoldedAttention(size, config.heads, config.dropout)
+        self.frame_attention = FoldedAttention(size, config.heads, config.dropout)
         self.word_feed_forward, self.frame_feed_forward = FeedForward(config), FeedForward(config)
 
     def forward(

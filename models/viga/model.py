@@ -8,12 +8,15 @@ from torch import Tensor, nn
 
 from ..base import Batch, DataShape, Model, Ranking
 from ..checkpoints import load_weights
-from ..layers import cache_sized, in_parts, masked_mean
+from ..fast.parts import cache_sized, in_parts
+from ..fast.streams import side_by_side
+from ..layers import masked_mean
 from .alignment import attention_kl, gaussian, glance_frames, max_pool_clips, smoothed_nce
 from .authors import WORD_TABLE, our_names
 from .config import ViGAConfig
 from .encoders import CrossLayer, QueryEncoder, VideoEncoder
-from .inference import proposals, top_windows, window_lengths, window_scores
+from .fast.windows import window_scores
+from .inference import proposals, top_windows, window_lengths
 
 
 class Encoded(NamedTuple):
@@ -25,6 +28,7 @@ class Encoded(NamedTuple):
 
 class ViGA(Model):
     Config = ViGAConfig
+    replayable = True
     supervisions = ("glance",)
     train_defaults = {
         "optimizer": "adamw", "weight_decay": 0.01, "lr": 1e-4, "schedule": "plateau", "decay": 0.5,
@@ -53,7 +57,11 @@ class ViGA(Model):
         return Encoded(*map(torch.cat, zip(*self._encode_in_parts(batch))))
 
     def _encode_in_parts(self, batch: Batch) -> list[Encoded]:
-        video, words = self.video(batch.video, batch.frame_mask), self.query(batch.words, batch.word_counts)
+        video, words = side_by_side(
+            lambda: self.video(batch.video, batch.frame_mask),
+            lambda: self.query(batch.words, batch.word_counts),
+            batch.video.device,
+        )
         frames, mask = batch.per_query(video), batch.per_query(batch.frame_mask)
         size = cache_sized(frames, 3072)
         return [self._cross(*part) for part in zip(*(x.split(size) for x in (words, batch.word_mask, frames, mask)))]

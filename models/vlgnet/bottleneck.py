@@ -1,18 +1,9 @@
 """The split-transform-merge network behind every kind of edge."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..layers import conv3
-
-
-def block_diagonal(weight: Tensor, groups: int) -> Tensor:
-    """A grouped convolution's (width, width / groups, kernel) weight as an ungrouped one."""
-    width, _, kernel = weight.shape
-    blocks = weight.view(groups, width // groups, 1, width // groups, kernel)
-    eye = torch.eye(groups, device=weight.device, dtype=weight.dtype)
-    return (blocks * eye[:, None, :, None, None]).reshape(width, width, kernel)
+from .fast.grouped import grouped_convolution
 
 
 class Bottleneck(nn.Module):
@@ -38,8 +29,4 @@ class Bottleneck(nn.Module):
         return F.linear(x, self.reduce.weight[:, -x.shape[-1] :])
 
     def finish(self, reduced: Tensor) -> Tensor:
-        # Groups of four channels run far slower than the equal block-diagonal matrix product.
-        weight, bias = block_diagonal(self.grouped.weight, self.grouped.groups), self.grouped.bias
-        x = reduced.relu()
-        x = F.linear(x, weight[..., 0], bias) if weight.shape[2] == 1 else conv3(x, weight, bias)
-        return self.expand(x.relu())
+        return self.expand(grouped_convolution(self.grouped, reduced.relu()).relu())

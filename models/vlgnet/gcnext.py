@@ -1,17 +1,18 @@
 """The video path: a convolution, then GCNeXt blocks (equation 1)."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ..dropout import Dropout
-from ..layers import in_parts, sinusoid
+from ..fast.parts import in_parts
+from ..layers import sinusoid
 from .bottleneck import Bottleneck
 from .config import VLGNetConfig
+from .fast.maximum import largest
+from .fast.projection import project
 from .neighbours import gather, nearest, scramble
-from .projection import project
 
 
 def stack(make: Callable[[], nn.Module], depth: int, tied: bool) -> nn.ModuleList:
@@ -39,24 +40,6 @@ class GCNeXt(nn.Module):
             edges = gather(source, nearest(x, self.neighbours)) + self.semantic.reduce_second(x)[:, :, None]
             y = y + largest(self.semantic.finish(edges.permute(2, 0, 1, 3).contiguous()))
         return y.relu()
-
-
-class _Largest(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, messages: Tensor) -> Tensor:
-        result = messages.amax(0)
-        ctx.save_for_backward(messages == result)
-        return result
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        winners = ctx.saved_tensors[0].to(grad.dtype)
-        return winners * (grad / winners.sum(0))
-
-
-def largest(messages: Tensor) -> Tensor:
-    """`amax(0)`, keeping for the backward pass only a byte per message that says whether it won."""
-    return _Largest.apply(messages)
 
 
 class NoContext(nn.Linear):

@@ -6,8 +6,10 @@ from torch import Tensor, nn
 
 from ..base import Batch
 from ..dropout import Dropout
-from ..layers import eager_on_cpu, masked_mean, masked_softmax, recur
+from ..layers import masked_mean, masked_softmax
 from .config import VLGNetConfig
+from .fast.lstm import run_lstm
+from .fast.syntax import score_pairs
 from .gcnext import GCNeXt, NoContext, stack
 
 
@@ -22,23 +24,11 @@ class SyntacGCN(nn.Module):
     def forward(self, h: Tensor, edges: Tensor) -> Tensor:
         """(B, W, size) words and (B, W, W) edges."""
         own, other = (F.linear(h, half) for half in self.pair.weight.chunk(2, dim=1))
-        if eager_on_cpu(h):
-            logits = self._score_edges(own, other, edges)
-        else:  # Finding the edges would make the host wait for the device.
-            logits = self._score(own[:, :, None] + other[:, None])
-        weights = masked_softmax(logits, edges) * edges
+        weights = masked_softmax(score_pairs(self._score, own, other, edges), edges) * edges
         return h + torch.relu(h + weights @ self.dropout(self.message(h)))
 
     def _score(self, pairs: Tensor) -> Tensor:
         return self.score(self.dropout(pairs).relu())[..., 0]
-
-    def _score_edges(self, own: Tensor, other: Tensor, edges: Tensor) -> Tensor:
-        # Only edges survive the softmax's mask, and a parse has about 3W of the W² pairs.
-        query, j, k = edges.nonzero(as_tuple=True)
-        first = query * edges.shape[1]
-        pairs = own.flatten(0, 1).index_select(0, first + j) + other.flatten(0, 1).index_select(0, first + k)
-        scores = self._score(pairs)
-        return scores.new_zeros(edges.shape).index_put((query, j, k), scores)
 
 
 class QueryEncoder(nn.Module):
@@ -64,7 +54,7 @@ class QueryEncoder(nn.Module):
         words, mask = batch.words, batch.word_mask
         if self.with_mean:
             words = torch.cat([words, masked_mean(words, mask)[:, None].expand_as(words)], -1)
-        h = recur(self.lstm, words)
+        h = run_lstm(self.lstm, words)
         for layer in self.layers:
             h = layer(h, batch.edges if self.syntactic else mask)
         return torch.relu(self.dropout(self.project(h)))

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from ..base import Batch
-from ..layers import in_parts, masked_mean, masked_softmax
+from ..fast.parts import in_parts
+from ..layers import masked_mean, masked_softmax
 from .bottleneck import Bottleneck
 from .config import VLGNetConfig
 from .neighbours import closeness, gather, nearest, scramble

@@ -4,20 +4,22 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..base import Batch, DataShape, Model, Ranking
+from ..fast.streams import side_by_side
 from ..layers import in_float32
 from ..moments import iou, nms
 from .authors import load_authors, load_gtad
 from .candidates import chunk_candidates, sparse_candidates
 from .config import VLGNetConfig
+from .fast.scorer import BandedScorer
 from .gcnext import VideoEncoder
 from .language import QueryEncoder
 from .matching import GraphMatching, SimpleFusion, affinity
 from .pooling import SnippetAttention
-from .scorer import Scorer
 
 
 class VLGNet(Model):
     Config = VLGNetConfig
+    replayable = True
     train_defaults = {"optimizer": "adam", "schedule": "step", "step_epochs": 20, "decay": 0.1, "epochs": 50}
     demo = {
         "model": {
@@ -49,11 +51,15 @@ class VLGNet(Model):
         self.fusion = GraphMatching(config) if config.fusion == "graph" else SimpleFusion(config)
         self.project = nn.Linear(config.hidden_size, config.hidden_size)
         self.attention = SnippetAttention(config)
-        self.scorer = Scorer(config, spans)
+        self.scorer = BandedScorer(config, spans)
 
     def forward(self, batch: Batch) -> Tensor:
         """(B, M) logits."""
-        return self.score(self.video(batch.video), self.query(batch), batch)
+        return self.score(*self.encode(batch), batch)
+
+    def encode(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """(V, N, C) snippets and (B, W, C) words."""
+        return side_by_side(lambda: self.video(batch.video), lambda: self.query(batch), batch.video.device)
 
     def score(self, snippets: Tensor, words: Tensor, batch: Batch, addition: Tensor | None = None) -> Tensor:
         fused = self.fusion(snippets, words, batch)
@@ -89,4 +95,4 @@ class VLGNet(Model):
 
     def explain(self, batch: Batch) -> Tensor:
         """The matching edges' weights before their softmax, as in the paper's Figure 6."""
-        return affinity(self.video(batch.video), self.query(batch), batch)
+        return affinity(*self.encode(batch), batch)

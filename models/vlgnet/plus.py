@@ -18,6 +18,7 @@ class VLGNetPlusConfig(VLGNetConfig):
 
 class VLGNetPlus(VLGNet):
     Config = VLGNetPlusConfig
+    replayable = True
     config: VLGNetPlusConfig
 
     def __init__(self, config: VLGNetPlusConfig, shape: DataShape) -> None:
@@ -36,7 +37,7 @@ class VLGNetPlus(VLGNet):
         return self.scaled_iou_loss(logits, batch.moment) + self.config.contrastive_weight * contrastive
 
     def _logits_and_similarity(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        snippets, words = self.video(batch.video), self.query(batch)
+        snippets, words = self.encode(batch)
         keys = batch.per_query(F.normalize(self.snippet_key(snippets), dim=-1))
         sentence = F.normalize(self.sentence_key(masked_mean(words, batch.word_mask)), dim=-1)
         similarity = 10 * keys @ sentence[..., None]  # (B, N, 1)

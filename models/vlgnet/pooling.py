@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..layers import in_float32, masked_softmax
+from ..layers import masked_softmax
 from .config import VLGNetConfig
 
 
@@ -37,22 +36,6 @@ class SnippetAttention(nn.Module):
         return self.score(hidden.tanh())[..., 0]
 
 
-class Band(nn.Module):
-    """A run of candidates with the window of snippets that they cover.
-
-    A candidate's weights are zero outside its span, so pooling a run needs only that window.
-    """
-
-    outside: Tensor
-
-    def __init__(self, spans: Tensor) -> None:
-        super().__init__()
-        self.window = slice(int(spans.min()), int(spans.max()))
-        snippet = torch.arange(self.window.start, self.window.stop)
-        inside = (spans[:, :1] <= snippet) & (snippet < spans[:, 1:])
-        self.register_buffer("outside", torch.where(inside, 0.0, -torch.inf), persistent=False)
-
-    @in_float32
-    def weights(self, attention: Tensor) -> Tensor:
-        """(B, candidates, window) pooling weights from (B, N) snippet scores."""
-        return (attention[:, None, self.window] + self.outside).softmax(-1)
+def within(spans: Tensor, snippet: Tensor) -> Tensor:
+    """(M, N): whether each of (M, 2) [start, end) spans holds each of N snippet numbers."""
+    return (spans[:, :1] <= snippet) & (snippet < spans[:, 1:])

@@ -76,8 +76,6 @@ def test_bfloat16_agrees_with_float32(name):
     assert half_loss.dtype == torch.float32
     assert 0 < relative_error(half_loss, loss) < 0.02
     assert torch.cosine_similarity(half_gradient, gradient, dim=0) > 0.95
-    with torch.autocast("cpu", torch.bfloat16):
-        assert model.rank(batch, 5).scores[:, 0].isfinite().all()
 
 
 @pytest.mark.parametrize("name", [name for name in LEARNED if name != "vlgnet"])  # vlgnet_plus covers it.
@@ -90,17 +88,3 @@ def test_compiling_agrees_with_eager(name, backend):
         compiled_loss, compiled_gradient = loss_and_gradient(model, batch, learner.loss)
     assert relative_error(compiled_loss, loss) < 1e-4
     assert relative_error(compiled_gradient, gradient) < 1e-2
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", LEARNED)
-def test_a_step_on_a_gpu_learns_without_waiting_for_it(name):
-    model, batch = small(name)
-    learner, batch = Learner(model, TrainConfig(), torch.device("cuda")), batch.to("cuda")
-    first = learner.step(batch)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        losses = [learner.step(batch) for _ in range(30)]
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert losses[-1] < first

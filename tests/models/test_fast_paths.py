@@ -12,18 +12,23 @@ from momentbench.models.dropout import dropout, relu_dropout
 from momentbench.models.layers import conv3, in_parts, sinusoid
 from momentbench.models.moments import coverage, iou, nms
 from momentbench.models.viga.alignment import max_pool_clips, smoothed_nce
-from momentbench.models.viga.attention import Attention, attend
+from momentbench.models.viga.attention import Attention
 from momentbench.models.viga.config import ViGAConfig
 from momentbench.models.viga.encoders import QueryEncoder
-from momentbench.models.viga.inference import proposals, window_lengths, window_scores
+from momentbench.models.viga.fast.attention import FoldedAttention, attend
+from momentbench.models.viga.fast.windows import window_scores
+from momentbench.models.viga.inference import proposals, window_lengths
 from momentbench.models.vlgnet.bottleneck import Bottleneck
 from momentbench.models.vlgnet.candidates import sparse_candidates
 from momentbench.models.vlgnet.config import VLGNetConfig
-from momentbench.models.vlgnet.gcnext import largest
+from momentbench.models.vlgnet.fast.lstm import layer_by_layer
+from momentbench.models.vlgnet.fast.maximum import largest
+from momentbench.models.vlgnet.fast.projection import project
+from momentbench.models.vlgnet.fast.scorer import BandedScorer, relu_sum
+from momentbench.models.vlgnet.fast.syntax import score_pairs
 from momentbench.models.vlgnet.matching import Edges
 from momentbench.models.vlgnet.neighbours import nearest
-from momentbench.models.vlgnet.projection import project
-from momentbench.models.vlgnet.scorer import Scorer, relu_sum
+from momentbench.models.vlgnet.scorer import Scorer
 
 
 @pytest.fixture(autouse=True)
@@ -135,7 +140,6 @@ def test_the_scorer_equals_pooling_each_candidate(layers):
     config = VLGNetConfig(input_length=64, hidden_size=8, scorer_size=6, scorer_layers=layers)
     spans, table = sparse_candidates(64, (7, 4, 4)), sinusoid(64, 4)
     scorer = Scorer(config, spans).eval()
-    assert len(scorer.bands) > 1
 
     def plain(snippets, attention, _):
         pooled = [(attention[:, s:e, None].softmax(1) * snippets[:, s:e]).sum(1) for s, e in spans.tolist()]
@@ -146,6 +150,41 @@ def test_the_scorer_equals_pooling_each_candidate(layers):
 
     inputs = torch.randn(2, 64, 8), 30 * torch.randn(2, 64), scorer.out.weight
     assert_same_function(lambda snippets, attention, _: scorer(snippets, attention), plain, *inputs)
+
+
+@pytest.mark.parametrize(("layers", "context"), [(1, "full"), (2, "global_moments"), (3, "local_moments")])
+def test_the_banded_scorer_is_the_scorer(layers, context):
+    config = VLGNetConfig(input_length=64, hidden_size=8, scorer_size=6, scorer_layers=layers, context=context)
+    scorer = BandedScorer(config, sparse_candidates(64, (7, 4, 4)))
+    assert len(scorer.bands) > 1 and scorer.training
+    assert_same_function(
+        seeded_alike(lambda snippets, attention, *_: scorer(snippets, attention)),
+        seeded_alike(lambda snippets, attention, *_: Scorer.forward(scorer, snippets, attention)),
+        *(torch.randn(2, 64, 8), 30 * torch.randn(2, 64), *scorer.parameters()),
+    )
+
+
+def test_scores_of_edges_are_those_of_all_pairs():
+    edges = torch.rand(2, 5, 5) < 0.4
+
+    def score(pairs):
+        return pairs.relu().sum(-1)
+
+    assert_same_function(
+        lambda own, other: score_pairs(score, own, other, edges) * edges,
+        lambda own, other: score(own[:, :, None] + other[:, None]) * edges,
+        *torch.randn(2, 2, 5, 3),
+    )
+
+
+def test_an_lstm_layer_by_layer(monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # Its dropout draws in another order.
+    lstm = nn.LSTM(4, 6, 3, batch_first=True, dropout=0.3)
+    assert_same_function(
+        seeded_alike(lambda x, *_: layer_by_layer(lstm, x)),
+        seeded_alike(lambda x, *_: lstm(x)[0]),
+        *(torch.randn(2, 7, 4), *lstm.parameters()),
+    )
 
 
 @pytest.mark.parametrize("threshold", [0.0, 0.3, 0.5, 1.0])
@@ -165,8 +204,9 @@ def test_coverage():
     assert_close(coverage(torch.tensor([[0.125, 0.625]]), 4), torch.tensor([[0.25, 0.5, 0.25, 0.0]]))
 
 
-def test_folded_attention_is_multihead_attention():
-    theirs, ours = nn.MultiheadAttention(16, 4, batch_first=True), Attention(16, 4, 1e-9)
+@pytest.mark.parametrize("kind", [Attention, FoldedAttention])
+def test_attention_is_multihead_attention(kind):
+    theirs, ours = nn.MultiheadAttention(16, 4, batch_first=True), kind(16, 4, 1e-9)
     for weights in theirs.parameters():
         nn.init.normal_(weights, std=0.3)
     ours.load_state_dict(theirs.state_dict())

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..layers import cache_sized, conv3, eager_on_cpu
+from ...fast.convolution import conv3
+from ...fast.parts import cache_sized, eager_on_cpu
 
 
 def _mixtures(x: Tensor) -> Iterator[Tensor]:
