@@ -1,4 +1,7 @@
-"""Recall at an IoU, and mean IoU. Every metric is a percentage per query, to be averaged."""
+"""Recall at an IoU, and mean IoU. Every metric is a percentage per query, to be averaged.
+
+A metric may cover only some of the queries. Its value for the others is NaN.
+"""
 
 import re
 from collections.abc import Sequence
@@ -55,4 +58,12 @@ def recall(predicted: np.ndarray, truth: np.ndarray, thresholds: Sequence[float]
 
 
 def means(values: PerQuery) -> dict[str, float]:
-    return {name: float(per_query.mean()) for name, per_query in values.items()}
+    """Each metric over the queries that it covers. One that covers none is left out."""
+    covered = {name: per_query[~np.isnan(per_query)] for name, per_query in values.items()}
+    return {name: float(per_query.mean()) for name, per_query in covered.items() if len(per_query)}
+
+
+def sums_by_video(per_query: np.ndarray, video: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A metric's sum in each video, and the count of queries that it covers there. `video` numbers each query's."""
+    covered, videos = ~np.isnan(per_query), int(video.max()) + 1
+    return np.bincount(video[covered], per_query[covered], videos), np.bincount(video[covered], minlength=videos)

@@ -1,13 +1,32 @@
-"""95% intervals for a mean over seeds and videos."""
+"""95% intervals for a mean over seeds and videos.
 
+Each takes (seeds, videos) sums of a metric over each video's queries, in percent, and the (videos,)
+counts of those queries. A video with a count of 0 is left out. With no query the mean is NaN, and
+with one seed and one video there is a mean but no interval.
+
+Both kinds start from Student's interval, which is too short on one side when hits are rare and
+gather in a few videos: a sample that lacks those videos has a low mean, and a low variance too.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 # A variance from three seeds is often far too small, and Satterthwaite's formula then trusts it: plain,
-# its intervals cover as little as 92%. So in the degrees of freedom alone, the seeds' part counts thrice.
-SEED_DOUBT = 3
+# its intervals cover as little as 92%. So in the degrees of freedom alone, the seeds' part is tripled.
+SEED_VARIANCE_WEIGHT = 3
+NO_VARIANCE = 1e-18
+RULE_OF_THREE = 3  # What n trials never show has a rate below 3 / n, with 95% confidence.
+
+# These were set by simulation, for the least width at which rare hits in unlike videos are covered.
+SHIFT_PER_SKEW = 0.7
+LARGEST_SHIFT = 0.8  # Of the half-width.
+ROW_UNSEEN_VIDEOS = 1.25
+DIFFERENCE_UNSEEN_VIDEOS = 1.0
+TIE_UNSEEN_VIDEOS = 0.5
+FEW_VIDEOS = 6  # Room for unseen videos shrinks by a factor of e for each this many that carry the result.
 
 
 class Interval(NamedTuple):
@@ -16,30 +35,92 @@ class Interval(NamedTuple):
     high: float | None
 
 
-def interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
-    """From (seeds, videos) sums of a metric over each video's queries, and the (videos,) query counts.
+class Estimate(NamedTuple):
+    """A mean, and Student's interval around it."""
 
-    The variance has a between-seed part and a between-video part, since the queries of one video are
-    not independent. For a paired difference, pass the difference of two such sums.
-    """
-    seeds, videos = sums.shape
-    per_seed = sums.sum(1) / counts.sum()
+    mean: float
+    variance: float  # Of the mean: between seeds and between videos, since a video's queries are not independent.
+    video_variance: float
+    half_width: float | None
+    videos: int
+    queries: float
+
+
+def row_interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
+    """For a percentage, such as a hit rate or mIoU. Its ends lie within 0 and 100."""
+    found = estimate(sums, counts)
+    if found.half_width is None:
+        return Interval(found.mean, None, None)
+    # Above 50 it is the misses that are rare, and all is mirrored.
+    rare = min(found.mean, 100 - found.mean)
+    outward, inward = _reaches(max(rare, 0.0), found, found.half_width)
+    below, above = (outward, inward) if found.mean <= 50 else (inward, outward)
+    return Interval(found.mean, max(found.mean - below, 0.0), min(found.mean + above, 100.0))
+
+
+def _reaches(rate: float, found: Estimate, half_width: float) -> tuple[float, float]:
+    """How far the interval of a rate of 50 or less reaches towards 0, and towards 100."""
+    unseen = 100 * ROW_UNSEEN_VIDEOS / found.videos
+    if rate**2 < NO_VARIANCE:
+        return rate, max(unseen, 100 * RULE_OF_THREE / found.queries)
+    variance, video_variance = found.variance, found.video_variance
+    if variance < NO_VARIANCE:  # Videos that all agree do so by chance, so take the queries as independent.
+        variance = video_variance = rate * (100 - rate) / found.queries
+        half_width = float(stdtrit(max(found.queries - 1, 1), 0.975)) * math.sqrt(variance)
+    # The skewness of a binomial mean that has this variance. Wilson's interval moves with it too.
+    skew = (100 - 2 * rate) * math.sqrt(variance) / (rate * (100 - rate))
+    shift = half_width * min(SHIFT_PER_SKEW * skew, LARGEST_SHIFT)
+    # If k of many videos shared the hits equally, this would be k.
+    carriers = rate**2 / max(video_variance, NO_VARIANCE)
+    room = unseen * math.exp(-carriers / FEW_VIDEOS) * (1 - rate / 50)
+    return half_width - shift, half_width + shift + room
+
+
+def difference_interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
+    """For a paired difference, from one row's sums less the other's. Its ends lie within -100 and 100."""
+    found = estimate(sums, counts)
+    if found.half_width is None:
+        return Interval(found.mean, None, None)
+    below = above = found.half_width
+    if found.variance < NO_VARIANCE:  # Two rows with no hits tie in every video, and may yet differ.
+        below = above = 100 * max(TIE_UNSEEN_VIDEOS / found.videos, RULE_OF_THREE / found.queries)
+    elif (gaps := np.abs(sums.mean(0))).any():
+        # A gain that a few videos carry may be far larger. Only the end away from zero moves, so a
+        # verdict stays Student's; and it hardly moves where gains and losses cancel.
+        carriers = float(gaps.sum() ** 2 / (gaps**2).sum())
+        one_sidedness = float(abs(found.mean) * found.queries / gaps.sum())
+        room = 100 * DIFFERENCE_UNSEEN_VIDEOS / found.videos * math.exp(-carriers / FEW_VIDEOS) * one_sidedness**3
+        below, above = (below, above + room) if found.mean > 0 else (below + room, above)
+    return Interval(found.mean, max(found.mean - below, -100.0), min(found.mean + above, 100.0))
+
+
+def interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
+    """Student's interval as it is, with no bounds."""
+    found = estimate(sums, counts)
+    if found.half_width is None:
+        return Interval(found.mean, None, None)
+    return Interval(found.mean, found.mean - found.half_width, found.mean + found.half_width)
+
+
+def estimate(sums: np.ndarray, counts: np.ndarray) -> Estimate:
+    seeds, videos, queries = len(sums), int(np.count_nonzero(counts)), float(counts.sum())
+    if not videos:
+        return Estimate(math.nan, 0.0, 0.0, None, 0, 0.0)
+    per_seed = sums.sum(1) / queries
     mean = float(per_seed.mean())
-    parts = []  # (variance of the mean, its weight in the degrees of freedom, its own degrees of freedom)
+    seed_variance = video_variance = 0.0
+    parts = []  # Each variance as it weighs in the degrees of freedom, and its own degrees of freedom.
     if seeds > 1:
-        parts.append((per_seed.var(ddof=1) / seeds, SEED_DOUBT, seeds - 1))
+        seed_variance = float(((per_seed - mean) ** 2).sum()) / (seeds - 1) / seeds
+        parts.append((SEED_VARIANCE_WEIGHT * seed_variance, seeds - 1))
     if videos > 1:
         # Each video's residual is inflated by its share of the queries (the HC3 jackknife), because
         # plain residuals understate the variance when a few long videos hold most queries.
-        share = counts / counts.sum()
-        residual = (sums.mean(0) - mean * counts) / counts.sum() / (1 - share)
-        parts.append(((residual**2).sum() * (videos - 1) / videos, 1, videos - 1))
-    if not parts:
-        return Interval(mean, None, None)
-    variance = sum(part for part, _, _ in parts)
-    if variance < 1e-18:
-        return Interval(mean, mean, mean)
-    weighted = [(part * weight, degrees) for part, weight, degrees in parts]
-    freedom = sum(part for part, _ in weighted) ** 2 / sum(part**2 / degrees for part, degrees in weighted)
-    half = float(stdtrit(freedom, 0.975) * variance**0.5)
-    return Interval(mean, mean - half, mean + half)
+        residuals = (sums.sum(0) / seeds - mean * counts) / (queries - counts)
+        video_variance = float((residuals**2).sum()) * (videos - 1) / videos
+        parts.append((video_variance, videos - 1))
+    variance, half_width = seed_variance + video_variance, 0.0
+    if variance >= NO_VARIANCE:
+        freedom = sum(part for part, _ in parts) ** 2 / sum(part**2 / degrees for part, degrees in parts)
+        half_width = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+    return Estimate(mean, variance, video_variance, half_width if parts else None, videos, queries)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support import call, call_json
 
-from momentbench.harness.evaluation.metrics import means, pad_spans, recall
+from momentbench.harness.evaluation.metrics import means, pad_spans, recall, sums_by_video
 from momentbench.harness.evaluation.protocols import CHUNK_SPANS, consensus, official
 
 
@@ -20,6 +20,17 @@ def test_recall_on_a_case_worked_out_on_paper():
     found = means(recall(predicted, truth))
     expected = {"R1_IoU0.3": 100 / 3, "R1_IoU0.5": 0, "R5_IoU0.3": 200 / 3, "R5_IoU0.7": 100 / 3, "mIoU": 40 / 3}
     assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+def test_a_metric_counts_only_the_queries_that_it_covers():
+    values = {
+        "all": np.array([0.0, 0, 100, 100]),
+        "some": np.array([10, np.nan, 30, np.nan]),
+        "none": np.full(4, np.nan),
+    }
+    assert means(values) == {"all": 50, "some": 20}
+    sums, counts = sums_by_video(values["some"], np.array([0, 0, 1, 2]))
+    assert (sums.tolist(), counts.tolist()) == ([10, 30, 0], [1, 1, 0])
 
 
 def test_rounding_never_turns_an_exact_tie_into_a_miss():
