@@ -1,0 +1,95 @@
+"""What a full training of any configuration would score, learnt from every curve so far, however short."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .encoding import Encoding
+from .gaussian_process import GaussianProcess
+from .observed import Observed, SearchSettings, typical_jitter
+from .rungs import rungs
+
+MOST_TRIALS = 200  # The model's cost grows with the cube of this.
+PIVOT = 0.5
+JITTERS = 1.5
+FIDELITY = 0.3
+LAST = 2
+
+
+def informative(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
+    """The trials with a score to learn from. Before the first rung a curve says too little."""
+    first_rung = settings.first_rung
+    scored = [trial for trial in trials if math.isfinite(trial.value)]
+    return [trial for trial in scored if trial.state == "complete" or len(trial.curve) >= first_rung]
+
+
+def most_telling(trials: Sequence[Observed], most: int = MOST_TRIALS) -> list[Observed]:
+    """Up to `most` trials, taken in turn from the best and from an even spread over the whole search."""
+    best = sorted(range(len(trials)), key=lambda index: -trials[index].value)
+    golden_ratio = (math.sqrt(5) - 1) / 2
+    spread = sorted(range(len(trials)), key=lambda index: index * golden_ratio % 1)
+    order = dict.fromkeys(index for pair in zip(best, spread) for index in pair)
+    return [trials[index] for index in list(order)[:most]]
+
+
+class ObjectiveModel:
+    """A Gaussian process over the settings and the share of the training done.
+
+    It works on warped scores. Those above the median keep their spacing, and those below it are drawn
+    together, since how badly a bad trial did says little about where the best one lies.
+    """
+
+    def __init__(
+        self, settings: SearchSettings, encoding: Encoding, own: Sequence[Observed], earlier: Sequence[Observed]
+    ) -> None:
+        own = most_telling(informative(own, settings))
+        earlier = most_telling(informative(earlier, settings), max(MOST_TRIALS - len(own), MOST_TRIALS // 4))
+        trials = [*own, *earlier]
+        jitter = typical_jitter(trials)
+        values = [trial.value for trial in trials]
+        self.median = float(np.quantile(values, PIVOT))
+        self.unit = max((max(values) - self.median) / 1.5, 2 * jitter) or self.median - min(values) or 1.0
+
+        owners, shares, scores = [], [], []
+        for index, trial in enumerate(trials):
+            for share, score in _checkpoints(trial, settings):
+                owners.append(index)
+                shares.append(share)
+                scores.append(score)
+        # Another sweep may have had other data or another recipe, so the model learns how far the two agree.
+        elsewhere = np.array(owners) >= len(own)
+        inputs = np.column_stack([encoding.inputs_of(trials)[owners], 1 + FIDELITY * np.log(shares), 0.5 * elsewhere])
+        noise = max(JITTERS * jitter / self.unit, 0.05)
+        self.process = GaussianProcess(inputs, self.warp(np.array(scores)), noise, np.array(owners))
+
+    def warp(self, scores: np.ndarray) -> np.ndarray:
+        above = (scores - self.median) / self.unit
+        return np.where(above > 0, above, -np.log1p(np.abs(above)))
+
+    def unwarp(self, warped: np.ndarray) -> np.ndarray:
+        return self.median + self.unit * np.where(warped > 0, warped, -np.expm1(np.abs(warped)))
+
+    def predict(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the deviation of a full training's warped score, free of noise."""
+        return self.process.predict(_at_full_length(inputs))
+
+    def covariance(self, inputs: np.ndarray) -> np.ndarray:
+        return self.process.covariance(_at_full_length(inputs))
+
+    def expect(self, inputs: np.ndarray) -> None:
+        self.process.expect(_at_full_length(inputs))
+
+
+def _at_full_length(inputs: np.ndarray) -> np.ndarray:
+    return np.column_stack([inputs, np.ones(len(inputs)), np.zeros(len(inputs))])
+
+
+def _checkpoints(trial: Observed, settings: SearchSettings) -> list[tuple[float, float]]:
+    """The share of its training done, and its best score by then: at its last epoch, and at a rung well before."""
+    done = len(trial.curve)
+    full = done if trial.state == "complete" else max(done, settings.epochs(trial.params))
+    before = [rung for rung in rungs(settings) if 1.5 * rung <= done]
+    epochs = [*before, done][-LAST:]
+    scores = [(epoch / full, trial.best_so_far[epoch - 1]) for epoch in epochs]
+    return [(share, score) for share, score in scores if math.isfinite(score)]

@@ -1,0 +1,145 @@
+"""What a search is given and what it gives back: its settings, its trials so far, and a proposal."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ..settings import Settings
+from ..specs.space import Dimension
+
+EPOCHS = "train.epochs"
+
+State = Literal["open", "complete", "pruned", "failed"]
+Bounds = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One trial as the search sees it.
+
+    Args:
+        number: The trial's number in its sweep. Trial 0 is the recipe.
+        params: The searched settings, by dotted key. Any other setting had the recipe's value.
+        seed: The seed that it trains on.
+        curve: The validation objective of each epoch so far. Higher is better.
+        state: "open" until the trial has ended.
+        seconds: How long its epochs took.
+        repeats: The number of the trial that this one trains again on another seed.
+        measures: Other figures, such as "parameters", for constraints and a second objective.
+        protected: Never prune it, because the user asked for this point.
+
+    Example:
+        >>> Observed(3, {"train.lr": 0.002}, curve=[11.0, 19.5, 18.0], state="pruned").value
+        19.5
+    """
+
+    number: int
+    params: Settings
+    seed: int = 0
+    curve: Sequence[float] = ()
+    state: State = "open"
+    seconds: float = 0.0
+    repeats: int | None = None
+    measures: Mapping[str, float] = field(default_factory=dict)
+    protected: bool = False
+
+    @cached_property
+    def best_so_far(self) -> list[float]:
+        """A trial is worth its best epoch. This is that worth after each epoch, or -inf before a finite one."""
+        best, values = -math.inf, []
+        for value in self.curve:
+            if math.isfinite(value) and value > best:
+                best = value
+            values.append(best)
+        return values
+
+    @property
+    def value(self) -> float:
+        return self.best_so_far[-1] if self.best_so_far else -math.inf
+
+    @property
+    def may_be_pruned(self) -> bool:
+        return self.state == "open" and self.number != 0 and self.repeats is None and not self.protected
+
+    @cached_property
+    def jitter(self) -> float | None:
+        """The deviation of one epoch's score about the curve's trend. None for a curve too short to tell."""
+        finite = [value for value in self.curve if math.isfinite(value)]
+        if len(finite) < 5:
+            return None
+        # Noise of deviation 1 has second differences of deviation √6, and half of those are within 0.6745 √6.
+        bends = np.sort(np.abs(np.diff(finite, 2)))
+        return float(bends[(len(bends) - 1) // 2]) / (0.6745 * math.sqrt(6))
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """What to search, and how.
+
+    Args:
+        space: The searched keys, each after those that it depends on.
+        recipe: Every setting by dotted key, with train.epochs.
+        seed: With a trial's number, it seeds that trial's proposal.
+        sampler: What proposes trials. "gp" also allows for noise when it ranks them.
+        pruner: What stops trials early.
+        min_epochs: The first rung. A tenth of the epochs when None.
+        reduction: One trial in this many passes a rung.
+        constraints: The lowest and the highest value allowed for a measure. Either may be None.
+        second_objective: A measure, and whether less ("min") or more ("max") of it is better.
+        timed: The budget is in hours, so a trial's cost is its seconds and not its epochs.
+
+    Example:
+        >>> space = {"train.lr": Dimension(low=1e-4, high=1e-2, log=True)}
+        >>> settings = SearchSettings(space, {"train.lr": 1e-3, "train.epochs": 30}, min_epochs=8)
+    """
+
+    space: Mapping[str, Dimension]
+    recipe: Settings
+    seed: int = 0
+    sampler: Literal["gp", "tpe", "random", "qmc"] = "gp"
+    pruner: Literal["rungs", "halving", "hyperband", "none"] = "rungs"
+    min_epochs: int | None = None
+    reduction: int = 3
+    constraints: Mapping[str, Bounds] = field(default_factory=dict)
+    second_objective: tuple[str, Literal["min", "max"]] | None = None
+    timed: bool = False
+
+    def epochs(self, params: Settings | None = None) -> int:
+        """The length of a full training with these parameters, or of the recipe's."""
+        return params[EPOCHS] if params and EPOCHS in params else self.recipe[EPOCHS]
+
+    @property
+    def first_rung(self) -> int:
+        return min(self.min_epochs or max(1, round(self.epochs() / 10)), self.epochs())
+
+    def searched(self, params: Settings) -> Settings:
+        """The values that a trial had for today's keys, without the keys whose condition it does not meet."""
+        values = self.recipe | params
+        return {key: values[key] for key, dimension in self.space.items() if dimension.applies(values)}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The next trial. If it `repeats` another, it needs a seed of its own."""
+
+    params: Settings
+    repeats: int | None = None
+
+
+def trial_seed(seed: int, number: int) -> int:
+    """What seeds the draws that propose a trial."""
+    return int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
+
+
+def typical_jitter(trials: Sequence[Observed]) -> float:
+    """How far an epoch's score strays by chance, or 0 while no curve is long enough to tell."""
+    known = [trial for trial in trials if trial.jitter is not None]
+    if not known:
+        return 0.0
+    # In a short curve the bend of the trend itself passes for noise, so the longer curves count.
+    longest = max(len(trial.curve) for trial in known)
+    return float(np.median([trial.jitter or 0.0 for trial in known if 2 * len(trial.curve) > longest]))

@@ -1,0 +1,148 @@
+"""The `gp` sampler: the next trial is the candidate that is expected to improve most on the best so far."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import erfcx, ndtr
+
+from .constraints import is_feasible, is_ruled_out
+from .encoding import Columns, Encoding
+from .objective_model import ObjectiveModel, informative, most_telling
+from .observed import Bounds, Observed, Proposal, SearchSettings, trial_seed
+from .prospects import Prospects, measured
+from .winners import contenders
+
+OPENING = 5  # Trials that must have reached the first rung before the model is trusted.
+CANDIDATES = 150  # Drawn over the whole space, and then as many again at each of the spreads.
+SPREADS = (0.3, 0.15, 0.07)
+NEAR = 0.2
+LEAST_CHANCE = 0.5
+XI = 0.0
+REPEAT = 0.0
+
+
+class Proposer:
+    """Chooses one trial. It keeps nothing for the next, so a resumed search chooses as an undisturbed one does."""
+
+    def __init__(
+        self, settings: SearchSettings, trials: Sequence[Observed], earlier: Sequence[Observed], number: int
+    ) -> None:
+        self.settings, self.trials, self.earlier, self.number = settings, trials, earlier, number
+        self.known = [*earlier, *trials]
+        self.informative = informative(self.known, settings)
+        self.random = np.random.default_rng(trial_seed(settings.seed, number))
+        self.encoding = Encoding(settings, self.known)
+        self.tried = self.encoding.inputs_of(trials)
+        self.limits = self._limits()
+        self.prospects = Prospects(settings, self.encoding, self.known, self.limits)
+
+    def propose(self, left: float | None = None, trials_left: int | None = None) -> Proposal:
+        """`left` is the budget that remains in full trainings, and `trials_left` the same in trials."""
+        if len(self.informative) < OPENING:
+            return self._opening()
+        model = ObjectiveModel(self.settings, self.encoding, self.trials, self.earlier)
+        remaining = left if trials_left is None else trials_left
+        if remaining is not None and remaining <= REPEAT and (repeat := self._repeat(model)):
+            return repeat
+        leader, target = self._leader(model), self._score_to_beat(model)
+        # A trial under way will soon show what its place is worth, and one that failed never will.
+        if unanswered := [trial for trial in self.trials if trial.state in ("open", "failed")]:
+            model.expect(self.encoding.inputs_of(most_telling(unanswered)))
+
+        def merit(points: np.ndarray) -> np.ndarray:
+            columns = self.encoding.draw(points)
+            inputs = self.encoding.inputs(columns)
+            mean, deviation = model.predict(inputs)
+            merits = log_expected_improvement(mean - target - XI, deviation)
+            chance = self.prospects.log_chance(inputs)
+            # Where nothing has run, the gain that the model imagines would outweigh any small chance.
+            merits += np.where(chance > math.log(LEAST_CHANCE), chance, 100 * chance)
+            if trials_left is None:  # Where trials are counted, a cheap one costs as much as any.
+                merits -= self.prospects.log_cost(columns, inputs)
+            return np.where(self._gaps(inputs) > 0, merits, -np.inf)
+
+        points, centre = self._uniform(), leader.params
+        merits = merit(points)
+        for spread in SPREADS:
+            nearby = self.encoding.mutate(centre, CANDIDATES, spread, self.random)
+            points, merits = np.vstack([points, nearby]), np.concatenate([merits, merit(nearby)])
+            centre = self._at(points[merits.argmax()]).params
+        if merits.max() == -np.inf and (repeat := self._repeat(model)):
+            return repeat
+        return self._at(points[merits.argmax()])
+
+    def _opening(self) -> Proposal:
+        """In turn, a point far from all tried so far, and one near the recipe."""
+        points = self._uniform()
+        near_recipe = self.number % 2 == 0
+        if near_recipe:
+            points = np.vstack([self.encoding.mutate({}, CANDIDATES, NEAR, self.random), points])
+        inputs = self.encoding.inputs(self.encoding.draw(points))
+        gaps, chance = self._gaps(inputs), self.prospects.log_chance(inputs)
+        new = np.flatnonzero(gaps > 0)
+        if not len(new):
+            return self._repeat(None) or self._at(points[-1])
+        likely = new[chance[new] >= chance[new].max() - math.log(2)]
+        # The farthest of only a few, since the farthest of many is always a corner.
+        few = likely[: 1 if near_recipe else 5]
+        return self._at(points[few[gaps[few].argmax()]])
+
+    def _leader(self, model: ObjectiveModel) -> Observed:
+        """The trial whose settings promise most, even if it was pruned or belongs to another sweep."""
+        within = [trial for trial in self.informative if not is_ruled_out(trial, self.limits)] or self.informative
+        return within[model.predict(self.encoding.inputs_of(within))[0].argmax()]
+
+    def _score_to_beat(self, model: ObjectiveModel) -> float:
+        """The best estimate of a trial that may yet win, or the worst of any while there is none."""
+        alive = [trial for trial in self.trials if trial.state in ("open", "complete")]
+        if within := [trial for trial in alive if not is_ruled_out(trial, self.limits)]:
+            return model.predict(self.encoding.inputs_of(within))[0].max()
+        return model.predict(self.encoding.inputs_of(self.informative))[0].min()
+
+    def _repeat(self, model: ObjectiveModel | None) -> Proposal | None:
+        """Another seed for the contender that may be best, or None if there is no contender."""
+        entered = contenders(self.trials, self.settings)
+        if not entered:
+            return None
+        if model:
+            mean, deviation = model.predict(self.encoding.inputs_of(entered))
+            chosen = entered[(mean + 2 * deviation).argmax()]
+        else:
+            repeated = [trial.repeats for trial in self.trials]
+            chosen = min(entered, key=lambda trial: (repeated.count(trial.number), -trial.value))
+        return Proposal(chosen.params, chosen.number)
+
+    def _limits(self) -> dict[str, Bounds]:
+        """The constraints. With a second objective, two trials in three also get a random limit on that."""
+        limits = dict(self.settings.constraints)
+        if self.settings.second_objective and self.number % 3:
+            name, direction = self.settings.second_objective
+            values = [trial.measures[name] for trial in measured(self.known, name) if is_feasible(trial, limits)]
+            if values:
+                limit = float(np.quantile(np.unique(values), self.random.random()))
+                low, high = limits.get(name, (None, None))
+                limits[name] = (low, limit) if direction == "min" else (limit, high)
+        return limits
+
+    def _uniform(self) -> np.ndarray:
+        return self.random.random((CANDIDATES, len(self.settings.space)))
+
+    def _gaps(self, inputs: np.ndarray) -> np.ndarray:
+        """The distance to the nearest trial. At 0 a candidate would only replay that trial, seed and all."""
+        return cdist(inputs, self.tried).min(1, initial=np.inf).round(9)
+
+    def _at(self, point: np.ndarray) -> Proposal:
+        columns: Columns = self.encoding.draw(point[None])
+        return Proposal(self.settings.searched({key: columns[key][0] for key in self.settings.space}))
+
+
+def log_expected_improvement(lead: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """log E[max(0, X)] for a normal X with mean `lead`, which stays finite far below 0."""
+    z = np.maximum(lead / deviation, -1e4)
+    above, below = np.maximum(z, 0), np.minimum(z, 0)
+    ahead = np.log(above * ndtr(above) + np.exp(-(above**2) / 2) / math.sqrt(2 * math.pi))
+    # The same, with Φ(z) = exp(-z²/2) erfcx(-z/√2) / 2 and the exponential taken out.
+    behind = np.log(1 / math.sqrt(2 * math.pi) + below * erfcx(-below / math.sqrt(2)) / 2) - below**2 / 2
+    return np.log(deviation) + np.where(z > 0, ahead, behind)

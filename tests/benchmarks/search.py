@@ -1,0 +1,135 @@
+"""Replays whole searches on YAHPO Gym's surrogate of LCBench, and prints the mean regret of their winners.
+
+docs/search.md describes the measure. This needs onnxruntime (pip install onnxruntime), and a folder with the
+surrogate's model.onnx and with tasks.jsonl, which holds each task's median and top worth and its recipes.
+
+Usage: python tests/benchmarks/search.py [--json] [--tasks 1-17] [--surrogate DIR]
+"""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT))
+from momentbench.harness.search.study import Observed, SearchSettings, Study  # noqa: E402
+from momentbench.harness.specs.space import Dimension  # noqa: E402
+
+EPOCHS = 52
+WORTH_AT = [10, 25, 52]
+SPACE = {
+    "batch_size": Dimension(low=16, high=512, log=True),
+    "learning_rate": Dimension(low=1e-4, high=0.1, log=True),
+    "momentum": Dimension(low=0.1, high=0.99),
+    "weight_decay": Dimension(low=1e-5, high=0.1),
+    "num_layers": Dimension(low=1, high=5),
+    "max_units": Dimension(low=64, high=1024, log=True),
+    "max_dropout": Dimension(low=0.0, high=1.0),
+}
+SETTINGS = {"laptop": {"workers": 2, "budget": 10}, "cluster": {"workers": 16, "budget": 30}}
+SEARCHES = {
+    "default": {},
+    "tpe": {"sampler": "tpe", "pruner": "halving"},
+    "random": {"sampler": "random", "pruner": "halving"},
+}
+
+
+class Surrogate:
+    def __init__(self, folder):
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
+        self.tasks = [json.loads(line) for line in (folder / "tasks.jsonl").read_text().splitlines()]
+
+    def curve(self, task, params):
+        """The validation accuracy of each epoch, free of noise."""
+        settings = [[epoch, *(params[key] for key in SPACE)] for epoch in range(1, EPOCHS + 1)]
+        inputs = {"x_cat": np.full((EPOCHS, 1), task["task"], np.int32), "x_cont": np.array(settings, np.float32)}
+        return self.session.run(None, inputs)[0][:, 1].astype(float)
+
+
+def replay(study, train, workers, budget):
+    """Run a search, in which `train(number, params)` gives a trial's whole curve. Workers advance in step."""
+    running, spent, number = [], 0, 0
+    allowed = budget * study.settings.epochs()
+    while running or spent < allowed:
+        while len(running) < workers and spent < allowed:
+            proposal = study.ask(number, (allowed - spent) / study.settings.epochs())
+            running.append(
+                (Observed(number, proposal.params, repeats=proposal.repeats), train(number, proposal.params))
+            )
+            number += 1
+        still_running = []
+        for trial, curve in running:
+            spent += 1
+            done = len(trial.curve) + 1
+            trial = replace(trial, curve=curve[:done], state="complete" if done == len(curve) else "open")
+            if study.follow(trial):
+                study.follow(replace(trial, state="pruned"))
+            elif trial.state == "open":
+                still_running.append((trial, curve))
+        running = still_running
+
+
+def regret(surrogate, task, recipe, seed, search, setting):
+    gap = task["top"] - task["median"]
+
+    def train(number, params):
+        random = np.random.default_rng([seed, number, 1])
+        noise = 0.1 * gap * (random.standard_normal() + random.standard_normal(EPOCHS) / 2)
+        return (surrogate.curve(task, params) + noise).tolist()
+
+    study = Study(SearchSettings(SPACE, recipe | {"train.epochs": EPOCHS}, seed, **search), [])
+    replay(study, train, **setting)
+    curve = surrogate.curve(task, study.trials[study.winner()].params)
+    return (task["top"] - max(curve[epoch - 1] for epoch in WORTH_AT)) / gap
+
+
+def regrets(surrogate, tasks, search, setting):
+    """One replay for each recipe of each task, by the kind of recipe."""
+    found = {"tuned": [], "moved": []}
+    for task in tasks:
+        recipes = [(kind, recipe) for kind in found for recipe in task["recipes"][kind]]
+        for index, (kind, recipe) in enumerate(recipes):
+            found[kind].append(regret(surrogate, task, recipe, 100 * task["task"] + index, search, setting))
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--json", action="store_true", help="print {SETTING: {SEARCH: mean regret}}")
+    parser.add_argument("--tasks", default="18-35", metavar="FIRST-LAST", help="develop on 1-17; 18-35 are held out")
+    parser.add_argument("--surrogate", type=Path, default=ROOT.parent / "shared/data/lcbench", metavar="DIR")
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=list(SEARCHES))
+    options = parser.parse_args()
+    if not (options.surrogate / "model.onnx").exists():
+        parser.error(f"{options.surrogate} has no model.onnx. Name the surrogate's folder with --surrogate.")
+    surrogate = Surrogate(options.surrogate)
+    first, _, last = options.tasks.partition("-")
+    tasks = [task for task in surrogate.tasks if int(first) <= task["task"] <= int(last or first)]
+
+    means = {setting: {} for setting in options.settings}
+    for setting in options.settings:
+        for search in options.searches:
+            found = regrets(surrogate, tasks, SEARCHES[search], SETTINGS[setting])
+            both = found["tuned"] + found["moved"]
+            means[setting][search] = mean = float(np.mean(both))
+            error = np.std(both, ddof=1) / np.sqrt(len(both))
+            kinds = ", ".join(f"{kind} {np.mean(values):.3f}" for kind, values in found.items())
+            print(f"{setting} {search}: standard error {error:.3f} over {len(both)} replays; {kinds}", file=sys.stderr)
+            if not options.json:
+                print(f"{setting} {search}: mean regret {mean:.3f}", flush=True)
+    if options.json:
+        print(json.dumps(means))
+
+
+if __name__ == "__main__":
+    main()
