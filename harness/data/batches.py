@@ -1,8 +1,8 @@
-"""Batches from the prepared cache."""
+"""Building batches, and filling them from the prepared cache."""
 
 import functools
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,64 @@ from .prepared import Prepared
 from .ragged import Ragged
 
 RESIDENT_SHARE = 0.25  # Of a GPU's free memory, the most that features may take to stay on it.
+
+
+class Frames(NamedTuple):
+    padded: torch.Tensor  # (V, T, D), on the device
+    counts: np.ndarray  # (V,)
+
+
+class Sentence(NamedTuple):
+    vectors: np.ndarray  # (W, E)
+    edges: np.ndarray | None  # (edges, 2) pairs of words, for a model that asks for parses
+
+
+def build_batch(
+    frames: Frames | None,
+    video_index: np.ndarray,
+    sentences: list[Sentence] | None,
+    device: torch.device,
+    *,
+    blind: bool,
+    labels: np.ndarray | None = None,
+    static: bool = False,
+) -> Batch:
+    """The one place where batches are made, for training and for prediction alike.
+
+    `frames` or `sentences` is None for a model that does not read them. `labels` are (B, 2) moments or (B,) glances.
+    `static` rounds the number of words up.
+    """
+    if frames is None:
+        videos = video_index.max() + 1
+        frames = Frames(torch.zeros(videos, 1, 1, device=device), np.ones(videos, np.int64))
+    if sentences is None:
+        sentences = [Sentence(np.zeros((1, 1), np.float32), None)] * len(video_index)
+    arrays = {"frame_counts": frames.counts, "video_index": video_index, **_padded_words(sentences, static)}
+    if labels is not None:
+        arrays["moment" if labels.ndim == 2 else "glance"] = labels
+    tensors = {name: to_device(array, device) for name, array in arrays.items()}
+    return Batch(video=frames.padded.zero_() if blind else frames.padded, **tensors)
+
+
+def _padded_words(sentences: list[Sentence], static: bool) -> dict[str, np.ndarray]:
+    counts = np.array([len(sentence.vectors) for sentence in sentences])
+    width = _round_up(counts.max(), 16) if static else counts.max()
+    words = np.zeros((len(sentences), width, sentences[0].vectors.shape[1]), np.float32)
+    for row, sentence in zip(words, sentences):
+        row[: len(sentence.vectors)] = sentence.vectors
+    arrays = {"words": words, "word_counts": counts}
+    if sentences[0].edges is not None:
+        arrays["edges"] = np.zeros((len(sentences), width, width), bool)
+        for matrix, sentence in zip(arrays["edges"], sentences):
+            assert sentence.edges is not None
+            matrix[sentence.edges[:, 0], sentence.edges[:, 1]] = True
+    return arrays
+
+
+def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    tensor = torch.from_numpy(array)
+    # A copy from pinned memory does not make the host wait for the device.
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 class Videos:
@@ -41,12 +99,6 @@ class Videos:
         return to_device(self.frames.padded(rows, self.length), self.device)
 
 
-def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
-    tensor = torch.from_numpy(array)
-    # A copy from pinned memory does not make the host wait for the device.
-    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
-
-
 # A reused worker keeps its last data open for the next trial.
 _videos = functools.lru_cache(maxsize=1)(Videos)
 _ragged = functools.lru_cache(maxsize=6)(Ragged)
@@ -69,19 +121,15 @@ class SplitData:
         return len(self.video_rows)
 
     def batch(self, queries: np.ndarray, labelled: bool, static: bool = False) -> Batch:
-        """`static` rounds the numbers of words and videos up, so that a compiled model meets few shapes."""
+        """`static` rounds the numbers of words and videos up, so that a compiled or replayed step meets few shapes."""
         rows, video_index = np.unique(self.video_rows[queries], return_inverse=True)
         if static:
             rows = np.resize(rows, min(_round_up(len(rows), 4), len(queries)))
-        arrays = {"video_index": video_index, **self._words(self.text_rows[queries], static)}
-        if labelled:
-            arrays["moment" if self.labels.ndim == 2 else "glance"] = self.labels[queries]
-        if self.videos is None:
-            video, arrays["frame_counts"] = torch.zeros(len(rows), 1, 1, device=self.device), np.ones_like(rows)
-        else:
-            video, arrays["frame_counts"] = self.videos.read(rows), self.videos.frames.lengths[rows]
-        tensors = {name: to_device(array, self.device) for name, array in arrays.items()}
-        return Batch(video=video.zero_() if self.prepared.blind else video, **tensors)
+        frames = Frames(self.videos.read(rows), self.videos.frames.lengths[rows]) if self.videos else None
+        sentences, labels = self._sentences(self.text_rows[queries]), self.labels[queries] if labelled else None
+        return build_batch(
+            frames, video_index, sentences, self.device, blind=self.prepared.blind, labels=labels, static=static
+        )
 
     def tokens(self, query: int) -> list[str] | None:
         """The query's words as the model sees them; None for precomputed features."""
@@ -90,20 +138,18 @@ class SplitData:
         words, row = read_json(path), self.text_rows[query : query + 1]
         return [words[index] for index in self.text[0].padded(row, self.text[0].lengths[row[0]])[0, :, 0]]
 
-    def _words(self, rows: np.ndarray, static: bool) -> dict[str, np.ndarray]:
+    def _sentences(self, rows: np.ndarray) -> list[Sentence] | None:
         if self.text is None:
-            return {"words": np.zeros((len(rows), 1, 1), np.float32), "word_counts": np.ones_like(rows)}
+            return None
         tokens, edges, vectors = self.text
-        counts = tokens.lengths[rows]
-        width = _round_up(counts.max(), 16) if static else counts.max()
-        ids = tokens.padded(rows, width, fill=-1)[..., 0]
-        arrays = {"words": np.asarray(vectors.rows()[ids]) * (ids >= 0)[..., None], "word_counts": counts}
-        if self.prepared.parses:
-            pairs = edges.padded(rows, edges.lengths[rows].max(), fill=-1)
-            query, edge = np.nonzero(pairs[..., 0] >= 0)
-            arrays["edges"] = np.zeros((len(rows), width, width), bool)
-            arrays["edges"][query, pairs[query, edge, 0], pairs[query, edge, 1]] = True
-        return arrays
+        table = np.asarray(vectors.rows())
+        pairs = _items(edges, rows) if self.prepared.parses else [None] * len(rows)
+        return [Sentence(table[ids[:, 0]], own) for ids, own in zip(_items(tokens, rows), pairs)]
+
+
+def _items(ragged: Ragged, rows: np.ndarray) -> list[np.ndarray]:
+    whole = np.asarray(ragged.rows())
+    return [whole[first:last] for first, last in zip(ragged.offsets[rows], ragged.offsets[rows + 1])]
 
 
 def _round_up(count: int, least: int) -> int:
