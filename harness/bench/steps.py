@@ -57,14 +57,24 @@ def measure(workload: Workload, overrides: dict[str, Any], device: torch.device,
     keep_freed_memory()
     work = _work(workload, overrides, device)
     matrix = torch.randn(MATRIX, MATRIX, device=device)
-    _seconds(lambda: (work(), matrix @ matrix), device)  # Warm up, and compile.
     inner = 20 if device.type == "cuda" else 1
+    _seconds(lambda: (work(), matrix @ matrix), device, inner)  # Warm up, compile and record.
     seconds, costs = [], []
     for _ in range(repeats):  # In turns, so that both see the same load on the machine.
         rate = 2 * MATRIX**3 / 1e9 / _seconds(lambda: matrix @ matrix, device, 3 * inner)
         seconds.append(_seconds(work, device, inner) / workload.queries)
         costs.append(seconds[-1] * rate)
-    peak = torch.cuda.max_memory_allocated(device) if device.type == "cuda" else peak_resident_bytes()
+    peak = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else peak_resident_bytes()
+    return {
+        "cost": statistics.median(costs),
+        "gflop": _counted_gflop(workload, overrides, device) / workload.queries,
+        "peak_gb": peak / 1e9,
+        "queries_per_second": 1 / statistics.median(seconds),
+    }
+
+
+def _counted_gflop(workload: Workload, overrides: dict[str, Any], device: torch.device) -> float:
+    work = _work(workload, overrides | {"train.compile": False, "train.cuda_graphs": False}, device)
     # The counter does not see inside fused recurrent and attention kernels, nor know products added in place.
     in_place = {torch.ops.aten.addmm_: lambda _total, left, right, **_: 2 * left[0] * left[1] * right[1]}
     with (
@@ -72,15 +82,9 @@ def measure(workload: Workload, overrides: dict[str, Any], device: torch.device,
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None),
         torch.backends.cudnn.flags(enabled=False),
         torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH),
-        torch.compiler.set_stance("force_eager"),
     ):
         work()
-    return {
-        "cost": statistics.median(costs),
-        "gflop": counter.get_total_flops() / 1e9 / workload.queries,
-        "peak_gb": peak / 1e9,
-        "queries_per_second": 1 / statistics.median(seconds),
-    }
+    return counter.get_total_flops() / 1e9
 
 
 def _work(workload: Workload, overrides: dict[str, Any], device: torch.device) -> Callable[[], object]:
@@ -89,7 +93,7 @@ def _work(workload: Workload, overrides: dict[str, Any], device: torch.device) -
     learner, batch = Learner(config.build_model(TACOS), config.train, device), batch.to(device)
     if workload.training:
         return lambda: learner.step(batch)
-    return lambda: in_seconds(rank(learner.scored, batch, TOP, config.train.precision), np.ones(len(batch)), TOP)
+    return lambda: in_seconds(rank(learner.scored, batch, TOP), np.ones(len(batch)), TOP)
 
 
 def _seconds(work: Callable[[], object], device: torch.device, times: int = 1) -> float:

@@ -33,8 +33,9 @@ class TrainConfig(BaseModel):
     step_epochs: PositiveInt = 20
     patience: NonNegativeInt = 3
 
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"  # Of training. Ranking is always in float32.
     compile: bool = False
+    cuda_graphs: bool = True  # On a GPU, replay the steps of a model that is `replayable`.
 
 
 @dataclass(frozen=True)

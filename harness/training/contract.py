@@ -62,7 +62,7 @@ def _trained(model: Model, batch: Batch) -> Model:
 
 
 def _ranked(model: Model, batch: Batch) -> Ranking:
-    moments, scores = rank(model, batch, TOP, "float32")
+    moments, scores = rank(model, batch, TOP)
     shaped = scores.ndim == 2 and moments.shape == (len(batch), scores.shape[1], 2) and 1 <= scores.shape[1] <= TOP
     _require(shaped, "rank(batch, k) must return (B, K, 2) moments and (B, K) scores, with 1 ≤ K ≤ k")
     _require(scores[:, 0].isfinite().all() and (scores[:, :-1] >= scores[:, 1:]).all(), "moments must come best first")

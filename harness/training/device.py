@@ -1,9 +1,8 @@
-"""Where, and in what precision, a model runs."""
+"""Where a model runs."""
 
 import ctypes
 import functools
 import platform
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 import torch
@@ -37,12 +36,3 @@ def keep_freed_memory() -> None:
         mmap_max, trim_threshold, libc = -4, -1, ctypes.CDLL(None)
         libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, -1)
-
-
-def autocast(device: torch.device, precision: str) -> AbstractContextManager[object]:
-    """`auto` is bfloat16 on a GPU that has it. A GPU without it always runs in float32."""
-    if device.type == "cuda":
-        half = precision != "float32" and torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        half = precision == "bfloat16"
-    return torch.autocast(device.type, torch.bfloat16, enabled=half)

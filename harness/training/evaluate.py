@@ -11,8 +11,8 @@ from ..data.batches import SplitData
 from ..evaluation.metrics import PerQuery, pad_spans
 from ..evaluation.protocols import PROTOCOLS
 from .config import TrainConfig
-from .device import autocast
 from .learner import rank
+from .precision import autocast
 from .sampling import evaluation_batches
 
 
@@ -44,7 +44,7 @@ def evaluate(model: Model, data: SplitData, config: TrainConfig) -> Evaluation:
     protocol, durations = PROTOCOLS[data.prepared.protocol], np.array(data.table["duration"])
     moments, scores = np.empty((len(data), protocol.depth, 2)), np.empty((len(data), protocol.depth))
     batches = evaluation_batches(data.video_rows, config.eval_batch_size)
-    rankings = [rank(model, data.batch(queries, False), protocol.depth, config.precision) for queries in batches]
+    rankings = [rank(model, data.batch(queries, False), protocol.depth) for queries in batches]
     for queries, ranking in zip(batches, rankings):
         moments[queries], scores[queries] = in_seconds(ranking, durations[queries], protocol.depth)
     return Evaluation(moments, scores, protocol.score(moments, pad_spans(data.table["windows"])))

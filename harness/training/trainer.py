@@ -12,6 +12,7 @@ import torch
 from ..data.batches import SplitData
 from ..data.prepared import Prepared
 from ..evaluation.metrics import means
+from ..splits import TRAIN, VALIDATION
 from .config import RunConfig
 from .evaluate import Diverged, evaluate, validation_loss
 from .learner import Learner
@@ -27,11 +28,12 @@ class Trainer:
         self, config: RunConfig, prepared: Prepared, seed: int, device: torch.device, gpu_share: float = 1.0
     ) -> None:
         self.config, self.seed, self.device = config, seed, device
-        self.training, self.validation = (SplitData(prepared, split, device, gpu_share) for split in ("train", "val"))
+        self.training = SplitData(prepared, TRAIN, device, gpu_share)
+        self.validation = SplitData(prepared, VALIDATION, device, gpu_share)
         self._reseed(0)
         model = config.build_model(prepared.shape)
         model.warm_start()
-        self.learner = Learner(model, config.train, device)
+        self.learner = Learner(model, config.train, device, gpu_share)
         self.history: list[Epoch] = []
         self.best_weights: dict[str, torch.Tensor] = {}
 
@@ -55,8 +57,8 @@ class Trainer:
 
     def run_epoch(self, on_step: Callable[[int, int], None] | None = None) -> Epoch:
         started, epoch, train = time.perf_counter(), len(self.history) + 1, self.config.train
-        record: Epoch = {"epoch": epoch, "train/lr": self.learner.optimizer.param_groups[0]["lr"]}
-        record["train/loss"] = self._train(epoch, on_step)
+        record: Epoch = {"epoch": epoch, f"{TRAIN}/lr": self.learner.optimizer.param_groups[0]["lr"]}
+        record[f"{TRAIN}/loss"] = self._train(epoch, on_step)
         scored = self.learner.scored
         metrics = means(evaluate(scored, self.validation, train).values)
         metrics["objective"] = float(np.mean([metrics[name] for name in self.config.objective]))
@@ -65,9 +67,9 @@ class Trainer:
             if not math.isfinite(metrics["loss"]):
                 raise Diverged(f"the validation loss is {metrics['loss']} (not finite) in epoch {epoch}")
         self.learner.end_epoch(metrics.get("loss"))
-        if all(metrics["objective"] > earlier["val/objective"] for earlier in self.history):
+        if all(metrics["objective"] > earlier[f"{VALIDATION}/objective"] for earlier in self.history):
             self.best_weights = {name: value.to("cpu", copy=True) for name, value in scored.state_dict().items()}
-        record |= {f"val/{name}": value for name, value in metrics.items()}
+        record |= {f"{VALIDATION}/{name}": value for name, value in metrics.items()}
         self.history.append(record | {"seconds": time.perf_counter() - started, "time": time.time()})
         return self.history[-1]
 
@@ -77,7 +79,7 @@ class Trainer:
         batches = training_batches(self.training.video_rows, train, self.seed, epoch)
         total = torch.zeros((), device=self.device)
         for step, queries in enumerate(batches, 1):
-            total += self.learner.step(self.training.batch(queries, True, static=train.compile))
+            total += self.learner.step(self.training.batch(queries, True, static=self.learner.wants_static_shapes))
             check = self.device.type == "cpu" or step % GPU_CHECK_STEPS == 0 or step == len(batches)
             if check and not math.isfinite(loss := float(total)):
                 raise Diverged(f"the loss is {loss} (not finite) at step {step} of epoch {epoch}")
