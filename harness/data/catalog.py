@@ -1,69 +1,23 @@
-"""The data sets we know: where their files lie in the releases that people download."""
+"""The data sets we know, and finding their files in the releases that people download."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError, did_you_mean
-from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION
 from .config import DataConfig, locate
-
-_PLAIN = {split: (f"{split}.json", f"{split}.jsonl") for split in USUAL_ROLES}
-_VLGNET = "the archives linked from github.com/Soldelli/VLG-Net"
-_TAN = "the links in 2D-TAN's README (github.com/microsoft/VideoX)"
-_VIGA = "github.com/r-cui/ViGA"
-
-
-@dataclass(frozen=True)
-class DatasetInfo:
-    annotations: Mapping[str, tuple[str, ...]]  # Each split's file names; no `val` means it is held out.
-    features: Mapping[str, tuple[str, ...]]  # Each kind's file or folder names; the first kind is the default.
-    source: str
-    objective: tuple[str, ...]
-    protocols: tuple[str, ...] = ("recall",)
-    tacos: bool = False
-    subfolder: str = ""
-    folder: str | None = None  # Under data/, where it is not the data set's name.
-
-
-_TACOS_FEATURES = {"c3d": ("tall_c3d_features.hdf5", "c3d")}
-_LOOSE, _TIGHT = ("R1_IoU0.3", "R1_IoU0.5"), ("R1_IoU0.5", "R1_IoU0.7")
+from .sets.activitynet import ACTIVITYNET
+from .sets.base import DatasetInfo
+from .sets.charades import CHARADES
+from .sets.custom import CUSTOM
+from .sets.didemo import DIDEMO
+from .sets.tacos import TACOS, TACOS_TALL
 
 DATASETS = {
-    "tacos": DatasetInfo(_PLAIN, _TACOS_FEATURES, f"{_VLGNET}, or {_TAN}", _LOOSE, tacos=True),
-    "tacos_tall": DatasetInfo(
-        _PLAIN,
-        _TACOS_FEATURES,
-        f"github.com/yytzsy/SCDM (annotations) and {_TAN} (features)",
-        _LOOSE,
-        tacos=True,
-        subfolder="tall",
-        folder="tacos",
-    ),
-    "activitynet": DatasetInfo(
-        {
-            TRAIN: _PLAIN[TRAIN],
-            VALIDATION: ("val_1.json", *_PLAIN[VALIDATION]),
-            TEST: ("val_2.json", *_PLAIN[TEST]),
-        },
-        {"c3d": ("sub_activitynet_v1-3.c3d.hdf5", "activitynet_v1-3_c3d.hdf5", "c3d")},
-        f"{_VLGNET}, or {_VIGA} (annotations) and {_TAN} (features)",
-        _TIGHT,
-    ),
-    "charades": DatasetInfo(
-        {split: (f"charades_sta_{split}.txt", *_PLAIN[split]) for split in (TRAIN, TEST)},
-        {"c3d": ("c3d",), "vgg": ("vgg_rgb_features.hdf5", "vgg"), "i3d": ("i3d",)},
-        f"{_VIGA} (annotations, the Charades_v1 CSV files, and how to get each kind of features)",
-        _TIGHT,
-    ),
-    "didemo": DatasetInfo(
-        {split: (f"{split}_data.json", *_PLAIN[split]) for split in USUAL_ROLES},
-        {"vgg": ("didemo_5fps_vgg16_trimmed_original.hdf5", "average_fc7.h5", "vgg")},
-        f"{_VLGNET}, or github.com/LisaAnne/LocalizingMoments",
-        _TIGHT,
-        protocols=("consensus", "official"),
-    ),
-    "custom": DatasetInfo(_PLAIN, {"own": ("features.hdf5", "features.h5")}, "", _LOOSE),
+    "tacos": TACOS,
+    "tacos_tall": TACOS_TALL,
+    "activitynet": ACTIVITYNET,
+    "charades": CHARADES,
+    "didemo": DIDEMO,
+    "custom": CUSTOM,
 }
 
 
@@ -114,15 +68,10 @@ def find_files(config: DataConfig, folder: Path) -> tuple[dict[str, Path], Path]
 
     if features is not None and None not in files.values():
         return {split: path for split, path in files.items() if path}, features
-    own = config.name == "custom"
-    home = folder if own else folder / "annotations" / info.subfolder
+    home = info.annotation_folder(folder)
     missing = [str(home / info.annotations[split][0]) for split, path in files.items() if path is None]
     if features is None:
-        name = info.features[kind][0]
-        if own:
-            missing.append(f"{folder / name} (or {folder / 'features'}, a folder of ID.npy)")
-        else:
-            missing.append(str(folder / "features" / name) if "." in name else f"{folder / name}, a folder of ID.npy")
+        missing.append(info.wanted_features(folder, kind))
     raise UserError(
         "\n".join(
             [

@@ -1,20 +1,19 @@
 """A data set, read and checked: its splits and its features."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError, some
-from ..evaluation.protocols import CHUNK_SECONDS, CHUNKS, PROTOCOLS, Protocol
+from ..evaluation.protocols import PROTOCOLS, Protocol
 from ..files import digest
-from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, Role
+from ..splits import TRAIN, USUAL_ROLES, Role
 from .annotations import read_annotations
 from .catalog import dataset_info, feature_kind, find_files
 from .config import DataConfig
 from .features import FeatureSurvey, survey
-from .moments import check_times, clipped, is_empty, overshoots
+from .moments import check_times, clipped, overshoots
 from .queries import Query, video_key
-
-HELD_OUT = "validation is a fixed tenth of the training videos"
+from .sets.base import DatasetInfo
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,16 @@ class Dataset:
     feature_path: Path
     feature_kind: str
     features: FeatureSurvey
-    # Per video, its duration over the time that its features span; 1 except on DiDeMo.
+    # Per video, its duration over the time that its features span. Usually 1.
     stretch: dict[str, float]
 
     @property
+    def info(self) -> DatasetInfo:
+        return dataset_info(self.name)
+
+    @property
     def note(self) -> str:
-        return "" if VALIDATION in self.files else HELD_OUT
+        return self.info.note
 
     @property
     def benchmark(self) -> str:
@@ -61,7 +64,7 @@ class Dataset:
 
 
 def dataset_label(name: str, folder: Path) -> str:
-    return (folder.resolve().name or name) if name == "custom" else name
+    return dataset_info(name).label(name, folder)
 
 
 def protocol_of(config: DataConfig) -> Protocol:
@@ -82,29 +85,33 @@ def read_split(path: Path, tacos: bool, protocol: Protocol) -> Split:
 def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None) -> Dataset:
     info, protocol = dataset_info(config.name), protocol_of(config)
     paths, feature_path = find_files(config, folder)
-    files = {split: read_split(path, info.tacos, protocol) for split, path in paths.items()}
+    files = {split: read_split(path, info.counts_frames, protocol) for split, path in paths.items()}
     _check_apart(files)
-    splits = {split: file.queries for split, file in files.items()}
-    if VALIDATION not in splits:
-        splits[TRAIN], splits[VALIDATION] = _hold_out(files[TRAIN])
-    roles = dict(USUAL_ROLES)
-    for split in (VALIDATION, TEST):
-        if unlabelled := next((query for query in splits[split] if not query.windows), None):
-            raise UserError(f"{unlabelled.where}: {split} queries need a start and an end, even for a glance model.")
-
+    splits = info.divide({split: file.queries for split, file in files.items()}, paths)
+    roles = {split: role for split, role in USUAL_ROLES.items() if split in splits}
+    _check_labelled(splits, roles)
     durations = {query.video: query.duration for split in roles for query in splits[split]}
     features = survey(feature_path, sorted(durations), cache)
-    stretch = dict.fromkeys(durations, 1.0)
-    if config.name == "didemo":
-        whole = CHUNKS * CHUNK_SECONDS
-        for video, duration in durations.items():
-            # Features of one row per chunk are zero-padded to 30 s; others end with the video.
-            spanned = whole if features.frames[video] == CHUNKS else duration
-            stretch[video] = (whole if protocol.chunks else duration) / spanned
-        if protocol.chunks:
-            splits = {split: [replace(q, duration=whole) for q in queries] for split, queries in splits.items()}
-    label, kind = dataset_label(config.name, folder), feature_kind(config)
-    return Dataset(config.name, label, folder, protocol, files, splits, roles, feature_path, kind, features, stretch)
+    return Dataset(
+        name=config.name,
+        label=info.label(config.name, folder),
+        folder=folder,
+        protocol=protocol,
+        files=files,
+        splits={split: info.on_timeline(queries, protocol) for split, queries in splits.items()},
+        roles=roles,
+        feature_path=feature_path,
+        feature_kind=feature_kind(config),
+        features=features,
+        stretch={video: info.stretch(length, features.frames[video], protocol) for video, length in durations.items()},
+    )
+
+
+def _check_labelled(splits: dict[str, list[Query]], roles: dict[str, Role]) -> None:
+    for split, role in roles.items():
+        unlabelled = next((query for query in splits[split] if not query.windows), None)
+        if unlabelled and role is not Role.TRAIN:
+            raise UserError(f"{unlabelled.where}: {split} queries need a start and an end, even for a glance model.")
 
 
 def _check_apart(files: dict[str, Split]) -> None:
@@ -114,12 +121,3 @@ def _check_apart(files: dict[str, Split]) -> None:
                 f"{files['train'].path} and {file.path} share {len(shared)} video(s): {some(shared)}. "
                 "A video may not be in both training and evaluation."
             )
-
-
-def _hold_out(training: Split) -> tuple[list[Query], list[Query]]:
-    videos = sorted(training.videos, key=digest)
-    if len(videos) < 2:
-        raise UserError(f"{training.path} needs at least two videos, so that one can be held out for validation.")
-    held = set(videos[: max(1, round(len(videos) / 10))])
-    kept = [query for query in training.queries if video_key(query.video) not in held]
-    return kept, [query for query in training.queries if video_key(query.video) in held and not is_empty(query)]

@@ -14,8 +14,10 @@ import numpy as np
 
 from ..files import build_once
 from ..splits import TEST, TRAIN, VALIDATION
-from .annotations import MATRICES, TACOS_FPS
 from .catalog import dataset_info
+from .readers.sentences import MATRICES
+from .readers.video_keyed import TACOS_FPS
+from .sets.base import DatasetInfo, Format
 
 VERSION = 1
 VECTORS = "glove.txt"
@@ -41,22 +43,27 @@ def demo_folder(name: str, results: Path) -> Path:
 def generate(name: str, folder: Path, videos: dict[str, int] = VIDEOS) -> None:
     random, info = np.random.default_rng(VERSION), dataset_info(name)
     patterns = random.normal(size=(len(ACTIONS), FEATURE_SIZE))
-    unit = 5 if name == "didemo" else 2
+    unit = 5 if info.format is Format.CHUNKS else 2
     splits = {
         split: [_video(f"{split}{n:03}", patterns, unit, random) for n in range(videos[split])]
         for split in info.annotations
     }
-    home = folder if name == "custom" else folder / "annotations" / info.subfolder
+    home = info.annotation_folder(folder)
     home.mkdir(parents=True, exist_ok=True)
     for split, members in splits.items():
-        write = {"charades": _write_charades, "didemo": _write_didemo}.get(name, _write_video_keyed)
-        write(home / info.annotations[split][0], members, name)
+        path = home / info.annotations[split][0]
+        if info.format is Format.TEXT_LINES:
+            _write_charades(path, members)
+        elif info.format is Format.CHUNKS:
+            _write_didemo(path, members)
+        else:
+            _write_video_keyed(path, members, info)
 
     everything = [video for members in splits.values() for video in members]
     for first, *_ in info.features.values():
-        _write_features(folder / first if name == "custom" else folder / "features" / first, everything, name)
+        _write_features(info.feature_folder(folder) / first, everything, info.feature_member)
     sentences = sorted({sentence for video in everything for sentence in video.sentences})
-    if name in ("charades", "didemo"):
+    if info.format in (Format.TEXT_LINES, Format.CHUNKS):  # They have no place for a parse.
         (folder / "parses.json").write_text(json.dumps({sentence: _parse(sentence) for sentence in sentences}))
     words = sorted({word for sentence in sentences for word in sentence.split()})
     lines = (" ".join([word, *(f"{x:.4f}" for x in random.normal(size=WORD_SIZE))]) for word in words)
@@ -82,11 +89,12 @@ def _parse(sentence: str) -> dict[str, Any]:
     return {"tokens": sentence.split(), MATRICES: [[1, 1, 0], [1, 1, 1], [0, 1, 1]]}
 
 
-def _write_video_keyed(path: Path, videos: list[Video], name: str) -> None:
-    rate = TACOS_FPS if name.startswith("tacos") else 1
-    length = (
-        {"fps": rate, "num_frames": round(SECONDS * rate)} if name == "tacos" else {"duration": round(SECONDS * rate)}
-    )
+def _write_video_keyed(path: Path, videos: list[Video], info: DatasetInfo) -> None:
+    rate = TACOS_FPS if info.counts_frames else 1
+    if info.format is Format.FRAMES:
+        length = {"fps": rate, "num_frames": round(SECONDS * rate)}
+    else:
+        length = {"duration": round(SECONDS * rate)}
     content = {
         video.name: {
             **length,
@@ -100,7 +108,7 @@ def _write_video_keyed(path: Path, videos: list[Video], name: str) -> None:
     path.write_text(json.dumps(content))
 
 
-def _write_charades(path: Path, videos: list[Video], name: str) -> None:
+def _write_charades(path: Path, videos: list[Video]) -> None:
     lines = (
         f"{video.name} {start} {end}##{glance}##{sentence}\n"
         for video in videos
@@ -111,7 +119,7 @@ def _write_charades(path: Path, videos: list[Video], name: str) -> None:
     table.write_text("id,length\n" + "".join(f"{video.name},{SECONDS}\n" for video in videos))
 
 
-def _write_didemo(path: Path, videos: list[Video], name: str) -> None:
+def _write_didemo(path: Path, videos: list[Video]) -> None:
     entries = [
         {
             "annotation_id": f"{video.name}-{n}",
@@ -126,7 +134,7 @@ def _write_didemo(path: Path, videos: list[Video], name: str) -> None:
     path.write_text(json.dumps(entries))
 
 
-def _write_features(path: Path, videos: list[Video], name: str) -> None:
+def _write_features(path: Path, videos: list[Video], member: str | None) -> None:
     (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
     if not path.suffix:
         for video in videos:
@@ -134,4 +142,4 @@ def _write_features(path: Path, videos: list[Video], name: str) -> None:
         return
     with h5py.File(path, "w") as file:
         for video in videos:
-            file[f"{video.name}/c3d_features" if name == "activitynet" else video.name] = video.features
+            file[f"{video.name}/{member}" if member else video.name] = video.features

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..console import progress, say
+from ..console import progress
 from ..errors import UserError
 from ..files import digest, read_json, write_json
-from .annotations import MATRICES, checked_sentence, read_parse
 from .queries import MAX_WORDS, Edges, Parse
-from .records import Record, load_json
+from .readers.glove import read_glove
 
 PIPELINE = "en_core_web_lg"
 PARSE_BATCH = 1000
@@ -80,57 +79,9 @@ def _parse_batch(sentences: list[str], cache: Path | None) -> list[Any]:
     return parsed
 
 
-def given_parses(folder: Path) -> dict[str, Parse]:
-    """The data set's optional parses.json, for formats that have no place for a parse."""
-    path = folder / "parses.json"
-    if not path.exists():
-        return {}
-    content, parses = load_json(path), {}
-    Record(content, str(path))  # Refuses anything but an object.
-    for sentence in content:
-        entry = Record(content[sentence], f"{path}, sentence {sentence!r:.60}")
-        parses[checked_sentence(sentence, entry.where)] = read_parse(entry["tokens"], entry[MATRICES], entry.where)
-    return parses
-
-
 def word_vectors(words: list[str], glove: Path | None) -> np.ndarray:
     """(words, size) from a GloVe file, or else from spaCy. An unknown word is zeros."""
     if glove is not None:
-        return _glove_vectors(words, glove)
+        return read_glove(words, glove)
     vocabulary = pipeline().vocab
     return np.array([vocabulary.get_vector(word) for word in words], dtype=np.float32)
-
-
-def _glove_vectors(words: list[str], path: Path) -> np.ndarray:
-    say(f"Reading word vectors from {path}")
-    rows = {word: row for row, word in enumerate(words)}
-    table: np.ndarray | None = None
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for line_number, line in enumerate(file, 1):
-                word, *rest = line.split(None, 1) or [""]
-                if not word or (table is not None and word not in rows):
-                    continue
-                values = rest[0].split() if rest else []
-                if table is None:
-                    if len(values) == 1 and word.isdigit():  # word2vec's header: count and size
-                        continue
-                    table = np.zeros((len(words), len(values)), dtype=np.float32)
-                # More fields than the size mean a word with spaces in it, which no token has.
-                if word in rows and len(values) <= table.shape[1]:
-                    table[rows.pop(word)] = _vector(values, table.shape[1], f"{path}, line {line_number}")
-    except (UnicodeDecodeError, OSError) as error:
-        raise UserError(f"{path} cannot be read as a UTF-8 GloVe text file ({error}).") from None
-    if table is None or not table.any():
-        raise UserError(f"{path} has a vector for none of the words. Each line must be a word and its numbers.")
-    return table
-
-
-def _vector(values: list[str], size: int, where: str) -> np.ndarray:
-    try:
-        vector = np.array(values, dtype=np.float32)
-        if len(vector) == size and np.isfinite(vector).all():
-            return vector
-    except ValueError:
-        pass
-    raise UserError(f"{where}: expected a word and {size} finite numbers. Was a download cut short?")

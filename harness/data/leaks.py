@@ -45,7 +45,7 @@ def _compare(dataset: Dataset, reported: str, seen: str) -> list[str]:
     if copies:
         warnings.append(f"{overlap}, so {use} sees them: {some((query.qid for query in copies), 3)}.")
     videos = {video_key(query.video) for query in ours} & {video_key(query.video) for query in theirs}
-    if videos and dataset.name != "activitynet":
+    if videos and not dataset.info.shares_videos:
         warnings.append(f"{their_path} and {our_path} share videos, so {use} sees test videos: {some(sorted(videos))}.")
     return warnings
 

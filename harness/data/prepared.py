@@ -14,9 +14,9 @@ from ..splits import TRAIN, Role
 from . import fingerprints, format_1
 from .config import DataConfig
 from .dataset import Dataset
-from .features import FeatureStore
 from .queries import Query, video_key
 from .ragged import Ragged, write_ragged
+from .readers.features import FeatureStore
 from .resampling import resample
 from .supervision import labels, trainable
 from .text import prepare_text, prepare_word_table

@@ -5,21 +5,13 @@ import random
 import numpy as np
 
 from ..errors import UserError
-from ..evaluation.metrics import Span, pad_spans
-from ..evaluation.protocols import consensus
+from ..evaluation.metrics import Span
+from .catalog import dataset_info
 from .config import DataConfig
 from .moments import is_empty
 from .queries import Query
 
 RELAXED_SECONDS = 3.0
-
-
-def main_window(query: Query, annotators: bool) -> Span:
-    """The one moment to learn: the annotators' consensus, or else the first that is not empty."""
-    if annotators:
-        start, end = consensus(pad_spans([query.windows]))[0]
-        return float(start), float(end)
-    return next((window for window in query.windows if window[0] < window[1]), query.windows[0])
 
 
 def trainable(queries: list[Query], config: DataConfig) -> list[Query]:
@@ -40,11 +32,12 @@ def trainable(queries: list[Query], config: DataConfig) -> list[Query]:
 
 def labels(queries: list[Query], config: DataConfig) -> np.ndarray:
     """As fractions of the video: (Q,) glances under glance supervision, else (Q, 2) moments."""
+    info = dataset_info(config.name)
 
     def label(query: Query) -> float | Span:
         if config.supervision == "glance" and query.glance is not None:
             return query.glance
-        start, end = main_window(query, annotators=config.name == "didemo")
+        start, end = info.window_to_learn(query)
         if config.supervision == "full":
             return start, end
         # A query's draw depends on the seed and on its id alone, not on the rest of the file.

@@ -13,11 +13,9 @@ from ..errors import UserError, some
 from ..files import build_once, digest, stamp, write_json
 from . import fingerprints, format_1
 from .config import DataConfig, locate
-from .features import read_array
 from .language import (
     chain,
     check_length,
-    given_parses,
     parse_sentences,
     pipeline,
     pipeline_version,
@@ -26,6 +24,8 @@ from .language import (
 )
 from .queries import MAX_WORDS, Edges, Parse, Query
 from .ragged import Ragged, write_ragged
+from .readers.features import read_array
+from .readers.sentences import given_parses
 
 
 def tokenise(queries: list[Query], kind: TextInput, folder: Path, cache: Path | None) -> list[Parse]:

@@ -1,0 +1,82 @@
+"""What every data set says of itself, and how one with no quirks behaves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from ...evaluation.metrics import Span
+from ...evaluation.protocols import Protocol
+from ...splits import USUAL_ROLES
+from ..queries import Query
+
+PLAIN_FILES = {split: (f"{split}.json", f"{split}.jsonl") for split in USUAL_ROLES}
+LOOSE_OBJECTIVE = ("R1_IoU0.3", "R1_IoU0.5")
+TIGHT_OBJECTIVE = ("R1_IoU0.5", "R1_IoU0.7")
+VLGNET_SOURCE = "the archives linked from github.com/Soldelli/VLG-Net"
+TAN_SOURCE = "the links in 2D-TAN's README (github.com/microsoft/VideoX)"
+VIGA_SOURCE = "github.com/r-cui/ViGA"
+
+
+class Format(Enum):
+    """The form in which a data set's annotations were released. Its demo data takes that form."""
+
+    SECONDS = auto()  # Video-keyed JSON, as are the next two.
+    FRAMES = auto()
+    FRAMES_WITHOUT_RATE = auto()
+    TEXT_LINES = auto()
+    CHUNKS = auto()
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    """A data set with quirks overrides the methods."""
+
+    annotations: Mapping[str, tuple[str, ...]]  # Each split's file names.
+    features: Mapping[str, tuple[str, ...]]  # Each kind's file or folder names; the first kind is the default.
+    source: str
+    objective: tuple[str, ...]
+    protocols: tuple[str, ...] = ("recall",)  # The first is the default.
+    format: Format = Format.SECONDS
+    feature_member: str | None = None  # The array's name, where its HDF5 file has a group for each video.
+    subfolder: str = ""  # Of the annotations' folder.
+    folder: str | None = None  # Under data/, where it is not the data set's name.
+    shares_videos: bool = False  # Whether validation and test describe the same videos by design.
+    note: str = ""  # Shown with its results.
+
+    @property
+    def counts_frames(self) -> bool:
+        """Whether its files may count in frames without saying so."""
+        return self.format in (Format.FRAMES, Format.FRAMES_WITHOUT_RATE)
+
+    def label(self, name: str, folder: Path) -> str:
+        """What results call it."""
+        return name
+
+    def annotation_folder(self, folder: Path) -> Path:
+        """Where its download puts the annotations. They are looked for in other places too."""
+        return folder / "annotations" / self.subfolder
+
+    def feature_folder(self, folder: Path) -> Path:
+        return folder / "features"
+
+    def wanted_features(self, folder: Path, kind: str) -> str:
+        """What to ask for when the features are missing."""
+        name = self.features[kind][0]
+        return str(self.feature_folder(folder) / name) if "." in name else f"{folder / name}, a folder of ID.npy"
+
+    def divide(self, queries: dict[str, list[Query]], paths: dict[str, Path]) -> dict[str, list[Query]]:
+        """The splits as they are used, from each file's queries."""
+        return queries
+
+    def on_timeline(self, queries: list[Query], protocol: Protocol) -> list[Query]:
+        """The queries with the durations that a model's fractions refer to."""
+        return queries
+
+    def stretch(self, duration: float, frames: int, protocol: Protocol) -> float:
+        """A video's length on that timeline, over the time that its features span."""
+        return 1.0
+
+    def window_to_learn(self, query: Query) -> Span:
+        """Of a query's windows, the first that is not empty."""
+        return next((window for window in query.windows if window[0] < window[1]), query.windows[0])
