@@ -53,8 +53,8 @@ def row_interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
         return Interval(found.mean, None, None)
     # Above 50 it is the misses that are rare, and all is mirrored.
     rare = min(found.mean, 100 - found.mean)
-    outward, inward = _reaches(max(rare, 0.0), found, found.half_width)
-    below, above = (outward, inward) if found.mean <= 50 else (inward, outward)
+    toward_bound, toward_middle = _reaches(max(rare, 0.0), found, found.half_width)
+    below, above = (toward_bound, toward_middle) if found.mean <= 50 else (toward_middle, toward_bound)
     return Interval(found.mean, max(found.mean - below, 0.0), min(found.mean + above, 100.0))
 
 
@@ -70,10 +70,13 @@ def _reaches(rate: float, found: Estimate, half_width: float) -> tuple[float, fl
     # The skewness of a binomial mean that has this variance. Wilson's interval moves with it too.
     skew = (100 - 2 * rate) * math.sqrt(variance) / (rate * (100 - rate))
     shift = half_width * min(SHIFT_PER_SKEW * skew, LARGEST_SHIFT)
-    # If k of many videos shared the hits equally, this would be k.
-    carriers = rate**2 / max(video_variance, NO_VARIANCE)
-    room = unseen * math.exp(-carriers / FEW_VIDEOS) * (1 - rate / 50)
+    room = unseen * math.exp(-_carriers(rate, video_variance) / FEW_VIDEOS) * (1 - rate / 50)
     return half_width - shift, half_width + shift + room
+
+
+def _carriers(mean: float, video_variance: float) -> float:
+    """How many videos carry a mean: k, if k of many videos share it equally."""
+    return mean**2 / max(video_variance, NO_VARIANCE)
 
 
 def difference_interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
@@ -87,7 +90,8 @@ def difference_interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
     elif (gaps := np.abs(sums.mean(0))).any():
         # A gain that a few videos carry may be far larger. Only the end away from zero moves, so a
         # verdict stays Student's; and it hardly moves where gains and losses cancel.
-        carriers = float(gaps.sum() ** 2 / (gaps**2).sum())
+        differing_videos = float(gaps.sum() ** 2 / (gaps**2).sum())
+        carriers = max(differing_videos, _carriers(found.mean, found.video_variance))
         one_sidedness = float(abs(found.mean) * found.queries / gaps.sum())
         room = 100 * DIFFERENCE_UNSEEN_VIDEOS / found.videos * math.exp(-carriers / FEW_VIDEOS) * one_sidedness**3
         below, above = (below, above + room) if found.mean > 0 else (below + room, above)

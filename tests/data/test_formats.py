@@ -13,7 +13,9 @@ from momentbench.harness.data.config import DataConfig
 from momentbench.harness.data.dataset import load_dataset
 from momentbench.harness.data.demo import generate
 from momentbench.harness.data.language import word_vectors
+from momentbench.harness.data.queries import Query
 from momentbench.harness.data.resampling import resample
+from momentbench.harness.data.supervision import labels
 
 SMALL = {"train": 6, "val": 3, "test": 3}
 MATRIX = {"tokens": ["A", "dog"], "depencendy_matrices": [[41, 0], [3, 41]]}
@@ -76,6 +78,12 @@ def test_as_windows_saves_them(tmp_path, name):
     assert benchmark(tmp_path, name) == expected
 
 
+def test_charades_lengths_after_an_unnamed_empty_column_and_a_repeated_header(tmp_path):
+    (tmp_path / "Charades_v1_train.csv").write_text(",id,length\n,A,30\n,ID,Length\n,B,12.5\n")
+    (path := tmp_path / "train.txt").write_text("A 1 5##a dog\nB 2 6##a cat\n")
+    assert [query.duration for query in read_annotations(path)[0]] == [30, 12.5]
+
+
 def test_vlgnets_didemo_release(tmp_path):
     moment = {"video": "v.mov", "description": "A dog", "times": [[0, 5], [5, 15]], "syntactic_dependencies": MATRIX}
     (path := tmp_path / "train.json").write_text(
@@ -101,6 +109,12 @@ def test_a_short_didemo_video_lines_up_with_its_features(tmp_path, protocol, row
     dataset = load_dataset(DataConfig(name="didemo", protocol=protocol), tmp_path)
     assert dataset.stretch["val000"] == pytest.approx(stretch)
     assert dataset.splits["val"][0].duration == (30 if protocol == "official" else 25)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("didemo", [10, 15]), ("custom", [0, 5])])
+def test_didemo_learns_its_annotators_consensus_and_others_their_first_real_window(name, expected):
+    query = Query("q", "v", "a dog", 30, ((7, 7), (0, 5), (10, 15), (10, 15)))
+    assert 30 * labels([query], DataConfig(name=name))[0] == pytest.approx(expected)
 
 
 def test_glove(tmp_path):

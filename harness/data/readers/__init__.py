@@ -1,1 +1,1 @@
-"""One reader for each format of file. A reader knows a format, and nothing of which data set uses it."""
+"""One reader for each format of file."""

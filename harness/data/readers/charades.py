@@ -49,7 +49,8 @@ def _durations(path: Path) -> dict[str, float]:
             if not {"id", "length"} <= set(header):
                 raise UserError(f'{table}: the first line must name the columns "id" and "length".')
             for row in rows:
-                if any(cell.strip() for cell in row) and row[0].strip().lower() != header[0]:
+                cells = [cell.strip().lower() for cell in row]
+                if any(cells) and not {"id", "length"} <= set(cells):  # Neither blank nor the header again.
                     record = Record(dict(zip(header, row)), f"{table}, line {rows.line_num}")
                     durations[record.identifier("id")] = record.positive("length")
         except csv.Error as error:
