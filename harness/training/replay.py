@@ -104,9 +104,8 @@ class Replayer:
             for name, tensor in tensors.items():
                 if (name, tensor.shape) not in self.inputs:
                     self.inputs[name, tensor.shape] = torch.empty_like(tensor)
-            self.recordings[shapes] = self._record(
-                step, Batch(**{name: self.inputs[name, size] for name, size in shapes})
-            )
+            inputs = Batch(**{name: self.inputs[name, size] for name, size in shapes})
+            self.recordings[shapes] = self._record(step, inputs)
         except Exception as error:  # Recording runs nothing, so an ordinary step can still take its place.
             say(f"Warning: training without CUDA graphs, since a step could not be recorded ({error!r:.200}).")
             self.enabled = False
