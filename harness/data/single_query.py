@@ -10,13 +10,14 @@ import torch.nn.functional as F
 from momentbench.models.base import Batch, DataShape, ModelConfig, TextInput, VideoInput
 
 from ..errors import UserError
-from ..evaluation.protocols import CHUNK_SECONDS, CHUNKS
-from .annotations import checked_sentence
 from .batches import Frames, Sentence, build_batch
+from .catalog import dataset_info
 from .config import DataConfig, locate
+from .dataset import protocol_of
 from .features import read_array
 from .language import chain, word_vectors
 from .queries import MAX_WORDS, Query
+from .readers.sentences import checked_sentence
 from .resampling import resample
 from .text import tokenise
 
@@ -41,18 +42,17 @@ def single_query_batch(
         raise UserError(
             f"These features have size {frames.shape[1]}, but the model was trained on {shape.feature_size}."
         )
-    sentence = checked_sentence(sentence, "The query")
-    timeline = shape.chunks * CHUNK_SECONDS if shape.chunks else duration
-    # DiDeMo's features of one row per chunk are zero-padded to all its chunks; others end with the video.
-    spanned = CHUNKS * CHUNK_SECONDS if data.name == "didemo" and len(frames) == CHUNKS else duration
+    info, protocol = dataset_info(data.name), protocol_of(data)
+    query = Query("", "", checked_sentence(sentence, "The query"), duration, (), where="The query")
+    (query,) = info.on_timeline([query], protocol)
     video, sentences = None, None
     if video_input := model.video_input():
-        video = _resampled(frames, video_input, timeline / spanned)
+        video = _resampled(frames, video_input, info.stretch(duration, len(frames), protocol))
     if text_input := model.text_input():
-        sentences = [_embedded(sentence, query_features, text_input, data, folder)]
+        sentences = [_embedded(query, query_features, text_input, data, folder)]
         if (size := sentences[0].vectors.shape[1]) != shape.word_size:
             raise UserError(f"The query's vectors have size {size}, but the model takes {shape.word_size}.")
-    return build_batch(video, np.array([0]), sentences, torch.device("cpu"), blind=data.blind), timeline
+    return build_batch(video, np.array([0]), sentences, torch.device("cpu"), blind=data.blind), query.duration
 
 
 def _resampled(frames: np.ndarray, wanted: VideoInput, stretch: float) -> Frames:
@@ -61,7 +61,7 @@ def _resampled(frames: np.ndarray, wanted: VideoInput, stretch: float) -> Frames
 
 
 def _embedded(
-    sentence: str, query_features: Path | str | None, kind: TextInput, data: DataConfig, folder: Path
+    query: Query, query_features: Path | str | None, kind: TextInput, data: DataConfig, folder: Path
 ) -> Sentence:
     if data.query_features:
         if query_features is None:
@@ -69,7 +69,7 @@ def _embedded(
         vectors = read_array(Path(query_features), "last_hidden_state", MAX_WORDS)
         edges = chain(len(vectors))
     else:
-        (parse,) = tokenise([Query("", "", sentence, 1.0, (), where="The query")], kind, folder, None)
+        (parse,) = tokenise([query], kind, folder, None)
         distinct = sorted(set(parse.tokens))
         table = word_vectors(distinct, locate("vectors", data.vectors, folder) if data.vectors else None)
         vectors, edges = table[[distinct.index(token) for token in parse.tokens]], parse.edges
