@@ -2,18 +2,23 @@
 
 import importlib
 import os
+import time
 from typing import TYPE_CHECKING, Any
 
 # A checkout keeps harness/ and models/ beside this file. With a __path__ they import as
 # momentbench.harness and momentbench.models, as they do once installed, so that a user's own
 # `models` package never collides with ours.
 __path__ = [os.path.dirname(os.path.abspath(__file__))]
+_IMPORT_TIME = time.time()  # A model's file that is older cannot have changed since this process imported it.
 
 if TYPE_CHECKING:
     from momentbench.harness.api.notebook import ablate as ablate
     from momentbench.harness.api.notebook import leaderboard as leaderboard
     from momentbench.harness.api.notebook import load as load
+    from momentbench.harness.api.notebook import study as study
     from momentbench.harness.api.notebook import sweep as sweep
+    from momentbench.harness.api.notebook import trials as trials
+    from momentbench.harness.api.notebook import winner as winner
     from momentbench.harness.api.trained import Moment as Moment
     from momentbench.harness.api.trained import TrainedModel as TrainedModel
     from momentbench.harness.errors import SweepFailed as SweepFailed
@@ -31,7 +36,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "models.base": ["Batch", "DataShape", "Model", "ModelConfig", "Ranking", "VideoInput"],
     "harness.training.contract": ["check_model"],
-    "harness.api.notebook": ["ablate", "leaderboard", "load", "sweep"],
+    "harness.api.notebook": ["ablate", "leaderboard", "load", "study", "sweep", "trials", "winner"],
     "harness.api.trained": ["Moment", "TrainedModel"],
     "harness.errors": ["SweepFailed", "SweepStopped", "UserError"],
 }

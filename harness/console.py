@@ -18,6 +18,14 @@ def say(message: str) -> None:
     console.print(message)
 
 
+def duration(seconds: float) -> str:
+    if seconds >= 5400:
+        return f"{seconds / 3600:.1f} h"
+    if seconds >= 90:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds:.0f} s"
+
+
 def progress(items: Sequence[Item], doing: str) -> Iterator[Item]:
     """Iterate under a bar on a terminal; in a log, say so now and then."""
     if console.is_terminal:

@@ -8,6 +8,13 @@ class UserError(Exception):
     """A mistake that the user can mend. The message names the file, key or video, and the fix."""
 
 
+class DamagedRecord(UserError):
+    """One of our own files is missing, or is not what we wrote."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(f"{path} is missing or damaged. Restore it from a copy of the results folder.")
+
+
 class SweepStopped(Exception):
     """A sweep ended early. Its folder is whole, and the same command resumes it."""
 

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from filelock import FileLock
 
-from .errors import UserError
+from .errors import DamagedRecord, UserError
 
 PACKAGE_ROOT = Path(__file__).resolve().parents[1]
 # The folder from which `momentbench` imports: the checkout, or site-packages.
@@ -64,8 +64,8 @@ def read_json(path: Path) -> Any:
     """One of our own records."""
     try:
         return json.loads(path.read_bytes())
-    except ValueError:
-        raise UserError(f"{path} is damaged. Restore it from a copy of the results folder.") from None
+    except (ValueError, FileNotFoundError, IsADirectoryError):
+        raise DamagedRecord(path) from None
 
 
 def build_once(folder: Path, build: Callable[[Path], None]) -> Path:

@@ -8,3 +8,18 @@ BUILT_IN = {
     "spotter": ".spotter.model:Spotter",
     "prior": ".prior:Prior",
 }
+
+# A stored sweep knows a built-in model by its version. Code may move or get faster under one version. A change in
+# what the model computes raises the version, and keeps the old behaviour behind a setting.
+VERSIONS = {"vlgnet": 1, "vlgnet_plus": 1, "viga": 1, "spotter": 1, "prior": 1}
+
+# By model and version: the values of that version's new settings under which it computes what the one before did.
+AS_BEFORE: dict[str, dict[int, dict[str, object]]] = {}
+
+
+def migrated(name: str, version: int, settings: dict[str, object]) -> dict[str, object]:
+    """Settings that were stored under `version`, completed so that today's model computes the same."""
+    for later, as_before in AS_BEFORE.get(name, {}).items():
+        if later > version:
+            settings = as_before | settings
+    return settings

@@ -92,7 +92,9 @@ def toy_spec(folder, name="toy", model=(), **more):
 
 
 def without_times(history):
-    return [{key: value for key, value in epoch.items() if key not in ("time", "seconds")} for epoch in history]
+    """Of a trainer's history, or of a trial's."""
+    flat = [epoch if isinstance(epoch, dict) else epoch.flat() for epoch in history]
+    return [{key: value for key, value in epoch.items() if key not in ("time", "seconds")} for epoch in flat]
 
 
 def relative_error(ours, expected):
@@ -105,18 +107,78 @@ def edit_json(path, change):
     path.write_text(json.dumps(content))
 
 
-def run_inline(spec, results, overrides=(), name="s", test=False, runner=None, **options):
-    """A sweep or grid with its trials in this process, for what does not concern Ray or MLflow."""
-    from momentbench.harness.specs.loading import load_spec
-    from momentbench.harness.sweep.driver import drive
-    from momentbench.harness.sweep.folder import SweepFolder
-    from momentbench.harness.sweep.launch import Options
-    from momentbench.harness.sweep.runners import run_here
+def call_inline(capsys, *arguments, code=0):
+    """A command in this process, with its trials here too and with no MLflow."""
+    from momentbench.harness.api import running
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(running, "drive", lambda order, mirror, runner: drive_inline(order))
+        return call(capsys, *arguments, code=code)
+
+
+def run_inline(spec, results, overrides=(), name="s", test=None, runner=None, command=None, **options):
+    """A sweep or grid with its trials in this process, for what does not concern Ray or MLflow.
+
+    The model has its demo sizes, on any data. A search is tested and a grid is not, unless `test` says otherwise.
+    """
+    from momentbench.harness.execution.launch import Options, Order
+    from momentbench.harness.records.folder import SweepFolder
+    from momentbench.harness.specs.loading import load_request
+    from momentbench.harness.specs.stored import stored_defaults
 
     folder, options = SweepFolder(results, name), Options(results, demo="data" not in options, **options)
-    runner = runner or (lambda coordinator: run_here(coordinator, torch.device("cpu")))
-    drive(load_spec(str(spec), dict(overrides), demo=True), folder, options, contextlib.nullcontext, runner, test)
-    return folder
+    loaded, request = load_request(str(spec), dict(overrides), True, None, stored_defaults(folder))
+    command = command or ("ablate" if loaded.is_grid else "sweep")
+    test = command == "sweep" if test is None else test
+    return drive_inline(Order(command, loaded, request, folder, options, test), runner)
+
+
+def drive_inline(order, runner=None):
+    from momentbench.harness.execution.driver import drive
+    from momentbench.harness.execution.runners import run_here
+
+    drive(order, contextlib.nullcontext, runner or (lambda coordinator: run_here(coordinator, torch.device("cpu"))))
+    return order.folder
+
+
+def stopping_after(epochs):
+    """A runner that is interrupted once it has trained so many epochs."""
+    from momentbench.harness.execution.attempt import Attempt
+
+    def runner(coordinator):
+        left = epochs
+        while job := coordinator.next_job():
+            attempt, over = Attempt(job, torch.device("cpu")), False
+            while not over:
+                over = coordinator.on_report(job.trial, report := attempt.advance())
+                left -= bool(report.progress or report.outcome)
+                if left == 0:
+                    raise KeyboardInterrupt
+
+    return runner
+
+
+def result_of(folder):
+    from momentbench.harness.records.results import read_result
+
+    return read_result(folder)
+
+
+def rows_of(folder):
+    """As `leaderboard --format json` has them."""
+    from momentbench.harness.reporting import rows
+
+    return [row.as_json() for row in rows.rows_of(result_of(folder))]
+
+
+def summary(folder):
+    from momentbench.harness.reporting.summary import summary_table
+
+    return summary_table(result_of(folder))
+
+
+def story(folder):
+    return [(t.id, t.params, t.state(None), without_times(t.history)) for t in all_trials(folder)]
 
 
 def all_trials(folder):
@@ -137,13 +199,13 @@ def assert_mlflow_mirrors(folder, uri=None):
         [experiment.experiment_id for experiment in client.search_experiments()], max_results=5000
     )
     assert not [run.info.run_name for run in runs if run.info.status in ("RUNNING", "SCHEDULED")]
-    (parent,) = [run for run in runs if run.data.tags["momentbench.key"] == folder.manifest["id"]]
+    (parent,) = [run for run in runs if run.data.tags["momentbench.key"] == folder.manifest.id]
     children = [run for run in runs if run.data.tags.get("mlflow.parentRunId") == parent.info.run_id]
     by_id = {run.data.tags["momentbench.key"].partition("/")[2]: run for run in children}
     assert len(children) == len(by_id) == len(all_trials(folder))
     for trial in all_trials(folder):
         points = client.get_metric_history(by_id[trial.id].info.run_id, "val/objective")
-        assert sorted((p.step, p.value) for p in points) == [(e["epoch"], e["val/objective"]) for e in trial.history]
+        assert sorted((p.step, p.value) for p in points) == [(e.epoch, e.objective) for e in trial.history]
     return client, parent, by_id
 
 

@@ -1,14 +1,19 @@
 """The public functions. Their arguments are the commands' options."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import optuna
 import pandas as pd
 
-from ..reporting.leaderboard import boards, flat
-from ..sweep.launch import Options
-from .running import Launch, plan_launch
+from ..execution.launch import Options, Order
+from ..records.folder import SweepFolder
+from ..records.results import read_result
+from ..reporting.boards import boards
+from ..reporting.trials import optuna_study, trial_records
+from ..reporting.winner import winner_yaml
+from .running import plan_launch, run
 from .trained import TrainedModel
 
 PathLike = str | Path
@@ -19,7 +24,11 @@ def sweep(
     overrides: Mapping[str, Any] | None = None,
     *,
     trials: int | None = None,
+    budget: str | None = None,
+    enqueue: Sequence[Mapping[str, Any]] | None = None,
+    start_from: Sequence[str] | str | None = None,
     seeds: int | None = None,
+    test: bool = True,
     name: str | None = None,
     data: PathLike | None = None,
     results: PathLike = "results",
@@ -29,9 +38,33 @@ def sweep(
     tracking_uri: str | None = None,
     accept_source_change: bool = False,
 ) -> pd.DataFrame:
-    """Run or resume a sweep, and return its rows. `overrides` has dotted keys, such as "train.lr"."""
+    """Run or resume a sweep, and return its rows.
+
+    Args:
+        spec: A shipped spec's name, or a YAML file.
+        overrides: Settings by dotted key, such as {"train.lr": 3e-4} or {"search.train.lr": [1e-4, 1e-3]}.
+        trials: The search's budget in trials. A larger one extends it.
+        budget: Or in full trainings ("20x") or device-hours ("8h").
+        enqueue: Points to try first, each by dotted key.
+        start_from: Sweeps in `results` whose trials inform this one.
+        seeds: How many fresh seeds the winner and the recipe are trained on.
+        test: False reports validation alone. A later call can score the test split.
+        name: The sweep's name. By default it follows from the spec's.
+        data: The data set's folder.
+        results: The folder of all sweeps.
+        cache: The folder for prepared data.
+        demo: Use generated data and a shrunken model.
+        address: A Ray cluster's HOST:PORT. By default Ray starts here.
+        tracking_uri: An MLflow server, or sqlite:///PATH.
+        accept_source_change: Go on although your model's code has changed.
+
+    Example:
+        >>> rows = momentbench.sweep("viga_custom", budget="10x", test=False, data="kitchen")
+    """
     options = _options(results, data, cache, demo, address, tracking_uri, accept_source_change)
-    return _run(plan_launch("sweep", str(spec), _with(overrides, trials=trials, seeds=seeds), options, name))
+    points = [dict(point) for point in enqueue] if enqueue else None
+    settings = _with(overrides, trials=trials, budget=budget, enqueue=points, start_from=start_from, seeds=seeds)
+    return _run(plan_launch("sweep", str(spec), settings, options, name, test=test))
 
 
 def ablate(
@@ -54,7 +87,7 @@ def ablate(
     """Run or resume a grid, and return its rows, with their paired differences from the baseline."""
     options = _options(results, data, cache, demo, address, tracking_uri, accept_source_change)
     settings, other = _with(overrides, seeds=seeds), str(base) if base else None
-    return _run(plan_launch("ablate", str(spec), settings, options, name, other, winner), test)
+    return _run(plan_launch("ablate", str(spec), settings, options, name, other, winner, test))
 
 
 def leaderboard(
@@ -62,12 +95,52 @@ def leaderboard(
 ) -> pd.DataFrame:
     """Every board's rows, with the columns of `leaderboard --format csv`."""
     found = boards(Path(results), dataset, [metric] if metric else None)
-    return pd.DataFrame([flat(board, row) for board in found for row in board.rows])
+    return pd.DataFrame([board.flat(row) for board in found for row in board.rows])
 
 
 def load(name: str, results: PathLike = "results", *, data: PathLike | None = None) -> TrainedModel:
     """A finished sweep's winner, or any row by its name, such as NAME:recipe."""
     return TrainedModel(name, Path(results), Path(data) if data else None)
+
+
+def trials(name: str, results: PathLike = "results") -> pd.DataFrame:
+    """A sweep's trials, with the columns of `trials NAME --format csv`.
+
+    Args:
+        name: The sweep, finished or not.
+        results: The folder of all sweeps.
+
+    Example:
+        >>> momentbench.trials("viga_kitchen").plot.scatter("train.lr", "objective", logx=True)
+    """
+    return pd.DataFrame(trial_records(SweepFolder.open(Path(results), name)))
+
+
+def study(name: str, results: PathLike = "results") -> optuna.Study:
+    """A copy of a sweep's trials as an Optuna study in memory.
+
+    Args:
+        name: The sweep, finished or not.
+        results: The folder of all sweeps.
+
+    Example:
+        >>> optuna.visualization.plot_contour(momentbench.study("viga_kitchen"), ["train.lr", "model.sigma"])
+    """
+    return optuna_study(SweepFolder.open(Path(results), name))
+
+
+def winner(name: str, results: PathLike = "results", *, trial: int | None = None) -> str:
+    """A sweep's winner as the text of a spec that runs.
+
+    Args:
+        name: A finished sweep.
+        results: The folder of all sweeps.
+        trial: This trial in place of the winner, such as another one on the front.
+
+    Example:
+        >>> Path("best.yaml").write_text(momentbench.winner("viga_kitchen"))
+    """
+    return winner_yaml(read_result(SweepFolder.open(Path(results), name)), trial)
 
 
 def _options(
@@ -83,11 +156,11 @@ def _options(
     return Options(Path(results), data, cache, demo, address, tracking_uri=tracking_uri, accept_source_change=accept)
 
 
-def _with(overrides: Mapping[str, Any] | None, **given: int | None) -> dict[str, Any]:
+def _with(overrides: Mapping[str, Any] | None, **given: object) -> dict[str, Any]:
     return {**(overrides or {}), **{key: value for key, value in given.items() if value is not None}}
 
 
-def _run(launch: Launch, test: bool = False) -> pd.DataFrame:
-    launch.run(test)
-    rows = [(board, row) for board in boards(launch.options.results) for row in board.rows if row["role"] != "prior"]
-    return pd.DataFrame([flat(board, row) for board, row in rows if row.get("sweep") == launch.folder.name])
+def _run(order: Order) -> pd.DataFrame:
+    run(order)
+    rows = [(board, row) for board in boards(order.options.results) for row in board.ours if not row.is_prior]
+    return pd.DataFrame([board.flat(row) for board, row in rows if row.result.name == order.folder.name])

@@ -8,25 +8,36 @@ from momentbench.models.checkpoints import read_weights
 
 from ..console import say
 from ..data.batches import SplitData
+from ..data.leaks import check_report_splits
 from ..data.prepared import Preparer
 from ..errors import UserError
 from ..evaluation.metrics import means
+from ..execution.launch import Options, open_data
 from ..specs.spec import Spec
-from ..sweep.launch import Options, open_data
+from ..splits import Role
 from ..training.evaluate import evaluate
 
 
 def score_released(
     spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device
 ) -> dict[str, float]:
+    with spec.code(spec.model["name"]).running():
+        return _score(spec, checkpoint, options, split, device)
+
+
+def _score(spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device) -> dict[str, float]:
     config = spec.run_config()
     try:
         weights = read_weights(checkpoint)
         table = config.model_class.released_word_table(weights)
-        preparer = Preparer(open_data(spec, options), options.cache_folder, None if table is None else table.numpy())
+        dataset = open_data(spec, options)
+        if test := dataset.roles[split] is Role.REPORT:
+            for warning in check_report_splits(dataset):
+                say(f"Warning: {warning}")
+        preparer = Preparer(dataset, options.cache_folder, None if table is None else table.numpy())
         if table is None and not config.data.vectors:
             say("Warning: the authors trained on GloVe. Without data.vectors=glove.6B.300d.txt figures will be off.")
-        prepared = preparer.prepare(config.model, config.data, test=split == "test")
+        prepared = preparer.prepare(config.model, config.data, test)
         model = config.build_model(prepared.shape)
         model.load_released(weights)
     except ValueError as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..data.annotations import read_annotations
 from ..data.moments import check_times, clipped
-from ..data.records import json_lines, span
+from ..data.readers.records import json_lines, span
 from ..errors import UserError, some
 from ..evaluation.metrics import Span, means, pad_spans
 from ..evaluation.protocols import PROTOCOLS

@@ -7,7 +7,7 @@ import typer
 
 from ..console import say
 from ..errors import SweepFailed, SweepStopped, UserError
-from . import bench, data, results, running
+from . import bench, data, results, running, trials
 
 app = typer.Typer(
     help="Tune and compare video grounding models.",
@@ -22,6 +22,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": running.train,
     "status": results.status,
     "leaderboard": results.leaderboard,
+    "trials": trials.trials,
+    "winner": trials.winner,
     "report": results.report,
     "ui": results.ui,
     "predict": results.predict,

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..errors import UserError
+from ..splits import TEST, TRAIN, VALIDATION
 from . import options as o
 
 
@@ -24,10 +25,10 @@ def check(
     from ..data.config import DataConfig
     from ..data.dataset import load_dataset
     from ..data.summary import summarise
+    from ..execution.launch import Options
     from ..reporting.tables import Table, print_table
     from ..specs.loading import parse_overrides
     from ..specs.validation import validated
-    from ..sweep.launch import Options
 
     if dataset.lower() not in DATASETS and data is None and Path(dataset).is_dir():
         dataset, data = "custom", Path(dataset)
@@ -44,7 +45,7 @@ def check(
     ]
     notes += [f"There is no validation split: {found['note']}."] if found["note"] else []
     notes += [f"Warning: {warning}" for warning in found["warnings"]] or ["Nothing is wrong."]
-    print_table(Table(found["dataset"], ["split", *found["splits"]["train"]], lines, notes))
+    print_table(Table(found["dataset"], ["split", *found["splits"][TRAIN]], lines, notes))
 
 
 def prepare(
@@ -57,8 +58,8 @@ def prepare(
 ) -> None:
     """Parse the sentences and resample the videos ahead of time. It needs no GPU."""
     from ..data.prepared import Preparer
+    from ..execution.launch import Options, open_data, prepare_all
     from ..specs.loading import load_spec, parse_overrides
-    from ..sweep.launch import Options, open_data, prepare_all
 
     loaded, options = load_spec(spec, parse_overrides(overrides or []), demo), Options(results, data, cache, demo)
     prepare_all(loaded, Preparer(open_data(loaded, options), options.cache_folder))
@@ -81,7 +82,7 @@ def evaluate(
     spec: o.SpecName,
     checkpoint: Annotated[Path, Argument(help="A checkpoint that the model's authors released.")],
     overrides: o.Overrides = None,
-    split: Annotated[str, Option(help="test or val.")] = "test",
+    split: Annotated[str, Option(help="test or val.")] = TEST,
     device: o.Device = "auto",
     data: o.Data = None,
     results: o.Results = o.RESULTS,
@@ -91,11 +92,11 @@ def evaluate(
 ) -> None:
     """Score the authors' own VLG-Net or ViGA checkpoint, to confirm their paper's figures."""
     from ..api.released import score_released
+    from ..execution.launch import Options
     from ..specs.loading import load_spec, parse_overrides
-    from ..sweep.launch import Options
     from ..training.device import choose_device
 
-    if split not in ("test", "val"):
+    if split not in (TEST, VALIDATION):
         raise UserError(f"--split must be test or val, not {split}.")
     loaded, options = load_spec(spec, parse_overrides(overrides or []), demo), Options(results, data, cache, demo)
     _print_metrics(score_released(loaded, checkpoint, options, split, choose_device(device)), as_json)
@@ -113,8 +114,16 @@ def list_all(results: o.Results = o.RESULTS) -> None:
     from momentbench.models import BUILT_IN
 
     from ..data.catalog import DATASETS
+    from ..records.folder import SweepFolder
+    from ..records.results import read_result
     from ..specs.shipped import shipped_specs
-    from ..sweep.folder import SweepFolder
+
+    def state_of(folder: SweepFolder) -> str:
+        try:
+            read_result(folder)
+            return folder.state(folder.live_launch())
+        except UserError:
+            return "damaged"
 
     specs = shipped_specs()
     groups = {
@@ -122,6 +131,6 @@ def list_all(results: o.Results = o.RESULTS) -> None:
         "Specs for `ablate`": [name for name, path in specs.items() if path.parent.name == "ablations"],
         "Models": list(BUILT_IN),
         "Data sets": list(DATASETS),
-        f"In {results}": [f"{f.name} ({f.state(f.live_launch())})" for f in SweepFolder.all(results)],
+        f"In {results}": [f"{folder.name} ({state_of(folder)})" for folder in SweepFolder.all(results)],
     }
     print("\n\n".join("\n  ".join([f"{title}:", *names]) for title, names in groups.items() if names))

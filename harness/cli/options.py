@@ -18,7 +18,7 @@ Data = Annotated[Path | None, Option(help="The data set's folder. Default: data/
 Results = Annotated[Path, Option(help="The folder of all sweeps, and of MLflow's store.")]
 Cache = Annotated[Path | None, Option(help="The folder for prepared data. Default: .cache in the results.")]
 Demo = Annotated[bool, Option("--demo", help="Use generated data and a shrunken model; no download.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Show the resolved spec, trials and resources, and stop.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Make a launch's checks, show the resolved spec, and stop.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Test = Annotated[bool, Option("--test", help="Also score the test split. Each use is counted.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
@@ -26,7 +26,9 @@ Seeds = Annotated[int | None, Option(min=1, help="How many fresh seeds each repo
 TrackingUri = Annotated[
     str | None, Option(help="An MLflow server, or sqlite:///PATH. Default: mlflow.db in the results.")
 ]
-AcceptSource = Annotated[bool, Option("--accept-source-change", help="Resume although the model's code has changed.")]
+AcceptSource = Annotated[
+    bool, Option("--accept-source-change", help="Go on although your model's code has changed. The rows will say so.")
+]
 
 Address = Annotated[str | None, Option(help="A Ray cluster: HOST:PORT, or auto. Default: start Ray here.")]
 Cpus = Annotated[float | None, Option(help="CPUs for each trial.")]

@@ -24,12 +24,15 @@ class Format(StrEnum):
 
 def status(name: o.SweepName, as_json: o.Json = False, results: o.Results = o.RESULTS) -> None:
     """Show where each of a sweep's trials stands."""
+    from ..records.folder import SweepFolder
     from ..reporting.status import status_table, sweep_status
     from ..reporting.tables import print_table
-    from ..sweep.folder import SweepFolder
 
-    found = sweep_status(SweepFolder.open(results, name))
-    o.print_json(found) if as_json else print_table(status_table(found))
+    folder = SweepFolder.open(results, name)
+    if as_json:
+        o.print_json(sweep_status(folder))
+    else:
+        print_table(status_table(folder))
 
 
 def leaderboard(
@@ -40,27 +43,30 @@ def leaderboard(
     results: o.Results = o.RESULTS,
 ) -> None:
     """Rank all sweeps and grids, one board per data set and protocol, beside the published figures."""
-    from ..reporting.leaderboard import board_table, boards, flat
+    from ..records.folder import SweepFolder
+    from ..records.results import read_result
+    from ..reporting.boards import boards
+    from ..reporting.leaderboard import board_table
     from ..reporting.summary import summary_table
     from ..reporting.tables import csv_text
-    from ..sweep.folder import SweepFolder
 
+    result = None if name is None else read_result(SweepFolder.open(results, name))
+    if result and not result.rows:
+        raise UserError(f"{result.name} has not finished, so it has no table yet.")
     found = boards(results, dataset, metric)
-    if name is not None:
-        folder = SweepFolder.open(results, name)
-        if not folder.rows():
-            raise UserError(f"{folder.name} has not finished, so it has no table yet.")
-    rows = [(board, row) for board in found for row in board.rows if name is None or row.get("sweep") == folder.name]
-    if name is None and not any("sweep" in row for _, row in rows):
+    rows = [(board, row) for board in found for row in board.rows]
+    if result:
+        rows = [(board, row) for board in found for row in board.ours if row.result.name == result.name]
+    elif not any(board.ours for board in found):
         say(f"No finished sweep in {results} is on these boards, so they hold published figures only.")
     if form == Format.json:
-        o.print_json([row for _, row in rows])
+        o.print_json([board.as_json(row) for board, row in rows])
     elif form == Format.csv:
-        print(csv_text([flat(board, row) for board, row in rows]), end="")
-    elif name is None:
+        print(csv_text([board.flat(row) for board, row in rows]), end="")
+    elif result is None:
         _print_tables([board_table(board) for board in found], form)
     elif rows:
-        _print_tables([summary_table(folder, rows[0][0].metrics if metric else None)], form)
+        _print_tables([summary_table(result, rows[0][0].metrics if metric else None)], form)
 
 
 def _print_tables(tables: list["Table"], form: Format) -> None:
@@ -77,7 +83,7 @@ def report(
 ) -> None:
     """Write a sweep's report, one HTML file that works offline. The sweep may still be running."""
     from ..files import write_text
-    from ..sweep.folder import SweepFolder
+    from ..records.folder import SweepFolder
 
     folder = SweepFolder.open(results, name)
     from ..reporting.report.page import report_html

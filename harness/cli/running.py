@@ -13,7 +13,7 @@ from ..settings import short_settings
 from . import options as o
 
 if TYPE_CHECKING:
-    from ..api.running import Launch
+    from ..execution.launch import Order
 
 
 def sweep(
@@ -21,6 +21,19 @@ def sweep(
     overrides: o.Overrides = None,
     trials: Annotated[int | None, Option(min=1, help="The search's budget. A larger one extends it.")] = None,
     hours: Annotated[float | None, Option(help="Start no new trial after this many hours of search.")] = None,
+    budget: Annotated[
+        str | None,
+        Option(help="In place of --trials: 20x for the epochs of 20 full trainings, or 8h for device-hours."),
+    ] = None,
+    enqueue: Annotated[
+        list[str] | None, Option(help="A point to try first, such as 'train.lr=3e-4 model.sigma=0.1'. Repeat for more.")
+    ] = None,
+    start_from: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A sweep whose trials inform this one. Repeat for more.")
+    ] = None,
+    no_test: Annotated[
+        bool, Option("--no-test", help="Report validation. The same command without it scores the test split later.")
+    ] = False,
     seeds: o.Seeds = None,
     name: o.Name = None,
     data: o.Data = None,
@@ -38,11 +51,14 @@ def sweep(
 ) -> None:
     """Search, retrain the winner and the recipe on fresh seeds, and test them once. Run again, it resumes."""
     from ..api.running import plan_launch
-    from ..sweep.launch import Options
+    from ..execution.launch import Options
+    from ..specs.loading import parse_point
 
-    settings = _settings(overrides, cpus, gpus, parallel, hours=hours, trials=trials, seeds=seeds)
+    points = [parse_point(text) for text in enqueue] if enqueue else None
+    settings = _settings(overrides, cpus, gpus, parallel, hours=hours, trials=trials, budget=budget, seeds=seeds)
+    settings |= {key: value for key, value in {"enqueue": points, "start_from": start_from}.items() if value}
     options = Options(results, data, cache, demo, address, wait_for_nodes, tracking_uri, accept_source_change)
-    _run(plan_launch("sweep", spec, settings, options, name), dry_run)
+    _run(plan_launch("sweep", spec, settings, options, name, test=not no_test), dry_run)
 
 
 def ablate(
@@ -68,11 +84,11 @@ def ablate(
 ) -> None:
     """Train every cell of a grid on the same seeds, and compare each with the baseline."""
     from ..api.running import plan_launch
-    from ..sweep.launch import Options
+    from ..execution.launch import Options
 
     settings = _settings(overrides, cpus, gpus, parallel, seeds=seeds)
     options = Options(results, data, cache, demo, address, wait_for_nodes, tracking_uri, accept_source_change)
-    _run(plan_launch("ablate", spec, settings, options, name, base, winner), dry_run, test)
+    _run(plan_launch("ablate", spec, settings, options, name, base, winner, test), dry_run)
 
 
 def train(
@@ -91,10 +107,10 @@ def train(
 ) -> None:
     """Train the spec's recipe once, in this process, without Ray."""
     from ..api.running import plan_launch
-    from ..sweep.launch import Options
+    from ..execution.launch import Options
 
     options = Options(results, data, cache, demo, tracking_uri=tracking_uri, accept_source_change=accept_source_change)
-    _run(plan_launch("train", spec, _settings(overrides), options, name), dry_run, test, device)
+    _run(plan_launch("train", spec, _settings(overrides), options, name, test=test), dry_run, device)
 
 
 def _settings(
@@ -110,26 +126,33 @@ def _settings(
     return parse_overrides(words or []) | {key: value for key, value in flags.items() if value is not None}
 
 
-def _run(launch: "Launch", dry_run: bool, test: bool = False, device: str = "auto") -> None:
-    from ..reporting.summary import summary_table
+def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
+    from ..api.running import run
+    from ..records.results import read_result
+    from ..records.rows import RowRole
+    from ..reporting.summary import front_table, summary_table
     from ..reporting.tables import print_table
 
     if dry_run:
-        print(launch.describe())
+        from ..api import dry_run as checks
+
+        print(checks.dry_run(order, device))
         return
     resume = f"To resume, run the same command:\n  {o.program()} {shlex.join(sys.argv[1:])}"
     try:
-        launch.run(test, device)
+        run(order, device)
     except KeyboardInterrupt as interruption:
         say(f"\nInterrupted. {resume}")
         raise Exit(128 + getattr(interruption, "number", signal.SIGINT)) from None
     except (SweepStopped, OSError) as error:
         raise SweepStopped(f"Stopped: {error}\nNothing is lost. {resume}") from None
-    folder, options = launch.folder, launch.options
-    if (best := folder.rows()[0])["role"] == "winner":
-        print(f"\nWinner: {short_settings(best['settings']) or 'the recipe'}")
+    folder, options, result = order.folder, order.options, read_result(order.folder)
+    if (best := result.rows[0]).role is RowRole.WINNER:
+        print(f"\nWinner: {short_settings(best.settings) or 'the recipe'}")
     print()
-    print_table(summary_table(folder))
+    print_table(summary_table(result))
+    if front := front_table(result):
+        print_table(front)
     where = [] if options.results == o.RESULTS else ["--results", str(options.results)]
     store = ["--tracking-uri", options.tracking_uri] if options.tracking_uri else []
     print(f"Browse it in MLflow:  {o.program()} {shlex.join(['ui', *where, *store])}")

@@ -58,9 +58,14 @@ NO_TEXT = PreparedText(None, 1, "none", "none")
 class Preparer:
     """Prepares one data set for any number of models and settings."""
 
-    def __init__(self, dataset: Dataset, cache: Path, word_table: np.ndarray | None = None) -> None:
-        """`word_table` is a released checkpoint's, to be used in place of any other vectors."""
-        self.word_table = word_table
+    def __init__(
+        self, dataset: Dataset, cache: Path, word_table: np.ndarray | None = None, resample: bool = True
+    ) -> None:
+        """`word_table` is a released checkpoint's, to be used in place of any other vectors.
+
+        Without `resample` the videos are left out, which is enough for a launch's checks.
+        """
+        self.word_table, self.resample = word_table, resample
         self.dataset, self.cache = dataset, cache.resolve() / LAYOUT
         self.videos = sorted(dataset.features.frames)
         self.queries = [query for split in dataset.roles for query in dataset.splits[split]]
@@ -79,7 +84,7 @@ class Preparer:
         return Prepared(
             splits=splits,
             roles=roles,
-            videos=self._videos(video_input) if video_input else None,
+            videos=self._videos(video_input) if video_input and self.resample else None,
             text=text.folder,
             parses=text_input == "parses",
             video_length=video_input.length if video_input else 1,

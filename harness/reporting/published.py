@@ -5,43 +5,36 @@ from typing import Any
 import yaml
 
 from ..files import PACKAGE_ROOT
-from ..sweep.trials import Record
+from ..records.results import Result
+from ..records.rows import Figure, Figures, Row, RowRole
+from ..splits import TEST
+from .rows import Published
 
 FOLDER = PACKAGE_ROOT / "results" / "published"
 
 
-def _figures(metrics: list[str], values: list[Any]) -> Record:
-    return {m: {"mean": value, "low": None, "high": None} for m, value in zip(metrics, values) if value is not None}
+def _figures(metrics: list[str], values: list[Any]) -> Figures:
+    return {metric: Figure(mean=value) for metric, value in zip(metrics, values) if value is not None}
 
 
-def published_rows() -> list[Record]:
-    """In the leaderboard's shape."""
-    tables = [t for path in sorted(FOLDER.glob("comparisons/*.yaml")) for t in yaml.safe_load(path.read_bytes())]
-    return [
-        {
-            "name": name,
-            "model": name,
-            "role": "published",
-            "published": True,
-            "synthetic": False,
-            **{key: table[key] for key in ("dataset", "protocol", "supervision", "features", "source", "differs")},
-            "trials": None,
-            "seeds": None,
-            "val": {},
-            "test": _figures(table["metrics"], values),
-        }
-        for table in tables
-        for name, values in table["rows"].items()
-    ]
+def published_rows() -> list[Published]:
+    rows = []
+    for path in sorted(FOLDER.glob("comparisons/*.yaml")):
+        for table in yaml.safe_load(path.read_bytes()):
+            about = {key: table[key] for key in ("dataset", "protocol", "features", "source", "differs")}
+            for name, values in table["rows"].items():
+                figures = {TEST: _figures(table["metrics"], values)}
+                row = Row(
+                    role=RowRole.PUBLISHED, model=name, supervision=table["supervision"], seeds=0, figures=figures
+                )
+                rows.append(Published(name, row, **about))
+    return rows
 
 
-def published_ablation(spec: Record, dataset: Record) -> tuple[str, dict[str, Record]]:
+def published_ablation(result: Result) -> tuple[str, dict[str, Figures]]:
     """The source and each cell's figures, if the grid repeats a paper's on that paper's model and data."""
-    table = yaml.safe_load((FOLDER / "ablations.yaml").read_bytes()).get(spec["published"])
-    if (
-        not table
-        or dataset["synthetic"]
-        or (table["model"], table["dataset"]) != (spec["model"]["name"], dataset["name"])
-    ):
+    table = yaml.safe_load((FOLDER / "ablations.yaml").read_bytes()).get(result.launch.spec["published"])
+    data = result.manifest.dataset
+    if not table or data.synthetic or (table["model"], table["dataset"]) != (result.launch.model, data.name):
         return "", {}
     return table["source"], {cell: _figures(table["metrics"], values) for cell, values in table["rows"].items()}

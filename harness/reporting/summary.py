@@ -1,82 +1,125 @@
 """One sweep's result as a table: winner against recipe, or a grid's cells against its baseline."""
 
-from ..sweep.folder import SweepFolder
-from ..sweep.trials import Record
-from .leaderboard import INTERVALS, Board, board_table, data_notes, dataset_title, folder_rows, headline
+from ..records.results import Result
+from ..records.rows import Row, RowRole
+from ..records.sweep import Kind
+from ..settings import plain, short_settings
+from .boards import Board, headline
+from .leaderboard import INTERVALS, board_table, row_notes, varying_columns
 from .published import published_ablation
+from .rows import rows_of
 from .tables import MISSING, Table, figure
 
 FEWEST_SEEDS = 3
 
 
-def reported_split(rows: list[Record]) -> str:
-    return "test" if all(row["test"] for row in rows if row["seeds"]) else "val"
+def reported_split(result: Result) -> str:
+    """The first report split on which every row was scored, or else validation."""
+    data, rows = result.manifest.dataset, [row for row in result.rows if row.seeds]
+    return next((split for split in data.report_splits if all(split in row.figures for row in rows)), data.select_split)
 
 
-def verdict(row: Record, split: str, metric: str) -> str:
+def verdict(row: Row, split: str, metric: str) -> str:
     """What the paired difference from the baseline says."""
-    difference = row["difference"].get(split, {}).get(metric)
+    difference = row.difference.get(split, {}).get(metric)
     if difference is None:
         return MISSING
-    if row["paired_seeds"] < FEWEST_SEEDS or difference["low"] is None:
+    if (row.paired_seeds or 0) < FEWEST_SEEDS or difference.low is None or difference.high is None:
         return "too few seeds to tell"
-    return "better" if difference["low"] > 0 else "worse" if difference["high"] < 0 else "includes zero"
+    if difference.low > 0:
+        return "better"
+    return "worse" if difference.high < 0 else "includes zero"
 
 
-def summary_table(folder: SweepFolder, metrics: list[str] | None = None) -> Table:
-    if folder.manifest["kind"] == "grid":
-        return _grid_table(folder, metrics)
-    dataset, rows = folder.manifest["dataset"], folder_rows(folder)
-    split, protocol = reported_split(rows), dataset["protocol"]
-    shown = metrics or headline(dataset["name"], protocol)
-    table = board_table(
-        Board(dataset_title(dataset), dataset["name"], protocol, split, "", dataset["note"], shown, rows)
-    )
-    if rows and rows[0]["role"] == "winner" and not rows[0]["settings"]:
-        table.notes.insert(0, "The search found nothing better than the recipe.")
-    elif rows and split in rows[0]["difference"]:
-        gains = (
-            f"{metric} {figure(rows[0]['difference'][split][metric], signed=True)} ({verdict(rows[0], split, metric)})"
-            for metric in folder.last_launch()["spec"]["objective"]
-        )
-        table.notes.insert(0, f"The winner less the recipe, paired: {'; '.join(gains)}.")
+def summary_table(result: Result, metrics: list[str] | None = None) -> Table:
+    if result.manifest.kind is Kind.GRID:
+        return _grid_table(result, metrics)
+    data, split = result.manifest.dataset, reported_split(result)
+    board = Board.of(data, split)
+    board.metrics = metrics or headline(data.name, data.protocol)
+    board.rows = [listed for listed in rows_of(result) if listed.row.seeds]
+    table = board_table(board)
+    if result.rows[0].role is RowRole.WINNER:
+        table.notes[:0] = _search_notes(result, result.rows[0], split)
     return table
 
 
-def grid_metrics(folder: SweepFolder) -> list[str]:
+def _search_notes(result: Result, winner: Row, split: str) -> list[str]:
+    notes, launch = [], result.launch
+    if not winner.settings:
+        notes.append("The search found nothing better than the recipe.")
+    elif split in winner.difference:
+        gains = (
+            f"{metric} {figure(winner.difference[split][metric], signed=True)} ({verdict(winner, split, metric)})"
+            for metric in launch.objective
+        )
+        notes.append(f"The winner less the recipe, paired: {'; '.join(gains)}.")
+    if constraints := launch.spec.get("constraints"):
+        notes.append(f"The winner is the best of the trials that keep to the constraints on {', '.join(constraints)}.")
+    for key in result.standings.edges if result.standings else []:
+        value, dimension = (launch.recipe | winner.settings)[key], launch.space[key]
+        low = dimension["above"] or plain(dimension["low"])
+        notes.append(
+            f"The winner's {key}, {plain(value, 3)}, is at an edge of its range ({low} to {plain(dimension['high'])}). "
+            "If the range can be wider, widen it and run again with a larger budget: the trials so far are kept."
+        )
+    return notes
+
+
+def front_table(result: Result) -> Table | None:
+    """With a second objective: the trials that no other beats on both."""
+    if not result.standings or not result.standings.front:
+        return None
+    measure, trials = result.launch.spec["second_objective"]["measure"], result.folder.trials()
+    lines = [
+        [trial.label, short_settings(trial.params), f"{trial.value:.2f}", _measured(trial.measures.get(measure))]
+        for trial in (trial for number in result.standings.front for trial in trials if trial.number == number)
+    ]
+    note = "Single trials on validation. `winner NAME --trial N` gives any of them as a spec."
+    return Table(
+        f"The front: objective against {measure}", ["trial", "settings", "objective", measure], lines, [note], 2
+    )
+
+
+def _measured(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+
+
+def grid_metrics(result: Result) -> list[str]:
     """The objective's, and the paper's first if the grid stands beside one."""
-    spec = folder.last_launch()["spec"]
-    _, published = published_ablation(spec, folder.manifest["dataset"])
+    objective, (_, published) = result.launch.objective, published_ablation(result)
     theirs = [metric for figures in published.values() for metric in figures]
-    return spec["objective"] if set(theirs) & set(spec["objective"]) else spec["objective"] + theirs[:1]
+    return objective if set(theirs) & set(objective) else objective + theirs[:1]
 
 
-def _grid_table(folder: SweepFolder, metrics: list[str] | None) -> Table:
-    dataset, spec = folder.manifest["dataset"], folder.last_launch()["spec"]
-    cells = [row for row in folder.rows() if row["role"] == "cell"]
-    split, (source, published) = reported_split(cells), published_ablation(spec, dataset)
-    metrics = metrics or grid_metrics(folder)
+def _grid_table(result: Result, metrics: list[str] | None) -> Table:
+    data, baseline = result.manifest.dataset, result.launch.baseline
+    listed = [listed for listed in rows_of(result) if not listed.is_prior]
+    cells, columns = [each.row for each in listed], varying_columns(listed)
+    split, (source, published) = reported_split(result), published_ablation(result)
+    metrics = metrics or grid_metrics(result)
     beside = [metric for metric in metrics if any(metric in figures for figures in published.values())]
-    header = ["cell"]
+    header = ["cell", *columns]
     for metric in metrics:
         header += [metric, "Δ", "verdict", *(["published"] if metric in beside else [])]
     lines = []
-    for row in cells:
-        line = [cell := row["suffix"][1:]]
+    for index, row in enumerate(cells):
+        line = [row.cell, *(column[index] for column in columns.values())]
         for metric in metrics:
-            difference = figure(row["difference"].get(split, {}).get(metric), signed=True)
-            said = "baseline" if cell == spec["baseline"] else verdict(row, split, metric)
-            line += [figure(row[split].get(metric)), difference, said if row["seeds"] else "failed"]
-            line += [figure(published.get(cell, {}).get(metric))] if metric in beside else []
-        lines.append([*line, str(row["seeds"]), f"{row['parameters']:,}" if row["seeds"] else MISSING])
-    notes = [f"{INTERVALS} Δ is the paired difference from {spec['baseline']}."]
-    if any(row["seeds"] < FEWEST_SEEDS for row in cells):
+            difference = figure(row.difference.get(split, {}).get(metric), signed=True)
+            said = "baseline" if row.cell == baseline else verdict(row, split, metric)
+            line += [figure(row.figures.get(split, {}).get(metric)), difference, said if row.seeds else "failed"]
+            line += [figure(published.get(row.cell, {}).get(metric))] if metric in beside else []
+        lines.append([*line, str(row.seeds), f"{row.parameters:,}" if row.seeds else MISSING])
+    notes = [f"{INTERVALS} Δ is the paired difference from {baseline}."]
+    if any(row.seeds < FEWEST_SEEDS for row in cells):
         notes.append(
             f"Fewer than {FEWEST_SEEDS} seeds are too few to tell cells apart. With one, intervals cover only videos."
         )
-    if failed := [f"{row['suffix'][1:]} ({row['failed']})" for row in cells if row["failed"]]:
+    if failed := [f"{row.cell} ({row.cost.failed})" for row in cells if row.cost.failed]:
         notes.append(f"Failed seeds, left out: {', '.join(failed)}.")
     notes += [f"Published: {source}, on the test split."] if beside else []
-    notes += data_notes(dataset["synthetic"], dataset["note"])
-    title = f"{folder.name} on {dataset_title(dataset)}, {'test' if split == 'test' else 'validation'} split"
-    return Table(title, [*header, "seeds", "parameters"], lines, notes)
+    title = f"{result.name} on {data.title}, {split if split in data.report_splits else 'validation'} split"
+    return Table(title, [*header, "seeds", "parameters"], lines, notes + row_notes(listed), 1 + len(columns))

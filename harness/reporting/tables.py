@@ -12,7 +12,7 @@ import rich.table
 from rich.console import Console, JustifyMethod
 from rich.text import Text
 
-from ..sweep.trials import Record
+from ..records.rows import Figure
 
 MISSING = "–"
 
@@ -26,24 +26,14 @@ class Table:
     text_columns: int = 1  # The first few are aligned left, the figures right.
 
 
-def figure(value: Record | None, signed: bool = False) -> str:
+def figure(value: Figure | None, signed: bool = False) -> str:
     """A mean with its interval; a published figure, which has none, keeps its two decimals."""
     sign = "+" if signed else ""
     if value is None:
         return MISSING
-    if value["low"] is None:
-        return f"{value['mean']:{sign}.2f}"
-    return f"{value['mean']:{sign}.1f} [{value['low']:{sign}.1f}, {value['high']:{sign}.1f}]"
-
-
-def duration(seconds: float) -> str:
-    return (
-        f"{seconds / 3600:.1f} h"
-        if seconds >= 5400
-        else f"{seconds / 60:.0f} min"
-        if seconds >= 90
-        else f"{seconds:.0f} s"
-    )
+    if value.low is None:
+        return f"{value.mean:{sign}.2f}"
+    return f"{value.mean:{sign}.1f} [{value.low:{sign}.1f}, {value.high:{sign}.1f}]"
 
 
 def _one_line(text: str) -> str:

@@ -1,25 +1,27 @@
-"""Reading a spec: what it extends, then --demo, then the command line's overrides."""
+"""Reading a spec: defaults, then what it extends, then the spec, then --demo, then the command line's overrides."""
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..data.demo import VECTORS
+from momentbench import models
+
+from ..code.registry import ModelCode, find_model
 from ..errors import UserError, did_you_mean
 from ..files import read_text
+from ..records.sweep import Defaults, ModelDefaults, Request
 from ..settings import SECTIONS, Settings, from_sections
-from ..training.registry import model_class
+from .defaults import model_defaults, todays_defaults
+from .layers import Raw, long_form, merge, overridden, shrink
 from .resolve import resolve, within
-from .shipped import find_spec
+from .shipped import find_spec, shipped_name
 from .spec import Spec
 from .yaml_text import parse_yaml
 
 MAX_SPEC_BYTES = 256 * 1024
-MERGED = (*SECTIONS, "search", "decode", "resources", "pruner")  # Key by key; the rest is replaced whole.
-DEMO_TRIALS, DEMO_EPOCHS, DEMO_BATCH_SIZES = 12, 15, [16, 32]
-
-Raw = dict[str, Any]
 
 
 def parse_overrides(words: Sequence[str]) -> Settings:
@@ -32,126 +34,127 @@ def parse_overrides(words: Sequence[str]) -> Settings:
     return overrides
 
 
+def parse_point(text: str) -> Any:
+    """Overrides that spaces or commas part, or a YAML mapping."""
+    if text.strip().startswith("{"):
+        return parse_yaml(text, text)
+    return parse_overrides(re.split(r"[\s,;]+(?=[A-Za-z_][\w.]*\s*=)", text.strip(" ,;")))
+
+
 def load_spec(
     name: str, overrides: Mapping[str, Any] | None = None, demo: bool = False, base: str | Raw | None = None
 ) -> Spec:
-    """`base` replaces what the spec extends: another spec's name, or its content."""
+    """Under today's defaults. `base` replaces what the spec extends: another spec's name, or a winner's spec."""
+    return load_request(name, overrides or {}, demo, base, todays_defaults())[0]
+
+
+def load_request(
+    name: str, overrides: Mapping[str, Any], demo: bool, base: str | Raw | None, defaults: Defaults
+) -> tuple[Spec, Request]:
+    """The resolved spec, and the record of what it was resolved from."""
     path = find_spec(name)
-    raw, paths = _read(path, base, ())
-    with within(str(path.name)):
-        overrides = dict(overrides or {})
-        names = [overrides.get("model.name", raw.get("model", {}).get("name"))]
-        names += [settings.get("model.name") for settings in raw.get("variants", {}).values()]
-        folders = tuple(read.parent for read in paths)
-        kinds = [model_class(str(model), folders) for model in names if model is not None]
-        if demo and kinds and not isinstance(base, dict):
-            _shrink(raw, kinds[0].demo)
-        for key, value in overrides.items():
-            _override(raw, key, value)
-        return resolve(raw)
+    reader = _Reader(defaults, dict(overrides), demo and not isinstance(base, dict))
+    written = reader.read(path, base)
+    with within(path.name):
+        spec = reader.resolve(written, base if isinstance(base, dict) else None)
+    used = defaults.model_copy(update={"specs": reader.shipped, "models": reader.built_in})
+    given = {key: str(value) if isinstance(value, Path) else value for key, value in overrides.items()}
+    return spec, Request(spec=name, files=reader.files, overrides=given, demo=demo, defaults=used)
 
 
-def _read(path: Path, base: str | Raw | None, children: tuple[Path, ...]) -> tuple[Raw, tuple[Path, ...]]:
-    """The spec laid over all that it extends, and their files."""
-    if any(path.samefile(child) for child in children):
-        raise UserError(f"Specs extend one another in a circle: {' → '.join(p.name for p in (*children, path))}.")
-    content = parse_yaml(read_text(path, MAX_SPEC_BYTES), str(path))
-    with within(str(path)):
-        if not isinstance(content, dict):
-            raise UserError("a spec must be a mapping with at least `model` and `data`, or `extends`.")
-        parent = content.pop("extends", None)
-        raw = {key: _section(key, value) for key, value in content.items()}
-        parent_path = None if parent is None or base is not None else find_spec(str(parent), path)
-    paths = (*children, path)
-    if isinstance(base, dict):
-        return _merge(copy.deepcopy(base), raw), paths
-    parent_path = find_spec(base) if base else parent_path
-    inherited, paths = _read(parent_path, None, paths) if parent_path else ({}, paths)
-    return _merge(inherited, raw), paths
+@dataclass
+class _Reader:
+    defaults: Defaults
+    overrides: Settings
+    shrinks: bool
+    # What has been read so far.
+    paths: list[Path] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    shipped: dict[str, Raw] = field(default_factory=dict)
+    built_in: dict[str, ModelDefaults] = field(default_factory=dict)
+
+    def read(self, path: Path, base: str | Raw | None) -> Raw:
+        """The spec laid over all the files that it extends."""
+        if any(path.samefile(child) for child in self.paths):
+            raise UserError(f"Specs extend one another in a circle: {' → '.join(p.name for p in (*self.paths, path))}.")
+        self.paths.append(path)
+        content = self._content(path)
+        with within(str(path)):
+            if not isinstance(content, dict):
+                raise UserError("a spec must be a mapping with at least `model` and `data`, or `extends`.")
+            parent = content.pop("extends", None)
+            raw = {key: long_form(key, value) for key, value in content.items()}
+            parent_path = None if parent is None or base is not None else find_spec(str(parent), path)
+        parent_path = find_spec(base) if isinstance(base, str) else parent_path
+        return merge(self.read(parent_path, None) if parent_path else {}, raw)
+
+    def _content(self, path: Path) -> Any:
+        if (name := shipped_name(path)) is None:
+            text = self.files[str(path)] = read_text(path, MAX_SPEC_BYTES)
+            return parse_yaml(text, str(path))
+        self.shipped[name] = self.defaults.specs.get(name) or parse_yaml(read_text(path, MAX_SPEC_BYTES), str(path))
+        return copy.deepcopy(self.shipped[name])
+
+    def resolve(self, written: Raw, winner: Raw | None) -> Spec:
+        whole = merge(winner, written) if winner else written
+        asked = overridden(copy.deepcopy(whole), self.overrides)
+        if (main := asked.get("model", {}).get("name")) is None:
+            return resolve(asked, {})  # It says what is missing.
+        folders = [*(path.parent for path in self.paths), *map(Path, _listed(asked.get("model_folders")))]
+        code = {name: find_model(name, folders) for name in dict.fromkeys([str(main), *_models_of_cells(asked)])}
+        own, *others = code.values()
+        raw = self._completed(whole, own)
+        given = raw.get("recipes", {})
+        for name in given.keys() - {other.name for other in others}:
+            raise UserError(f"recipes: no cell names the other model {name}. {did_you_mean(name, code)}")
+        shared = merge(self._without_defaults(winner, own), written) if winner else written
+        raw["recipes"] = {other.name: self._recipe_of(other, shared) | given.get(other.name, {}) for other in others}
+        return resolve(raw, code)
+
+    def _defaults_of(self, code: ModelCode) -> ModelDefaults:
+        with code.running() as kind:
+            found = model_defaults(code.name, kind, self.defaults)
+        if code.name in models.BUILT_IN:
+            self.built_in[code.name] = found
+        return found
+
+    def _bottom_layer(self, own: ModelDefaults) -> Raw:
+        sections = {"model": own.model, "train": own.train, "data": {"supervision": own.supervision}}
+        return copy.deepcopy(merge(self.defaults.spec, sections))
+
+    def _completed(self, written: Raw, code: ModelCode) -> Raw:
+        """The spec as it is for one model: over that model's defaults, and under its demo sizes and the overrides."""
+        own, raw = self._defaults_of(code), copy.deepcopy(written)
+        if self.shrinks and not raw.get("shrunk"):
+            shrink(raw, own.demo, self.defaults.demo)
+        return merge(self._bottom_layer(own), overridden(raw, self.overrides))
+
+    def _recipe_of(self, other: ModelCode, written: Raw) -> Settings:
+        """Another model takes over what the spec itself sets, as far as it has those settings."""
+        raw = self._completed(written, other)
+        with other.running() as kind:
+            raw["model"] = {key: value for key, value in raw["model"].items() if key in kind.Config.model_fields}
+        return from_sections(raw)
+
+    def _without_defaults(self, content: Raw, code: ModelCode) -> Raw:
+        """A winner's spec spells out its model's defaults, which are not meant for any other model."""
+        bottom = self._bottom_layer(self._defaults_of(code))
+        with code.running() as kind:
+            bottom["model"] = {name: field.default for name, field in kind.Config.model_fields.items()} | bottom[
+                "model"
+            ]
+        chosen = {
+            section: {key: value for key, value in content[section].items() if bottom[section].get(key, ...) != value}
+            for section in SECTIONS
+        }
+        return content | chosen
 
 
-def _section(key: str, value: Any) -> Any:
-    """A top-level value in its long form: `pruner: none` is `pruner: {name: none}`."""
-    if key in ("model", "data", "pruner") and isinstance(value, str):
-        return {"name": value}
-    if key == "objective" and isinstance(value, str):
-        return [value]
-    if key in (*MERGED, "variants", "grid"):
-        if not isinstance(value, dict | None):
-            raise UserError(f"{key} must be a mapping of keys to values, not {value!r:.60}.")
-        if key == "variants":
-            return {name: _dotted(name, settings) for name, settings in (value or {}).items()}
-        return value or {}
-    return value
+def _models_of_cells(raw: Raw) -> list[str]:
+    names = [settings["model.name"] for settings in raw.get("variants", {}).values() if "model.name" in settings]
+    return [*map(str, names), *_listed(raw.get("grid", {}).get("model.name"))]
 
 
-def _dotted(variant: str, settings: Any) -> Settings:
-    if not isinstance(settings, dict | None):
-        raise UserError(f"variants.{variant} must be a mapping such as {{train.lr: 1e-3}}, not {settings!r:.60}.")
-    flat: Settings = {}
-    for key, value in (settings or {}).items():
-        nested = key in SECTIONS and isinstance(value, dict)
-        flat |= {f"{key}.{inner}": v for inner, v in value.items()} if nested else {key: value}
-    return flat
-
-
-def _merge(parent: Raw, child: Raw) -> Raw:
-    merged = parent | child | {key: parent[key] | child[key] for key in MERGED if key in parent and key in child}
-    for section in ("search", "decode"):
-        # `key: null` stops searching an inherited key, and an empty section stops it for all.
-        entries = {} if child.get(section) == {} else merged.get(section, {})
-        merged[section] = {key: value for key, value in entries.items() if value is not None}
-    if "hours" in child and "trials" not in child:
-        merged.pop("trials", None)
-    return merged
-
-
-def _override(raw: Raw, dotted: str, value: Any) -> None:
-    section, _, key = dotted.partition(".")
-    if section not in Spec.model_fields:
-        known = [
-            *Spec.model_fields,
-            *from_sections(raw),
-            "train.epochs",
-            "train.lr",
-        ]
-        full = [name for name in known if name.endswith(f".{dotted}")]
-        raise UserError(f"{dotted} is not a setting. {did_you_mean(full[0] if full else dotted, known)}")
-    if key and section in ("variants", "grid"):
-        raw[section] = raw.get(section, {}) | _section(section, {key: value})
-    elif key and section not in MERGED:
-        raise UserError(f"{dotted} is not a setting: {section} has no parts.")
-    else:
-        change = {section: _section(section, {key: value} if key else value)}
-        merged = _merge(raw, change)
-        raw.clear()
-        raw |= merged
-    if section in SECTIONS:
-        for name, pinned in ({key: value} if key else change[section]).items():
-            _pin(raw, f"{section}.{name}", pinned)
-
-
-def _pin(raw: Raw, key: str, value: Any) -> None:
-    raw["decode"].pop(key, None)
-    dimension = raw["search"].pop(key, None)
-    lower = raw["search"].get(dimension.get("above")) if isinstance(dimension, dict) else None
-    # The key that this one had to stay above must now stay below it.
-    if isinstance(lower, dict) and all(isinstance(end, int | float) for end in (value, lower.get("high"))):
-        lower["high"] = min(lower["high"], round(0.99 * value, 9))
-
-
-def _shrink(raw: Raw, demo: dict[str, dict[str, Any]]) -> None:
-    """Lay a model's demo sizes over the spec. They are pinned, unless it has a demo range for them too."""
-    ranges = {"train.batch_size": DEMO_BATCH_SIZES} | demo.get("search", {})
-    for key, value in demo.get("model", {}).items():
-        raw.setdefault("model", {})[key] = value
-        if f"model.{key}" not in ranges:
-            _pin(raw, f"model.{key}", value)
-    raw["search"] |= {key: value for key, value in copy.deepcopy(ranges).items() if key in raw["search"]}
-    raw["search"].pop("train.epochs", None)
-    raw["train"] = raw.get("train", {}) | {"epochs": DEMO_EPOCHS} | demo.get("train", {})
-    raw["data"] = raw.get("data", {}) | {"vectors": VECTORS, "query_features": None}
-    if "/" in str(raw["data"].get("features")) or "." in str(raw["data"].get("features")):
-        del raw["data"]["features"]
-    raw |= {"trials": DEMO_TRIALS, "hours": None}
-    raw.get("pruner", {}).pop("min_epochs", None)
+def _listed(value: Any) -> list[str]:
+    """Anything but a list is refused later, with the rest of the spec's faults."""
+    return [str(item) for item in value] if isinstance(value, list) else []

@@ -5,13 +5,15 @@ from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from ..code.registry import ModelCode
 from ..data.catalog import dataset_info
 from ..data.dataset import protocol_of
 from ..errors import UserError, did_you_mean
 from ..evaluation.protocols import Protocol
-from ..settings import Settings
+from ..settings import Settings, short_settings
 from .space import Dimension
 from .spec import Pruner, Resources, Spec
+from .steering import MEASURES, read_steering
 from .validation import validated
 
 FIXED_DATA = ("data.name", "data.features", "data.protocol")
@@ -25,15 +27,16 @@ def within(place: str) -> Iterator[None]:
         raise UserError(f"{place}: {error}") from None
 
 
-def resolve(raw: dict[str, Any]) -> Spec:
+def resolve(raw: dict[str, Any], code: dict[str, ModelCode]) -> Spec:
     search = {
         key: validated(Dimension, {"choices": value} if isinstance(value, list) else value, f"search.{key}")
         for key, value in raw.get("search", {}).items()
     }
-    nested = {
+    nested: dict[str, Any] = {
         key: validated(kind, raw.get(key, {}), key) for key, kind in (("pruner", Pruner), ("resources", Resources))
     }
-    spec = validated(Spec, {"model": {}, "data": {}, **raw, **nested, "search": search})
+    nested |= read_steering(raw)
+    spec = validated(Spec, {"model": {}, "data": {}, **raw, **nested, "search": search}).with_code(code)
     for section in ("model", "data"):
         if "name" not in getattr(spec, section):
             raise UserError(f"{section}.name is missing. `list` shows the choices.")
@@ -42,7 +45,9 @@ def resolve(raw: dict[str, Any]) -> Spec:
     spec = spec.with_recipe(spec.recipe() | {"data.protocol": protocol.name})
     spec = spec.model_copy(update={"objective": _objective(spec, protocol), "search": _checked_search(spec)})
     _check_decode(spec)
-    return _with_checked_cells(spec) if spec.is_grid else spec
+    if spec.is_grid:
+        return _with_checked_cells(spec)
+    return _with_checked_steering(spec, protocol)
 
 
 def metric_named(name: str, metrics: list[str]) -> str:
@@ -106,6 +111,31 @@ def _check_decode(spec: Spec) -> None:
         spec.decodings()
 
 
+def _with_checked_steering(spec: Spec, protocol: Protocol) -> Spec:
+    measures = [*MEASURES, *protocol.metrics]
+    with within("constraints"):
+        constraints = {metric_named(name, measures): bounds for name, bounds in spec.constraints.items()}
+    second = spec.second_objective
+    if second is not None:
+        with within("second_objective"):
+            second = second.named(metric_named(second.measure, measures))
+    with within("enqueue"):
+        points = [_checked_point(spec, point) for point in spec.enqueue]
+    return spec.model_copy(update={"constraints": constraints, "second_objective": second, "enqueue": points})
+
+
+def _checked_point(spec: Spec, point: Settings) -> Settings:
+    """A point may lie outside the ranges, but not off the searched keys."""
+    for key in point.keys() - spec.search.keys():
+        full = [name for name in spec.search if name.endswith(f".{key}")]
+        raise UserError(f"{key} is not searched. {did_you_mean(full[0] if full else key, spec.search)}")
+    resolved = spec.resolved(point)
+    for key in point:
+        if not spec.search[key].applies(resolved):
+            raise UserError(f"{key} is searched only when {short_settings(spec.search[key].when)}.")
+    return {key: resolved[key] for key in point}
+
+
 def _with_checked_cells(spec: Spec) -> Spec:
     cells = spec.cells()
     for name, settings in cells.items():
@@ -116,4 +146,5 @@ def _with_checked_cells(spec: Spec) -> Spec:
     baseline = spec.baseline or next(iter(cells))
     if baseline not in cells:
         raise UserError(f"baseline: there is no cell {baseline}. {did_you_mean(baseline, cells)}")
-    return spec.model_copy(update={"baseline": baseline, "search": {}, "decode": {}})
+    no_search: Settings = {"search": {}, "decode": {}, "enqueue": [], "start_from": [], "constraints": {}}
+    return spec.model_copy(update={"baseline": baseline, "second_objective": None, **no_search})

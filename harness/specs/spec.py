@@ -2,21 +2,33 @@
 
 import itertools
 import math
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    PrivateAttr,
+)
 
 from momentbench.models.base import Model
 
+from ..code.registry import ModelCode, find_model
 from ..data.config import DataConfig
 from ..errors import UserError, did_you_mean
+from ..records.cost import Ancestor
 from ..settings import SECTIONS, Settings, from_sections, plain, to_sections
 from ..training.config import RunConfig, TrainConfig
-from ..training.registry import model_class
 from .space import Dimension
+from .steering import Bounds, Budget, SecondObjective
 from .validation import validated
 
 MAX_CELLS = 1000
+DEFAULT_TRIALS = 20
 
 
 class Resources(BaseModel):
@@ -32,7 +44,7 @@ class Resources(BaseModel):
 class Pruner(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    name: Literal["halving", "hyperband", "none"] = "halving"
+    name: Literal["rungs", "halving", "hyperband", "none"] = "rungs"
     min_epochs: PositiveInt | None = None  # The first rung; a tenth of the epochs when unset.
     reduction: int = Field(3, ge=2)
 
@@ -52,14 +64,48 @@ class Spec(BaseModel):
     decode: dict[str, list[Any]] = {}
     trials: int | None = Field(None, ge=1, le=100_000)
     hours: PositiveFloat | None = None
-    sampler: Literal["tpe", "random", "qmc"] = "tpe"
+    budget: str | None = None  # Such as 20x or 8h.
+    sampler: Literal["gp", "tpe", "random", "qmc"] = "gp"
     pruner: Pruner = Pruner()
     keep: NonNegativeInt = 3  # How many of the best search trials keep their weights.
+    enqueue: list[Settings] = []  # Points to try before any other.
+    start_from: list[str] = []  # Sweeps whose trials inform this search.
+    constraints: dict[str, Bounds] = {}
+    second_objective: SecondObjective | None = None
 
     variants: dict[str, Settings] = {}
     grid: dict[str, list[Any]] = {}
     baseline: str | None = None
     published: str | None = None  # The table in results/published that this grid repeats.
+    recipes: dict[str, Settings] = {}  # Of the other models that cells name.
+
+    # We write these into a winner's spec.
+    lineage: list[Ancestor] = []  # The sweeps that chose this recipe.
+    model_folders: list[str] = []  # Where to look for a user's model that does not lie beside the spec.
+    shrunk: bool = False  # It has the demo's sizes already, so that --demo only supplies the data.
+
+    _code: dict[str, ModelCode] = PrivateAttr(default_factory=dict)
+    _classes: dict[str, type[Model]] = PrivateAttr(default_factory=dict)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and dict(self) == dict(other)
+
+    def with_code(self, code: dict[str, ModelCode]) -> Self:
+        """Bound to this code of its models, whatever becomes of their files."""
+        bound = self.model_copy()
+        bound._code, bound._classes = dict(code), {}
+        return bound
+
+    def code(self, model: str) -> ModelCode:
+        if model not in self._code:
+            self._code[model] = find_model(model)
+        return self._code[model]
+
+    def model_class(self, model: str) -> type[Model]:
+        if model not in self._classes:
+            with self.code(model).running() as kind:
+                self._classes[model] = kind
+        return self._classes[model]
 
     @property
     def is_grid(self) -> bool:
@@ -71,44 +117,48 @@ class Spec(BaseModel):
 
     @property
     def trial_budget(self) -> int | None:
-        """None when only hours limit the search."""
-        return 1 if not self.search else self.trials or (None if self.hours else 20)
+        """None when only `hours` or `budget` limit the search."""
+        if not self.search:
+            return 1
+        if self.trials is None and self.hours is None and self.budget is None:
+            return DEFAULT_TRIALS
+        return self.trials
 
-    def recipe(self) -> Settings:
-        return from_sections(dict(self))
+    @property
+    def spending_limit(self) -> Budget | None:
+        return None if self.budget is None else Budget.parse(self.budget)
+
+    def model_of(self, settings: Settings) -> str:
+        return str(settings.get("model.name", self.model["name"]))
+
+    def recipe(self, model: str | None = None) -> Settings:
+        """Of the spec's own model, or of another that a cell names."""
+        if model is None or model == self.model["name"]:
+            return from_sections({section: getattr(self, section) for section in SECTIONS})
+        return self.recipes[model] | {"model.name": model}
 
     def with_recipe(self, recipe: Settings) -> "Spec":
         return self.model_copy(update=to_sections(recipe))
 
     def run_config(self, settings: Settings | None = None) -> RunConfig:
         settings = settings or {}
-        sections = {section: dict(getattr(self, section)) for section in SECTIONS}
-        kind = model_class(str(settings.get("model.name", self.model["name"])))
-        if "model.name" in settings:  # Another model takes over the settings that it has too.
-            sections["model"] = {k: v for k, v in self.model.items() if k in kind.Config.model_fields}
-        for dotted, value in settings.items():
+        for dotted in settings:
             section, _, key = dotted.partition(".")
             if section not in SECTIONS or not key:
                 raise UserError(f"{dotted} is not a setting. {did_you_mean(dotted, self.recipe())}")
-            sections[section][key] = value
-        sections["model"].pop("name", None)
-        data = validated(DataConfig, {"supervision": kind.supervisions[0], **sections["data"]}, "data")
-        if data.supervision.replace("relaxed", "full") not in kind.supervisions:
-            offered = " or ".join(kind.supervisions).replace("full", "full or relaxed")
-            raise UserError(f"data.supervision: this model learns from {offered} labels, not {data.supervision}.")
-        model = validated(kind.Config, sections["model"], "model")
-        train = validated(TrainConfig, kind.train_defaults | sections["train"], "train")
-        return RunConfig(kind, model, data, train, tuple(self.objective))
+        model = self.model_of(settings)
+        return run_config(self.model_class(model), self.recipe(model) | settings, self.objective)
 
     def resolved(self, settings: Settings | None = None) -> Settings:
         """Every setting of the run, defaults included."""
         run = self.run_config(settings)
         values = from_sections({section: getattr(run, section).model_dump(mode="json") for section in SECTIONS})
-        return {"model.name": (settings or {}).get("model.name", self.model["name"]), **values}
+        return {"model.name": self.model_of(settings or {}), **values}
 
     def separate(self, settings: Settings) -> tuple[Settings, Settings]:
         """What differs from the recipe: in training, and in decoding alone."""
-        recipe, decoding = self.recipe(), {f"model.{key}" for key in self.run_config(settings).model.decoding}
+        recipe = self.recipe(self.model_of(settings)) | {"model.name": self.model["name"]}
+        decoding = {f"model.{key}" for key in self.model_class(self.model_of(settings)).Config.decoding}
         resolved = self.resolved(settings)
         changed = {key: resolved[key] for key in settings if key not in recipe or resolved[key] != recipe[key]}
         return (
@@ -116,10 +166,10 @@ class Spec(BaseModel):
             {key: value for key, value in changed.items() if key in decoding},
         )
 
-    def models(self) -> dict[str, type[Model]]:
+    def models(self) -> dict[str, ModelCode]:
         """Every model that the spec trains, by name."""
-        names = [self.model["name"], *(cell["model.name"] for cell in self.cells().values() if "model.name" in cell)]
-        return {name: model_class(name) for name in names}
+        names = [self.model["name"], *(self.model_of(cell) for cell in self.cells().values())]
+        return {name: self.code(name) for name in names}
 
     def decodings(self) -> list[Settings]:
         """The ways to decode the winner, the recipe's own first."""
@@ -134,6 +184,18 @@ class Spec(BaseModel):
             for variant, settings in (self.variants or {"": {}}).items():
                 cells[" ".join([variant, *place]).strip()] = settings | point
         return cells
+
+
+def run_config(kind: type[Model], settings: Settings, objective: list[str]) -> RunConfig:
+    sections = to_sections(settings)
+    sections["model"].pop("name", None)
+    data = validated(DataConfig, {"supervision": kind.supervisions[0], **sections["data"]}, "data")
+    if data.supervision.replace("relaxed", "full") not in kind.supervisions:
+        offered = " or ".join(kind.supervisions).replace("full", "full or relaxed")
+        raise UserError(f"data.supervision: this model learns from {offered} labels, not {data.supervision}.")
+    model = validated(kind.Config, sections["model"], "model")
+    train = validated(TrainConfig, kind.train_defaults | sections["train"], "train")
+    return RunConfig(kind, model, data, train, tuple(objective))
 
 
 def _product(axes: dict[str, list[Any]], times: int, section: str) -> list[Settings]:

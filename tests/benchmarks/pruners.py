@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+from momentbench.harness.records.folder import SweepFolder
+from momentbench.harness.search.study import Study
 from momentbench.harness.specs.spec import Pruner, Spec
-from momentbench.harness.sweep.folder import SweepFolder
-from momentbench.harness.sweep.study import Study
 
 ORDERS = 30
 

@@ -14,8 +14,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from support import command, launch, toy_spec
 
-from momentbench.harness.sweep.folder import SweepFolder
-from momentbench.harness.sweep.resources import usable_cores
+from momentbench.harness.execution.resources import usable_cores
+from momentbench.harness.records.folder import SweepFolder
 
 SLOTS = 16
 
@@ -44,7 +44,7 @@ def sweep(folder, trials, pause, *more):
 
 def overhead(folder, count):
     trials, seconds, peak = sweep(folder, count, 0, "train.epochs=1")
-    ends = sorted(trial.outcome["time"] for trial in trials)
+    ends = sorted(trial.outcome.time for trial in trials)
     return {
         "seconds a trial, first trial's end to last's": round((ends[-1] - ends[0]) / (count - 1), 3),
         "seconds a trial, whole command": round(seconds / count, 3),
@@ -59,9 +59,9 @@ def slots(folder):
     """Trials wait 5 s. Measured from when every slot has a worker until the last trial starts."""
     trials, _, _ = sweep(folder, 12 * SLOTS, 2.5, "train.epochs=2", "--cpus", usable_cores() / SLOTS)
     starts = [json.loads((trial.attempts[-1] / "started.json").read_text()) for trial in trials]
-    first = {start["pid"]: trial.history[0]["time"] for start, trial in reversed(list(zip(starts, trials)))}
+    first = {start["pid"]: trial.history[0].time for start, trial in reversed(list(zip(starts, trials)))}
     begin, end = sorted(first.values())[SLOTS - 1], max(start["time"] for start in starts)
-    spans = [(epoch["time"] - epoch["seconds"], epoch["time"]) for trial in trials for epoch in trial.history]
+    spans = [(epoch.time - epoch.seconds, epoch.time) for trial in trials for epoch in trial.history]
     busy = sum(max(0, min(stop, end) - max(start, begin)) for start, stop in spans)
     return {"busy": round(busy / SLOTS / (end - begin), 3), "over seconds": round(end - begin), "workers": len(first)}
 

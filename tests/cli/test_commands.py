@@ -6,13 +6,13 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from support import ROOT, assert_mlflow_mirrors, call, call_json, launch, outcomes, run_inline, toy_spec
+from support import ROOT, assert_mlflow_mirrors, call, call_json, launch, outcomes, rows_of, run_inline, toy_spec
 
 import momentbench
 from momentbench.harness.data.demo import generate
 from momentbench.harness.data.language import plain_words
-from momentbench.harness.sweep.folder import SweepFolder
-from momentbench.harness.sweep.trials import Scoring, Trial
+from momentbench.harness.records.folder import SweepFolder
+from momentbench.harness.records.scores import Scoring
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["status", "vlgnet_tacos_demo"], ["leaderboard"]], ids=str)
@@ -43,11 +43,11 @@ def test_status(finished, capsys):
 
 def test_a_finished_sweep_that_has_moved_has_nothing_left_to_run(moved, capsys):
     folder = SweepFolder(moved, "vlgnet_tacos_demo")
-    written, rows = outcomes(folder), folder.rows()
+    written, rows = outcomes(folder), rows_of(folder)
     printed = call(
         capsys, "sweep", "vlgnet_tacos", "train.epochs=4", "--demo", "--trials", 6, "--seeds", 2, "--results", moved
     )
-    assert (outcomes(folder), folder.rows()) == (written, rows)
+    assert (outcomes(folder), rows_of(folder)) == (written, rows)
     assert "Winner:" in printed.out and f"ui --results '{moved}'" in printed.out and "Ray" not in printed.err
     assert (
         "is a sweep"
@@ -77,7 +77,7 @@ def test_ablate_from_python_returns_the_cells_with_their_differences(moved):
     name = "=1+1 <b>a_b & 50%"
     cells = momentbench.ablate("viga_inference", {"train.epochs": 4}, test=True, name=name, results=moved, demo=True)
     cells = cells.set_index("name")
-    baseline, other = (row["name"] for row in SweepFolder.open(moved, name).rows() if row["role"] == "cell")
+    baseline, other = (row["name"] for row in rows_of(SweepFolder.open(moved, name)) if row["role"] == "cell")
     assert set(cells.index) == {baseline, other} and set(cells["split"]) == {"test"}
     assert cells["mIoU_diff"][other] == pytest.approx(cells["mIoU"][other] - cells["mIoU"][baseline])
 
@@ -87,9 +87,9 @@ def test_ablate_from_python_returns_the_cells_with_their_differences(moved):
 )
 def test_predict_repeats_what_was_scored(moved, tmp_path, capsys, name, dataset, spacy_pipeline):
     folder = SweepFolder.open(moved, name)
-    (row,) = [row for row in folder.rows() if row["name"] == name and row["role"] != "prior"]
+    (row,) = [row for row in rows_of(folder) if row["name"] == name and row["role"] != "prior"]
 
-    path = Trial(folder.path / row["runs"][0]).score_path(Scoring("test", row["decoding"])).with_suffix(".jsonl")
+    path = folder.trial(row["runs"][0]).predictions_path(Scoring("test", row["decoding"]))
     scored = json.loads(path.read_text().splitlines()[5])
     (features,) = moved.glob(f".demo/*/{dataset}/features/*.hdf5")
     arguments = "predict", name, "--results", moved, "--duration", 30, "--json", "--features"

@@ -3,7 +3,7 @@
 import importlib
 import re
 
-from support import ROOT, run_inline
+from support import ROOT, rows_of, run_inline
 
 import momentbench
 from momentbench.harness.specs.loading import load_spec
@@ -18,7 +18,7 @@ def test_the_example_model_keeps_the_contract_and_learns(tmp_path):
     assert len(code.splitlines()) + len(spec.splitlines()) < 60
     (tmp_path / "windows.py").write_text(code)
     (tmp_path / "windows_custom.yaml").write_text(spec)
-    winner, _, prior = run_inline(tmp_path / "windows_custom.yaml", tmp_path, {"trials": 2, "seeds": 1}).rows()
+    winner, _, prior = rows_of(run_inline(tmp_path / "windows_custom.yaml", tmp_path, {"trials": 2, "seeds": 1}))
     assert winner["test"]["mIoU"]["mean"] > 2 * prior["test"]["mIoU"]["mean"]
     momentbench.check_model(importlib.import_module("windows").Windows)
 

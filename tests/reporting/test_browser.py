@@ -5,11 +5,11 @@ import shutil
 import pytest
 import torch
 from playwright.sync_api import expect, sync_playwright
-from support import answers, call, command, free_port, require, run_inline, running, toy_spec, wait_for
+from support import answers, call, command, free_port, require, rows_of, run_inline, running, toy_spec, wait_for
 
+from momentbench.harness.execution.runners import run_here
+from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.reporting.report.page import report_html
-from momentbench.harness.sweep.folder import SweepFolder
-from momentbench.harness.sweep.runners import run_here
 
 GRID = "=1+1 <b>a_b & 50%"
 OFFLINE = [
@@ -65,7 +65,7 @@ def test_the_leaderboard_leads_to_the_sweep_in_mlflows_ui(moved, tmp_path, page)
         expect(page.get_by_text("test/R1_IoU0.5").first).to_be_visible()
         page.get_by_role("link", name="vlgnet_tacos_demo:recipe").first.click()
         page.goto(f"http://127.0.0.1:{port}/" + page.get_by_role("link", name="Open its sweep").get_attribute("href"))
-        tuned = SweepFolder(moved, "vlgnet_tacos_demo").rows()[0]["settings"]
+        tuned = rows_of(SweepFolder(moved, "vlgnet_tacos_demo"))[0]["settings"]
         gain = "The winner less the recipe" if tuned else "The search found nothing better than the recipe"
         expect(page.get_by_text(gain)).to_be_visible()
 

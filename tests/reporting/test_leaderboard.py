@@ -4,12 +4,11 @@ import shutil
 import subprocess
 
 import pytest
-from support import call, call_json, edit_json, require, run_inline, toy_spec
+from support import call, call_json, edit_json, require, run_inline, summary, toy_spec
 
 import momentbench
 from momentbench.harness.data.demo import generate
-from momentbench.harness.reporting.leaderboard import boards
-from momentbench.harness.reporting.summary import summary_table
+from momentbench.harness.reporting.boards import boards
 from momentbench.harness.reporting.tables import Table, column_groups, csv_text, latex, markdown
 
 GRID = "=1+1 <b>a_b & 50%"
@@ -50,10 +49,11 @@ def test_only_rows_on_the_same_data_share_a_board_with_published_figures_beneath
     edit_json(data / "annotations/test.json", lambda content: content.popitem())
     run_inline(spec, tmp_path, overrides, "other", data=data)
     found = boards(tmp_path)
-    names = sorted(sorted(row["name"] for row in board.rows if not row["published"]) for board in found)
+    names = sorted(sorted(row.name for row in board.ours) for board in found)
     assert names == [["first", "first:recipe", "prior", "second", "second:recipe"], ["other", "other:recipe", "prior"]]
-    published = [row for row in found[0].rows if row["published"]]
-    assert found[0].rows[-len(published) :] == published
+    listed = [row.as_json() for row in found[0].rows]
+    published = [row for row in listed if row["published"]]
+    assert listed[-len(published) :] == published
     assert [(row["name"], row["test"]["R1_IoU0.5"]["mean"]) for row in published[:2]] == [
         ("SnAG", 45.14),
         ("VLG-Net", 34.19),
@@ -106,4 +106,4 @@ def test_an_unknown_sweep_suggests_a_name(finished, capsys, command):
 @pytest.mark.parametrize(("decay", "note"), [(0, "nothing better than the recipe"), (1e4, "winner less the recipe")])
 def test_a_sweep_says_what_tuning_gained(tmp_path, decay, note):
     spec = toy_spec(tmp_path, train={"weight_decay": decay}, search={"train.weight_decay": [0]}, objective="mIoU")
-    assert note in summary_table(run_inline(spec, tmp_path, {"seeds": 1, "trials": 2})).notes[0]
+    assert note in summary(run_inline(spec, tmp_path, {"seeds": 1, "trials": 2})).notes[0]

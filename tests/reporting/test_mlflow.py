@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import assert_mlflow_mirrors, call, call_json
+from support import assert_mlflow_mirrors, call, call_json, rows_of
 
+from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.specs.loading import load_spec
-from momentbench.harness.sweep.folder import SweepFolder
 
 ARTIFACTS = {"report.html", "table.md", "table.tex", "winner"}
 
@@ -13,7 +13,7 @@ ARTIFACTS = {"report.html", "table.md", "table.tex", "winner"}
 def test_a_sweep_logs_its_trials_its_provenance_and_its_winner(finished, tmp_path, capsys):
     folder = SweepFolder(finished, "vlgnet_tacos_demo")
     client, parent, children = assert_mlflow_mirrors(folder)
-    winner = folder.rows()[0]
+    winner = rows_of(folder)[0]
     assert parent.data.metrics["test/mIoU"] == winner["test"]["mIoU"]["mean"]
     assert (
         parent.data.tags["version.torch"].startswith(torch.__version__[:4])

@@ -22,7 +22,7 @@ from support import (
     without_times,
 )
 
-from momentbench.harness.sweep.folder import SweepFolder
+from momentbench.harness.records.folder import SweepFolder
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

@@ -28,7 +28,7 @@ from support import (
     without_times,
 )
 
-from momentbench.harness.sweep.folder import SweepFolder
+from momentbench.harness.records.folder import SweepFolder
 
 
 def sweep_arguments(tmp_path, *more, pause=0.1, trials=4):

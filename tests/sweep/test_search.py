@@ -3,39 +3,23 @@
 import json
 import re
 import shutil
-import sys
 
 import pytest
 import torch
-from support import all_trials, edit_json, outcomes, run_inline, toy_spec, without_times
+from support import edit_json, outcomes, rows_of, run_inline, stopping_after, story, toy_spec, without_times
 
 from momentbench import SweepFailed, UserError
 from momentbench.harness.data.demo import generate
+from momentbench.harness.execution.attempt import Attempt
+from momentbench.harness.execution.jobs import Report
+from momentbench.harness.records.folder import SweepFolder
+from momentbench.harness.records.trials import checkpoints
+from momentbench.harness.search.budget import searching_seconds
+from momentbench.harness.search.recorded import search_settings
+from momentbench.harness.search.study import Study
 from momentbench.harness.specs.loading import load_spec
-from momentbench.harness.sweep.attempt import Attempt
-from momentbench.harness.sweep.folder import SweepFolder
-from momentbench.harness.sweep.plans import searching_seconds
-from momentbench.harness.sweep.study import Study
-from momentbench.harness.sweep.trials import Trial, checkpoints
 
 CPU = torch.device("cpu")
-
-
-def story(folder):
-    return [(t.id, t.params, t.state(None), without_times(t.history)) for t in all_trials(folder)]
-
-
-def stopping_after(epochs):
-    def runner(coordinator):
-        left = epochs
-        while job := coordinator.next_job():
-            attempt, over = Attempt(job, CPU), False
-            while not over:
-                over = coordinator.on_result(job.trial, attempt.advance())
-                if (left := left - 1) == 0:
-                    raise KeyboardInterrupt
-
-    return runner
 
 
 def test_only_the_winner_and_the_recipe_meet_the_test_split(tmp_path):
@@ -45,14 +29,15 @@ def test_only_the_winner_and_the_recipe_meet_the_test_split(tmp_path):
         while job := coordinator.next_job():
             jobs.append(job)
             attempt = Attempt(job, CPU)
-            while not coordinator.on_result(job.trial, attempt.advance()):
+            while not coordinator.on_report(job.trial, attempt.advance()):
                 pass
 
     spec = toy_spec(
         tmp_path, decode={"model.width": [0.05, 0.25, 0.3]}, model={"width": 0.05}, keep=1, objective="mIoU"
     )
-    folder = run_inline(spec, tmp_path, {"trials": 12, "search.train.weight_decay": [0, 0.001]}, runner=runner)
-    trials, (winner, recipe, prior) = folder.trials(), folder.rows()
+    overrides = {"trials": 12, "search.train.weight_decay": [0, 0.001], "sampler": "tpe", "pruner": "halving"}
+    folder = run_inline(spec, tmp_path, overrides, runner=runner)
+    trials, (winner, recipe, prior) = folder.trials(), rows_of(folder)
     assert trials[0].params == {"train.lr": 0.03, "train.weight_decay": 0} and trials[0].complete
     assert {trial.state(None) for trial in trials} == {"complete", "pruned"}
     assert not [job for job in jobs if job.trial.startswith("trials") and "test" in job.prepared.splits]
@@ -67,7 +52,9 @@ def test_only_the_winner_and_the_recipe_meet_the_test_split(tmp_path):
     assert not list(folder.path.rglob("epoch-*.pt"))
 
 
-@pytest.mark.parametrize(("sampler", "pruner"), [("tpe", "halving"), ("qmc", "hyperband"), ("random", "none")])
+@pytest.mark.parametrize(
+    ("sampler", "pruner"), [("gp", "rungs"), ("tpe", "halving"), ("qmc", "hyperband"), ("random", "none")]
+)
 def test_an_interrupted_sweep_ends_as_an_undisturbed_one(tmp_path, sampler, pruner):
     spec, overrides = toy_spec(tmp_path, sampler=sampler, pruner=pruner), {"trials": 13, "seeds": 1}
     expected = run_inline(spec, tmp_path, overrides, "straight")
@@ -79,7 +66,8 @@ def test_an_interrupted_sweep_ends_as_an_undisturbed_one(tmp_path, sampler, prun
     written = outcomes(folder)
     assert story(run_inline(spec, tmp_path, overrides)) == story(expected)
     assert written.items() <= outcomes(folder).items()
-    assert len({trial.params["train.lr"] for trial in folder.trials()}) == 13
+    drawn = [trial.params["train.lr"] for trial in folder.trials() if trial.record.repeats is None]
+    assert len(folder.trials()) == 13 and len(set(drawn)) == len(drawn)
 
 
 def test_extending_runs_only_what_is_new_and_counts_each_winner_tested(tmp_path):
@@ -90,7 +78,7 @@ def test_extending_runs_only_what_is_new_and_counts_each_winner_tested(tmp_path)
     assert outcomes(run_inline(spec, tmp_path, overrides | {"trials": 1})) == written
     run_inline(spec, tmp_path, overrides | {"trials": 3, "seeds": 2})
     assert written.items() < outcomes(folder).items()
-    assert [(row["trials"], row["seeds"], row["times_tested"]) for row in folder.rows()[:2]] == [(3, 2, 2), (1, 2, 1)]
+    assert [(row["trials"], row["seeds"], row["times_tested"]) for row in rows_of(folder)[:2]] == [(3, 2, 2), (1, 2, 1)]
 
 
 def test_a_budget_in_hours_spans_launches(tmp_path):
@@ -100,7 +88,7 @@ def test_a_budget_in_hours_spans_launches(tmp_path):
     assert len(run_inline(spec, tmp_path, overrides).trials()) == len(trials)
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "qmc"])
+@pytest.mark.parametrize("sampler", ["gp", "tpe", "qmc"])
 def test_samples_keep_to_ranges_orders_and_conditions(sampler):
     search = {
         "search.train.schedule": ["step", "cosine"],
@@ -108,8 +96,8 @@ def test_samples_keep_to_ranges_orders_and_conditions(sampler):
         "search.model.candidate_counts": [[5, 8], [7]],
     }
     spec = load_spec("vlgnet_tacos", search | {"sampler": sampler})
-    study = Study(spec, [])
-    samples = [study.ask(number) for number in range(40)][1:]
+    study = Study(search_settings(spec), [])
+    samples = [study.ask(number).params for number in range(40)][1:]
     for params in samples:
         assert 0.2 <= params["model.iou_low"] < params["model.iou_high"] <= 1
         assert ("train.step_epochs" in params) == (params["train.schedule"] == "step")
@@ -126,7 +114,7 @@ def test_a_failure_is_recorded_and_the_sweep_goes_on(tmp_path, fault, cause):
     failed = [trial for trial in folder.trials() if trial.failed]
     assert failed and all(trial.params["model.fault"] == fault and len(trial.attempts) == 1 for trial in failed)
     assert re.search(cause, failed[0].cause)
-    assert folder.rows()[0]["failed"] == len(failed) and "model.fault" not in folder.rows()[0]["settings"]
+    assert rows_of(folder)[0]["failed"] == len(failed) and "model.fault" not in rows_of(folder)[0]["settings"]
 
 
 @pytest.mark.parametrize(("trials", "ran"), [(2, 2), (50, 5)])
@@ -137,7 +125,7 @@ def test_a_sweep_whose_first_trials_all_fail_stops_and_says_why(tmp_path, trials
 
 
 def test_a_truncated_checkpoint_falls_back_to_the_one_before(tmp_path, monkeypatch):
-    monkeypatch.setattr("momentbench.harness.sweep.attempt.CHECKPOINT_SHARE", 1.0)
+    monkeypatch.setattr("momentbench.harness.execution.attempt.CHECKPOINT_SHARE", 1.0)
     spec, overrides = toy_spec(tmp_path), {"trials": 1, "seeds": 1, "train.epochs": 6}
     with pytest.raises(KeyboardInterrupt):
         run_inline(spec, tmp_path, overrides, runner=stopping_after(4))
@@ -146,22 +134,25 @@ def test_a_truncated_checkpoint_falls_back_to_the_one_before(tmp_path, monkeypat
     assert older.name == "epoch-000003.pt"
     newer.write_bytes(newer.read_bytes()[:500])
     after = run_inline(spec, tmp_path, overrides).trials()[0]
-    assert after.history[:3] == before.history[:3] and after.history[3]["time"] > before.history[3]["time"]
+    assert after.history[:3] == before.history[:3] and after.history[3].time > before.history[3].time
     assert without_times(after.history) == without_times(run_inline(spec, tmp_path, overrides, "t").trials()[0].history)
 
 
 def test_a_stale_worker_changes_nothing(tmp_path):
     def runner(coordinator):
         stale = Attempt(job := coordinator.next_job(), CPU)
-        coordinator.on_result(job.trial, stale.advance())
+        for _ in ("start", "first epoch"):
+            coordinator.on_report(job.trial, stale.advance())
         coordinator.on_lost(job.trial, "its node went silent", out_of_memory=False)
         successor = Attempt(coordinator.next_job(), CPU)
-        successor.advance(), successor.advance()
+        for _ in ("start", "second epoch", "third epoch"):
+            coordinator.on_report(job.trial, successor.advance())
         files = {path: path.read_bytes() for path in job.attempt.parent.rglob("*.*")}
-        assert stale.advance() == {"over": True}
+        assert stale.advance() == Report(over=True)
         assert files == {path: path.read_bytes() for path in job.attempt.parent.rglob("*.*")}
         (job.attempt / "outcome.json").write_text(json.dumps({"state": "failed", "history": []}))
-        assert (Trial(job.attempt.parent).outcome, len(Trial(job.attempt.parent).history)) == (None, 3)
+        trial = SweepFolder(tmp_path, "s").trial(job.trial)
+        assert (trial.outcome, len(trial.history)) == (None, 3)
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -183,11 +174,10 @@ def test_what_may_change_under_a_name(tmp_path):
     source.write_text(source.read_text().replace("misbehaves", "fails") + "\n# A comment is no change.\n")
     run_inline(spec, tmp_path, overrides, data=data)
     source.write_text(source.read_text().replace("0.1", "0.2"))
-    del sys.modules["toy"]
     with pytest.raises(UserError, match="source of toy:Toy has changed"):
         run_inline(spec, tmp_path, overrides, data=data)
     run_inline(spec, tmp_path, overrides, data=data, accept_source_change=True)
-    assert folder.last_launch()["accepted_source_change"] == ["toy:Toy"]
+    assert folder.last_launch().accepted_source_change == ["toy:Toy"]
 
     edit_json(data / "test.json", lambda content: content["test001"]["timestamps"].reverse())
     with pytest.raises(UserError, match="test annotations"):

@@ -5,9 +5,9 @@ from support import edit_json, without_times
 
 from momentbench.harness.data.demo import generate
 from momentbench.harness.data.prepared import Preparer
+from momentbench.harness.execution.launch import Options, open_data
 from momentbench.harness.specs.loading import load_spec
 from momentbench.harness.specs.shipped import shipped_specs
-from momentbench.harness.sweep.launch import Options, open_data
 from momentbench.harness.training import checkpoints
 from momentbench.harness.training.config import TrainConfig
 from momentbench.harness.training.evaluate import evaluate

@@ -4,75 +4,91 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from mlflow.entities import Run
+
 from ...files import digest
-from ...sweep.folder import SweepFolder
-from ...sweep.trials import Record
-from ..leaderboard import Board, board_table, boards, flat
+from ...records.folder import SweepFolder
+from ..boards import Board, boards
+from ..leaderboard import board_table, varying_columns
+from ..rows import Listed, Ours, Published
 from ..tables import markdown_text
 from .store import NOTE, Store, run_link
 from .sweep_runs import SYNCED, sweep_experiment
 
 PARAMS = (
-    "model",
-    "supervision",
-    "blind",
-    "features",
-    "trials",
-    "seeds",
-    "epochs",
-    "failed",
-    "times_tested",
-    "parameters",
+    *("model", "supervision", "blind", "features", "trials", "seeds", "epochs", "failed", "times_tested"),
+    *("parameters", "code", "mixed_code", "training_labels", "words", "lineage"),
 )
+SHARED = "shared"  # Owns the rows that belong to no sweep: the prior and the published ones.
 
 
 def sync_boards(store: Store, results: Path) -> None:
-    ours = [board for board in boards(results) if not all(row["published"] for row in board.rows)]
+    ours = [board for board in boards(results) if board.ours]
     names = Counter((board.dataset, board.split) for board in ours)
-    sweeps = {folder.name: folder for folder in SweepFolder.all(results)}
+    current = set()
     for board in ours:
-        name = f"{board.dataset}: leaderboard" + (", validation only" if board.split == "val" else "")
+        name = f"{board.dataset}: leaderboard" + ("" if board.tested else ", validation only")
         name += f" ({board.protocol}, {board.setting})" if names[board.dataset, board.split] > 1 else ""
-        table = board_table(board)
         columns = [f"metrics.{board.split}/{metric}" for metric in board.metrics]
         columns += [f"params.{key}" for key in ("model", "supervision", "trials", "seeds")] + ["tags.published"]
-        note = markdown_text(f"{table.title}. The 95% intervals' ends are the metrics under _low and _high.")
-        experiment = store.experiment(name, note, columns, ranked=True)
-        known, current = store.runs(experiment, "row/"), set()
-        for row in board.rows:
-            # A row is keyed by its content: parameters cannot change, so a changed row is a new run.
-            owner = sweeps[row["sweep"]].manifest["id"] if "sweep" in row and row["role"] != "prior" else "shared"
-            current.add(key := f"row/{owner}/{digest(flat(board, row))}")
+        table = board_table(board)
+        columns += [f"params.{header.replace(' ', '_')}" for header in varying_columns(board.ours) if header != "data"]
+        notes = [f"{table.title}.", "The 95% intervals' ends are the metrics under _low and _high.", *table.notes[1:]]
+        note = " ".join(notes)
+        experiment = store.experiment(name, markdown_text(note)[:4000], columns, ranked=True)
+        known = store.runs(experiment, "row/")
+        for listed in board.rows:
+            key = _key(board, listed)
+            current.add((experiment, key))
             if key not in known or known[key].info.lifecycle_stage != "active" or SYNCED not in known[key].data.tags:
-                link = _link(store, sweeps[row["sweep"]]) if owner != "shared" else {}
-                _log_row(store, known, experiment, key, board, row, link)
-        owners = {folder.manifest["id"] for folder in sweeps.values()}
-        for key, run in known.items():
-            if key not in current and key.split("/")[1] in owners and run.info.lifecycle_stage == "active":
-                store.client.delete_run(run.info.run_id)
+                _log_row(store, known, experiment, key, board, listed)
+    _delete_replaced(store, ours, current)
+
+
+def _key(board: Board, listed: Listed) -> str:
+    """A row is keyed by its content: parameters cannot change, so a changed row is a new run."""
+    content = {key: value for key, value in board.flat(listed).items() if not key.startswith("board_")}
+    if isinstance(listed, Ours) and not listed.is_prior:
+        return f"row/{listed.result.manifest.id}/{digest(content)}"
+    return f"row/{SHARED}/{digest(content)}"
+
+
+def _delete_replaced(store: Store, ours: list[Board], current: set[tuple[str, str]]) -> None:
+    """Earlier states of our sweeps' rows, on whichever board they stood. Other results folders' rows stay."""
+    owners = {listed.result.manifest.id for board in ours for listed in board.ours}
+    for experiment in store.our_experiments():
+        runs = store.runs(experiment.experiment_id, "row/")
+        active = {key: run for key, run in runs.items() if run.info.lifecycle_stage == "active"}
+        removable = owners | {SHARED} if all(key.split("/")[1] in (*owners, SHARED) for key in active) else owners
+        if any(key.split("/")[1] in owners for key in active):
+            for key, run in active.items():
+                if key.split("/")[1] in removable and (experiment.experiment_id, key) not in current:
+                    store.client.delete_run(run.info.run_id)
 
 
 def _link(store: Store, folder: SweepFolder) -> dict[str, str]:
-    experiment, key = sweep_experiment(store, folder), folder.manifest["id"]
-    run = store.run(store.runs(experiment, key, exact=True), experiment, key, folder.name, folder.manifest["time"], {})
+    experiment, key = sweep_experiment(store, folder), folder.manifest.id
+    run = store.run(store.runs(experiment, key, exact=True), experiment, key, folder.name, folder.manifest.time, {})
+    if run.info.run_name != folder.name:  # As when `train` has set it aside.
+        store.client.update_run(run.info.run_id, name=folder.name)
     link = f"[Open its sweep, with the trials and the report]({run_link(experiment, run.info.run_id)})"
     return {"sweep": folder.name, "sweep_run_id": run.info.run_id, NOTE: link}
 
 
-def _log_row(
-    store: Store, known: dict, experiment: str, key: str, board: Board, row: Record, tags: dict[str, str]
-) -> None:
-    name = row["name"] + (" (published)" if row["published"] else "")
-    run = store.run(known, experiment, key, name, time.time(), {})
-    store.log_params(run, {name: row[name] for name in PARAMS if row.get(name) is not None})
+def _log_row(store: Store, known: dict[str, Run], experiment: str, key: str, board: Board, listed: Listed) -> None:
+    published = isinstance(listed, Published)
+    run = store.run(known, experiment, key, f"{listed.name} (published)" if published else listed.name, time.time(), {})
+    flat = board.flat(listed)
+    store.log_params(run, {name: flat[name] for name in PARAMS if flat.get(name) not in (None, "")})
     metrics: dict[str, float] = {}
-    for metric, value in row[board.split].items():
-        ends = {f"{board.split}_{end}/{metric}": value[end] for end in ("low", "high") if value[end] is not None}
-        metrics |= {f"{board.split}/{metric}": value["mean"], **ends}
-    if row["published"]:
-        tags = {"source": row["source"], NOTE: f"Published, not run here. {row['source']}; {row['differs']}."}
-    else:
-        metrics["device_hours"] = row["device_seconds"] / 3600
+    for metric, value in listed.row.figures[board.split].items():
+        ends = {"": value.mean, "_low": value.low, "_high": value.high}
+        metrics |= {f"{board.split}{suffix}/{metric}": end for suffix, end in ends.items() if end is not None}
+    tags = {"published": str(published).lower(), SYNCED: "yes"}
+    if isinstance(listed, Published):
+        tags |= {"source": listed.source, NOTE: f"Published, not run here. {listed.source}; {listed.differs}."}
+    elif isinstance(listed, Ours):
+        metrics["device_hours"] = listed.cost.device_seconds / 3600
+        tags |= {} if listed.is_prior else _link(store, listed.result.folder)
     store.client.set_terminated(run.info.run_id)
-    tags = tags | {"published": str(row["published"]).lower(), SYNCED: "yes"}
     store.log(run.info.run_id, [(0, run.info.start_time / 1000, metrics)], tags)

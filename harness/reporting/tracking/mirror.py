@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from ...console import say
 from ...files import python_path
-from ...sweep.folder import SweepFolder
+from ...records.folder import SweepFolder
 
 FINISH_SECONDS, ABORT_SECONDS = 900, 4
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag, ViewType
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 
 from ...files import digest
 from ...settings import plain
@@ -77,10 +77,13 @@ class Store:
                 self.client.set_experiment_tag(found.experiment_id, key, value)
         return found.experiment_id
 
+    def our_experiments(self) -> list[Experiment]:
+        found = [experiment for experiment in self.client.search_experiments() if KEY in experiment.tags]
+        return sorted(found, key=lambda experiment: experiment.name)
+
     def tables(self) -> dict[str, str]:
         """The link to each of our experiments' tables, by name."""
-        found = sorted(self.client.search_experiments(), key=lambda experiment: experiment.name)
-        return {experiment.name: table_link(experiment.experiment_id) for experiment in found if KEY in experiment.tags}
+        return {experiment.name: table_link(experiment.experiment_id) for experiment in self.our_experiments()}
 
     def runs(self, experiment: str, prefix: str, exact: bool = False) -> dict[str, Run]:
         """Our runs, deleted ones too, whose key has this prefix (of letters, digits and slashes)."""

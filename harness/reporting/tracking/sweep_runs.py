@@ -3,15 +3,19 @@
 import tempfile
 from pathlib import Path
 
-import yaml
-
 from ...files import digest
-from ...settings import from_sections, short_settings, to_sections
-from ...sweep.folder import RETRAINS, SEARCH, SweepFolder
-from ...sweep.trials import Record, Scoring, Trial
-from ..leaderboard import dataset_title, headline
-from ..summary import summary_table
+from ...records.folder import RETRAINS, SEARCH, STANDINGS, SweepFolder
+from ...records.results import Result, read_result
+from ...records.rows import RowRole, SweepState
+from ...records.scores import Scoring
+from ...records.training import State
+from ...records.trials import Trial
+from ...settings import Settings, plain, short_settings
+from ...splits import VALIDATION
+from ..boards import headline
+from ..summary import reported_split, summary_table
 from ..tables import latex, markdown, markdown_text, preformatted
+from ..winner import winner_yaml
 from .store import NOTE, Store
 
 SYNCED = "momentbench.synced"  # What the run was last brought up to; set after all else.
@@ -23,22 +27,21 @@ STATUS = {
 
 def sweep_experiment(store: Store, folder: SweepFolder) -> str:
     note = "Each sweep, grid or single run on this data set, with its trials nested under it."
-    dataset = folder.manifest["dataset"]
-    tested = [f"metrics.test/{metric}" for metric in headline(dataset["name"], dataset["protocol"])[:2]]
+    data = folder.manifest.dataset
+    tested = [f"metrics.{data.report_splits[0]}/{metric}" for metric in headline(data.name, data.protocol)[:2]]
     columns = ["tags.state", "metrics.val_best/objective", *tested, "metrics.epoch", "params.train.lr", "tags.reason"]
-    return store.experiment(f"{dataset_title(dataset)}: sweeps", note, columns, ranked=False)
+    return store.experiment(f"{data.title}: sweeps", note, columns, ranked=False)
 
 
 class SweepRuns:
     """Make a new one after any fault: it then reads afresh what MLflow has."""
 
     def __init__(self, store: Store, folder: SweepFolder) -> None:
-        self.store, self.folder, self.id = store, folder, folder.manifest["id"]
+        self.store, self.folder, self.id = store, folder, folder.manifest.id
+        self.launch = folder.last_launch()
         self.experiment = sweep_experiment(store, folder)
         self.known = store.runs(self.experiment, self.id)
-        self.parent = store.run(self.known, self.experiment, self.id, folder.name, folder.manifest["time"], {})
-        self.spec = folder.last_launch()["spec"]
-        self.recipe = from_sections(self.spec)
+        self.parent = store.run(self.known, self.experiment, self.id, folder.name, folder.manifest.time, {})
         self._synced = {key: run.data.tags.get(SYNCED) for key, run in self.known.items()}
         self._epochs = {key: int(run.data.metrics.get("epoch", 0)) for key, run in self.known.items()}
         self._ended: set[Path] = set()
@@ -46,52 +49,49 @@ class SweepRuns:
     def sync(self, live_launch: int | None, artifacts: bool) -> None:
         state = self.folder.state(live_launch)
         self._sync_parent(state)
-        for path in (path for group in (SEARCH, RETRAINS) for path in self.folder.trial_paths(group)):
-            if path not in self._ended:
-                self._sync_trial(trial := Trial(path), live_launch)
-                self._ended.update([path] if trial.outcome else [])
-        if artifacts and state == "finished":
-            self._sync_artifacts()
+        for group in (SEARCH, RETRAINS):
+            for path in self.folder.trial_records(group).values():
+                if path not in self._ended:
+                    self._sync_trial(trial := self.folder.read_trial(group, path), live_launch)
+                    self._ended.update([path] if trial.outcome else [])
+        if artifacts and state is SweepState.FINISHED:
+            self._sync_artifacts(read_result(self.folder))
 
     def _set_status(self, run_id: str, state: str, name: str, time: float) -> None:
         if state not in ("running", "pending"):
             self.store.client.set_terminated(run_id, STATUS[state], int(time * 1000))
         self.store.client.update_run(run_id, STATUS[state], name)
 
-    def _sync_parent(self, state: str) -> None:
-        folder, run_id, launch = self.folder, self.parent.info.run_id, self.folder.last_launch()
-        standings, dataset = folder.standings(), folder.manifest["dataset"]
-        if self._synced.get(self.id) == (mark := digest(folder.name, state, launch["time"], standings["launch"])):
+    def _sync_parent(self, state: SweepState) -> None:
+        folder, run_id, launch = self.folder, self.parent.info.run_id, self.launch
+        mark = digest(folder.name, state, launch.time, list(folder.series(STANDINGS)))
+        if self._synced.get(self.id) == mark:
             return
-        searched = {f"search.{key}": {k: v for k, v in d.items() if v} for key, d in self.spec["search"].items()}
-        self.store.log_params(self.parent, self.recipe | searched | {"objective": self.spec["objective"]})
-        tags = {"state": state, "kind": folder.manifest["kind"], "dataset": dataset_title(dataset)}
-        tags |= {f"version.{name}": version for name, version in launch["versions"].items()}
-        tags |= {"data.fingerprint": dataset["benchmark"], "platform": launch["platform"]}
-        tags |= {"mlflow.source.git.commit": launch["git_commit"]} if launch["git_commit"] else {}
+        result, data = read_result(folder), folder.manifest.dataset
+        searched = {f"search.{key}": {k: v for k, v in d.items() if v} for key, d in launch.space.items()}
+        self.store.log_params(self.parent, launch.recipe | searched | {"objective": launch.objective})
+        tags = {"state": state.value, "kind": folder.manifest.kind.value, "dataset": data.title}
+        # A parameter cannot change, and a range can.
+        tags |= {f"latest_{key}": plain(dimension) for key, dimension in searched.items()}
+        tags |= {f"version.{name}": version for name, version in launch.versions.items()}
+        tags |= {"data.fingerprint": data.benchmark, "platform": launch.platform}
+        tags |= {"mlflow.source.git.commit": launch.git_commit} if launch.git_commit else {}
         steps = []
-        if rows := folder.rows():
-            tags[NOTE] = preformatted(summary_table(folder))
-            if (best := rows[0])["role"] != "cell":
-                tags |= {"winner": short_settings(best["settings"]) or "the recipe", "device": best["device"]}
-                steps = [
-                    (
-                        standings["launch"],
-                        standings["time"],
-                        {
-                            f"{split}/{metric}": value["mean"]
-                            for split in ("val", "test")
-                            for metric, value in best[split].items()
-                        },
-                    )
-                ]
-        self._set_status(run_id, state, folder.name, max(launch["time"], standings.get("time", 0)))
+        if (standings := result.standings) and standings.rows:
+            tags[NOTE], best = preformatted(summary_table(result)), standings.rows[0]
+            if best.role is not RowRole.CELL:
+                tags |= {"winner": short_settings(best.settings) or "the recipe", "device": best.device or ""}
+                means = {
+                    f"{split}/{name}": f.mean for split, found in best.figures.items() for name, f in found.items()
+                }
+                steps = [(standings.launch, standings.time, means)]
+        self._set_status(run_id, state, folder.name, max(launch.time, standings.time if standings else 0))
         self.store.log(run_id, steps, tags | {SYNCED: mark})
         self._synced[self.id] = mark
 
     def _sync_trial(self, trial: Trial, live_launch: int | None) -> None:
-        key, state = f"{self.id}/{trial.id}", trial.state(live_launch)
-        state = "interrupted" if state == "pending" and live_launch is None else state
+        key, own_state = f"{self.id}/{trial.id}", trial.state(live_launch)
+        state = "interrupted" if own_state is State.PENDING and live_launch is None else own_state.value
         deleted = key in self.known and self.known[key].info.lifecycle_stage != "active"
         if self._synced.get(key) == (mark := f"{state} {len(trial.history)}") and not deleted:
             return
@@ -100,51 +100,52 @@ class SweepRuns:
                 "mlflow.parentRunId": self.parent.info.run_id,
                 "role": "retrain" if trial.group == RETRAINS else "trial",
             }
-            run = self.store.run(self.known, self.experiment, key, trial.label, trial.created, tags)
+            run = self.store.run(self.known, self.experiment, key, trial.label, trial.record.time, tags)
             run = self.known[key] = self.store.client.get_run(run.info.run_id) if deleted else run
             self.store.log_params(run, self._varied() | trial.params | {"seed": trial.seed})
         # After a resume an epoch may be run twice. MLflow keeps the first.
         steps = [
-            (epoch["epoch"], epoch["time"], {name: value for name, value in epoch.items() if name != "time"})
+            (epoch.epoch, epoch.time, {"epoch": epoch.epoch, **epoch.figures, "seconds": epoch.seconds})
             for epoch in trial.history[self._epochs.get(key, 0) :]
         ]
         tags = {"state": state, "mlflow.parentRunId": self.parent.info.run_id}
-        tags |= {"device": trial.progress["device"]} if "device" in trial.progress else {}
+        tags |= {"device": trial.facts.device} if trial.facts else {}
+        tags |= {"code": code.label} if (code := self.folder.code_of(trial)) else {}
         if trial.cause:
             tags |= {"reason": trial.cause, NOTE: f"**{state.capitalize()}:** {markdown_text(trial.cause)}"}
         if trial.outcome and trial.best:
-            best = {f"val_best/{name}": trial.best[f"val/{name}"] for name in ("objective", *self.spec["objective"])}
-            steps.append((0, trial.outcome["time"], best))
+            names = "objective", *self.launch.objective
+            best = {f"{VALIDATION}_best/{name}": trial.measures[name] for name in names}
+            steps.append((0, trial.outcome.time, best))
         if (self._synced.get(key) or "").partition(" ")[0] != state:
             name = trial.label + (f" ({state})" if state in ("pruned", "failed", "interrupted") else "")
-            last = trial.outcome or (trial.history[-1] if trial.history else {"time": trial.created})
-            self._set_status(run.info.run_id, state, name, last["time"])
+            last = trial.outcome or (trial.history[-1] if trial.history else trial.record)
+            self._set_status(run.info.run_id, state, name, last.time)
         self.store.log(run.info.run_id, steps, tags | {SYNCED: mark})
         self._synced[key], self._epochs[key] = mark, max(len(trial.history), self._epochs.get(key, 0))
 
-    def _varied(self) -> Record:
+    def _varied(self) -> Settings:
         """The recipe's values of the keys that differ between trials, so that every trial has them all."""
-        keys = [*self.spec["search"], *self.spec["grid"], *(k for v in self.spec["variants"].values() for k in v)]
-        return {key: self.recipe.get(key) for key in keys}
+        spec, recipe = self.launch.spec, self.launch.recipe
+        keys = [*spec["search"], *spec["grid"], *(key for variant in spec["variants"].values() for key in variant)]
+        return {key: recipe.get(key) for key in keys}
 
-    def _sync_artifacts(self) -> None:
-        run_id, client, rows = self.parent.info.run_id, self.store.client, self.folder.rows()
-        mark = digest(rows)
+    def _sync_artifacts(self, result: Result) -> None:
+        run_id, client = self.parent.info.run_id, self.store.client
+        mark = digest(result.name, [row.model_dump() for row in result.rows])
         if self.parent.data.tags.get("momentbench.artifacts") == mark and client.list_artifacts(run_id):
             return
         from ..report.page import report_html  # Slow to import, and seldom needed.
 
-        table = summary_table(self.folder)
+        table = summary_table(result)
         texts = {"table.md": markdown(table), "table.tex": latex(table), "report.html": report_html(self.folder)}
-        files = {}
-        if (best := rows[0])["role"] != "cell":
-            texts["winner/config.yaml"] = yaml.safe_dump(self._winner_spec(best), sort_keys=False)
-            trials = [Trial(self.folder.path / run) for run in best["runs"]]
-            files["winner/weights.pt"] = trials[0].weights
-            for trial in trials:
-                scoring = Scoring("test" if best["test"] else "val", best["decoding"])
-                name = f"winner/predictions-{scoring.split}-seed{trial.seed}.jsonl"
-                files[name] = trial.score_path(scoring).with_suffix(".jsonl")
+        files: dict[str, Path] = {}
+        if (best := result.rows[0]).role is not RowRole.CELL:
+            texts["winner/config.yaml"] = winner_yaml(result)
+            scoring = Scoring(reported_split(result), best.decoding)
+            for trial in result.runs(best):
+                files.setdefault("winner/weights.pt", trial.weights)
+                files[f"winner/predictions-{scoring.split}-seed{trial.seed}.jsonl"] = trial.predictions_path(scoring)
         with tempfile.TemporaryDirectory() as scratch:
             for name in (*texts, *files):
                 (path := Path(scratch, name)).parent.mkdir(exist_ok=True)
@@ -154,7 +155,3 @@ class SweepRuns:
                     path.symlink_to(files[name])
             client.log_artifacts(run_id, scratch)
         client.set_tag(run_id, "momentbench.artifacts", mark)
-
-    def _winner_spec(self, row: Record) -> Record:
-        """A spec that trains the winner, with nothing left to search."""
-        return to_sections(self.recipe | row["settings"]) | {"objective": self.spec["objective"]}

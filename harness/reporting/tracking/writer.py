@@ -14,7 +14,8 @@ from mlflow.exceptions import MlflowException
 
 from ...console import say
 from ...errors import UserError
-from ...sweep.folder import SweepFolder
+from ...records.folder import LAUNCHES, SweepFolder
+from ...records.results import skipped_if_damaged
 from .address import database_path
 from .board_runs import sync_boards
 from .store import Store, turn
@@ -37,7 +38,7 @@ def sync_results(results: Path, uri: str) -> dict[str, str]:
             store = Store(uri, results)
         for folder in SweepFolder.all(results):
             if folder.live_launch() is None:
-                with _sole_writer(folder), turn(results):
+                with skipped_if_damaged(folder), _sole_writer(folder), turn(results):
                     SweepRuns(store, folder).sync(None, artifacts=True)
         with turn(results):
             sync_boards(store, results)
@@ -53,7 +54,7 @@ def _brief(error: Exception) -> str:
 
 
 def follow(folder: SweepFolder, uri: str) -> None:
-    results, launch = folder.path.parent, len(folder.launches())
+    results, launch = folder.path.parent, max(folder.series(LAUNCHES))
     runs: SweepRuns | None = None
     pause, warned = 0.0, False
     with _sole_writer(folder):

@@ -1,0 +1,92 @@
+"""Importing a user's modules from a given source, whatever files or modules of those names there are.
+
+So a worker runs the recorded code and not a namesake, old weights meet old code, and an edit takes effect
+in a process that has imported the file before.
+"""
+
+import importlib.abc
+import importlib.util
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+import momentbench
+
+from .source import Source
+
+_imported: dict[tuple[str, str], dict[str, ModuleType]] = {}  # By a source's checksum and folder.
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """A module keeps its file's original path, so that it finds the data that lies beside it."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if (relative := self.source.modules.get(name)) is None:
+            return None
+        origin = Path(self.source.origins[relative])
+        package_folders = [str(origin.parent)] if origin.name == "__init__.py" else None
+        return importlib.util.spec_from_file_location(
+            name, origin, loader=self, submodule_search_locations=package_folders
+        )
+
+    def exec_module(self, module: ModuleType) -> None:
+        content = self.source.files[self.source.modules[module.__name__]]
+        exec(compile(content, module.__file__ or "", "exec", dont_inherit=True), vars(module))
+
+
+def _is_on_disk(source: Source, relative: str) -> bool:
+    path = Path(source.origins[relative])
+    return (path.read_bytes() if path.is_file() else b"") == source.files[relative]
+
+
+def _runs(module: ModuleType, source: Source) -> bool:
+    """Whether a module is known to have been made from this source."""
+    loader = getattr(module, "__loader__", None)
+    if isinstance(loader, _Importer):
+        return loader.source == source and loader.source.folder == source.folder
+    if (relative := source.modules.get(module.__name__)) is None:
+        return True  # It is no part of the source.
+    # Python imported it for the user. That was from this text, if the file has not been written since we started.
+    path = Path(source.origins[relative])
+    same_file = path.is_file() and Path(getattr(module, "__file__", None) or "").resolve() == path
+    return same_file and path.stat().st_ctime < momentbench._IMPORT_TIME and _is_on_disk(source, relative)
+
+
+def _take_modules(source: Source) -> dict[str, ModuleType]:
+    """Out of sys.modules: all under the source's top-level names."""
+    tops = {name.partition(".")[0] for name in source.modules}
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in tops}
+
+
+@contextmanager
+def importing_from(source: Source) -> Iterator[None]:
+    """Within the block, the source's names import from it. Afterwards, they are again what they were."""
+    key, importer = (source.checksum, source.folder), _Importer(source)
+    outer = _take_modules(source)
+    for known in (outer, _imported.get(key, {})):
+        if known and all(_runs(module, source) for module in known.values()):
+            sys.modules.update(known)
+            break
+    sys.meta_path.insert(0, importer)
+    sys.path.insert(0, source.folder)  # For what the model imports by a computed name.
+    try:
+        yield
+    finally:
+        sys.path.remove(source.folder)
+        sys.meta_path.remove(importer)
+        own = _imported[key] = _take_modules(source)
+        # Where the user's own `import` would give the same, leave ours, so that both mean one class.
+        is_current = all(_is_on_disk(source, relative) for relative in source.files)
+        keeps_ours = is_current and outer.keys() <= own.keys() and all(outer[name] is own[name] for name in outer)
+        sys.modules.update(own if keeps_ours else outer)
+
+
+def runs_source(source: Source) -> bool:
+    """Within `importing_from`: whether every module of the source that is loaded came from its text."""
+    return all(_runs(sys.modules[name], source) for name in source.modules if name in sys.modules)

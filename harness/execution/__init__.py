@@ -1,0 +1,1 @@
+"""Running a plan: the checks, the driver, the coordinator, Ray and the worker."""

@@ -1,0 +1,172 @@
+"""The driver's side of trials: hand out jobs, record what they report, and deal with those that are lost."""
+
+import time
+from itertools import islice
+
+from ..data.prepared import Preparer
+from ..errors import SweepFailed, SweepStopped, UserError
+from ..records.folder import SEARCH
+from ..records.training import Outcome, Start, State
+from ..records.trials import Trial, checkpoints
+from ..search.plans import Plan, Task
+from ..specs.spec import Spec
+from ..specs.stored import spec_as_trained
+from ..training import checkpoints as stored
+from .jobs import Job, Report
+from .progress import Progress
+
+MAX_LOSSES = 3  # Workers that may die under a trial in a row, with no new checkpoint between them.
+EARLY_FAILURES = 5
+
+
+class Coordinator:
+    def __init__(self, plan: Plan, preparer: Preparer, progress: Progress) -> None:
+        self.plan, self.preparer, self.progress = plan, preparer, progress
+        self.active: dict[str, Trial] = {}
+        self._jobs: dict[str, Job] = {}  # Of the active trials.
+        self._losses: dict[str, tuple[list[str], int]] = {}
+        self._started: dict[str, Trial] = {}
+        self._waiting = False  # Nothing can start until a trial ends.
+        for trial in (trial for group in plan.trials.values() for trial in group if trial.outcome):
+            trial.drop_checkpoints()
+
+    def has_work(self) -> bool:
+        return bool(self.active) or next(self.plan.tasks(), None) is not None
+
+    def next_job(self) -> Job | None:
+        while not self._waiting:
+            task = next((task for task in self.plan.tasks() if task.trial.id not in self.active), None)
+            if task is None:
+                self._waiting = True
+            elif job := self._job(task):
+                self._jobs[job.trial] = job
+                self.progress.update(self.active)
+                return job
+        return None
+
+    def _job(self, task: Task) -> Job | None:
+        trial = task.trial
+        spec = self._spec_for_scoring(task) if trial.outcome else self.plan.spec
+        if spec is None:
+            self.plan.train_again(trial)
+            spec = self.plan.spec
+        elif not trial.outcome:
+            trial.new_attempt()
+        if not trial.outcome:
+            self._started.setdefault(trial.id, trial)
+        self.active[trial.id] = trial
+        try:
+            config = spec.run_config(trial.params)
+        except UserError as error:  # Each range is valid, but not this combination.
+            self._end(trial, State.FAILED, f"invalid settings: {error}", own_fault=True)
+            return None
+        test = any(scoring.split in self.plan.dataset.report_splits for scoring in task.scorings)
+        return Job(
+            trial=trial.id,
+            attempt=trial.attempts[-1],
+            launch=self.plan.launch,
+            seed=trial.seed,
+            code=spec.code(spec.model_of(trial.params)),
+            settings=spec.resolved(trial.params),
+            objective=spec.objective,
+            prepared=self.preparer.prepare(config.model, config.data, test),
+            trains=not trial.outcome,
+            scorings=task.scorings,
+        )
+
+    def _spec_for_scoring(self, task: Task) -> Spec | None:
+        """With the code that made the trial's weights. None if either is gone, so that it must be trained again."""
+        trial, folder = task.trial, self.plan.folder
+        if stored.load(trial.weights) is None:
+            return None
+        if not self.plan.is_outdated(trial) or (launch := folder.launch_of(trial)) is None:
+            return self.plan.spec
+        try:
+            spec = spec_as_trained(folder, launch, trial.params)
+            for scoring in task.scorings:
+                spec.run_config(scoring.decoding)
+        except UserError:
+            return None
+        return spec
+
+    def on_report(self, trial_id: str, report: Report) -> bool:
+        """Whether the job is over."""
+        trial = self.active[trial_id]
+        if report.fault:
+            raise SweepStopped(f"{trial.label} could not go on: {report.fault}")
+        if report.start:
+            self._on_start(trial, report.start)
+        for scored in report.scored:
+            trial.write_score(scored.scoring, scored.score, scored.predictions)
+        if report.outcome:
+            self._on_outcome(trial, report.outcome)
+        if report.over:
+            self._release(trial)
+        elif report.progress:
+            trial.write_progress(report.progress)
+            if self.plan.follow(trial):
+                self._end(trial, State.PRUNED, f"behind other trials after epoch {len(trial.history)}")
+            else:
+                self.progress.epoch(trial, self.active)
+        return trial_id not in self.active
+
+    def _on_start(self, trial: Trial, start: Start) -> None:
+        job = self._jobs[trial.id]
+        if start.code != job.code.checksum():
+            raise SweepStopped(
+                f"A worker on {start.host} does not run the code of {job.code.name} that this launch recorded. "
+                "Were momentbench's own models edited meanwhile, or does that node import another copy of it?"
+            )
+        if job.trains:
+            trial.write_start(start)
+
+    def on_lost(self, trial_id: str, cause: str, out_of_memory: bool) -> None:
+        """The job's worker or node died. The trial goes on elsewhere, unless that keeps happening."""
+        trial = self.active[trial_id]
+        saved = [path.name for path in checkpoints(trial.attempts)[-1:]]
+        before, count = self._losses.get(trial_id, (saved, 0))
+        count = count + 1 if before == saved else 1
+        self._losses[trial_id] = saved, count
+        if trial.outcome:
+            if count >= MAX_LOSSES:
+                raise SweepStopped(f"Scoring {trial.label} lost {count} workers: {cause}")
+            self._release(trial)
+        elif out_of_memory:
+            self._end(trial, State.FAILED, f"out of memory: {cause}")
+        elif count >= MAX_LOSSES:
+            self._end(trial, State.FAILED, f"lost {count} workers: {cause}", own_fault=False)
+        else:
+            trial.write_loss(cause)
+            self.progress.say(f"{trial.label} lost its worker, and will resume.")
+            self._release(trial)
+
+    def _end(self, trial: Trial, state: State, cause: str, own_fault: bool | None = None) -> None:
+        self._release(trial)
+        ended = Outcome(
+            state=state, history=trial.history, facts=trial.facts, time=time.time(), cause=cause, own_fault=own_fault
+        )
+        self._on_outcome(trial, ended)
+
+    def _on_outcome(self, trial: Trial, outcome: Outcome) -> None:
+        trial.write_outcome(outcome)
+        trial.drop_checkpoints()
+        self.plan.follow(trial)
+        self.progress.ended(trial, self.active)
+        self._stop_if_hopeless()
+
+    def _release(self, trial: Trial) -> None:
+        del self.active[trial.id]
+        self._jobs.pop(trial.id, None)
+        self._waiting = False
+
+    def _stop_if_hopeless(self) -> None:
+        first = list(islice(self._started.values(), EARLY_FAILURES))
+        all_failed = len(first) == EARLY_FAILURES and all(trial.failed for trial in first)
+        if all_failed and not any(trial.complete for trial in self.plan.trials[SEARCH]):
+            raise SweepFailed(f"The first {EARLY_FAILURES} trials all failed.\n{failures(first)}")
+
+
+def failures(trials: list[Trial]) -> str:
+    failed = [trial for trial in trials if trial.failed][:EARLY_FAILURES]
+    lines = [f"  {trial.label}: {trial.cause}" for trial in failed]
+    return "\n".join([*lines, f"The full record is in {failed[0].attempts[-1] / 'outcome.json'}"] if failed else [])

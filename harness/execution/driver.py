@@ -1,0 +1,121 @@
+"""One launch of a sweep, a grid or a single run, from its checks to its standings."""
+
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from ..console import say
+from ..data.dataset import Dataset
+from ..data.prepared import Preparer
+from ..errors import SweepFailed
+from ..records.base import FORMAT
+from ..records.folder import EARLIER, LAUNCHES, RETRAINS, SEARCH, STANDINGS, SweepFolder
+from ..records.results import read_result
+from ..records.rows import RowRole, Standings, SweepState
+from ..records.sweep import DataInfo, Kind, Manifest, SplitInfo
+from ..search.plans import GridPlan, Plan, SinglePlan
+from ..search.search_plan import SearchPlan
+from ..search.standings import standings
+from .checks import Checked, check_launch, check_test_split, earlier_runs
+from .coordinator import Coordinator, failures
+from .launch import Order, open_data
+from .progress import Progress
+from .signals import stopping_on_signals
+
+Mirror = Callable[[SweepFolder], AbstractContextManager[object]]  # Keeps a view of the folder up to date.
+Runner = Callable[[Coordinator], None]  # Runs jobs until there are none.
+
+PLANS: dict[str, type[Plan]] = {"sweep": SearchPlan, "ablate": GridPlan, "train": SinglePlan}
+
+
+def drive(order: Order, mirror: Mirror, runner: Runner) -> None:
+    """Run all that the folder lacks."""
+    folder = order.folder
+    with stopping_on_signals():
+        dataset = open_data(order.spec, order.options)
+        check_test_split(order, dataset)
+        preparer = Preparer(dataset, order.options.cache_folder)
+        while True:  # Twice, if an earlier run has to make room.
+            with folder.driving():
+                checked = check_launch(order, preparer)
+                if not checked.replaces_run:
+                    launch = _record(order, checked, dataset)
+                    with mirror(folder):
+                        _run(PLANS[order.command](folder, checked.spec, launch, order.test), preparer, runner)
+                    return
+                _set_aside(folder)
+
+
+def _set_aside(folder: SweepFolder) -> None:
+    name = f"{folder.name}~{max(earlier_runs(folder), default=0) + 1}"
+    folder.rename(name)
+    say(f"The model's code has changed, so it is trained anew. The earlier run stays on record as {name}.")
+
+
+def _record(order: Order, checked: Checked, dataset: Dataset) -> int:
+    """The launch's number. Whatever its record refers to is written before it."""
+    folder = order.folder
+    say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
+    if folder.exists and folder.manifest.format < FORMAT:
+        _upgrade(folder)
+    for code in checked.spec.models().values():
+        if code.source:
+            folder.write_source(code.source.checksum, code.source.files)
+    for earlier in checked.earlier:
+        folder.append(EARLIER, earlier)
+    launch = folder.append(LAUNCHES, checked.launch)
+    if not folder.exists:
+        kind = Kind.GRID if checked.spec.is_grid else Kind.SEARCH
+        data = _data_info(dataset, order.options.demo)
+        folder.write_manifest(Manifest(id=uuid.uuid4().hex, kind=kind, time=checked.launch.time, dataset=data))
+    return launch
+
+
+def _upgrade(folder: SweepFolder) -> None:
+    """Enter the trials in the ledger, and raise the format so that an older release keeps out. All else stays."""
+    for group in (SEARCH, RETRAINS):
+        for trial in folder.trials(group):
+            folder.add_trial(group, trial.record)
+    folder.write_manifest(folder.manifest)
+
+
+def _data_info(dataset: Dataset, synthetic: bool) -> DataInfo:
+    return DataInfo(
+        name=dataset.name,
+        label=dataset.label,
+        synthetic=synthetic,
+        protocol=dataset.protocol.name,
+        protocol_version=dataset.protocol.version,
+        features=dataset.feature_kind,
+        feature_size=dataset.features.size,
+        splits={name: SplitInfo(role=role, queries=len(dataset.splits[name])) for name, role in dataset.roles.items()},
+        benchmark=dataset.benchmark,
+        note=dataset.note,
+    )
+
+
+def _run(plan: Plan, preparer: Preparer, runner: Runner) -> None:
+    with Progress(plan) as progress:
+        if (coordinator := Coordinator(plan, preparer, progress)).has_work():
+            runner(coordinator)
+    if failure := _failure(plan):
+        rows, cost = read_result(plan.folder).rows, plan.folder.cost()
+        failed = Standings(launch=plan.launch, time=time.time(), state=SweepState.FAILED, rows=rows, cost=cost)
+        plan.folder.append(STANDINGS, failed)
+        raise SweepFailed(failure)
+    plan.folder.append(STANDINGS, standings(plan, preparer))
+
+
+def _failure(plan: Plan) -> str | None:
+    """Why there is no result, if there is none."""
+    entries, searched = plan.entries(), plan.trials[SEARCH]
+    judged = entries if plan.spec.is_grid else entries[:1]
+    if any(trial.complete for entry in judged for trial in entry.trials):
+        return None
+    if judged and judged[0].role is RowRole.WINNER:
+        return f"Every retraining of the winner failed.\n{failures(judged[0].trials)}"
+    if not judged and any(trial.complete for trial in searched):
+        limits = "; ".join(f"{name} {bounds}" for name, bounds in plan.spec.constraints.items())
+        return f"No complete trial keeps to the constraints ({limits}). Loosen them, or give a larger budget."
+    return f"Every trial failed.\n{failures(searched)}"

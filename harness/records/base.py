@@ -1,0 +1,44 @@
+"""What all records share: a format number, and reading and writing as JSON."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from ..errors import DamagedRecord, UserError
+from ..files import read_json, write_json
+from .format_1 import MIGRATIONS
+
+FORMAT = 2
+
+
+class Part(BaseModel):
+    """A typed value within a record."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, protected_namespaces=())
+
+
+class Record(Part):
+    """One file. Each says its own format, since a resumed folder holds files of several."""
+
+    format: int = FORMAT  # As it was stored. An older record is brought up to date in memory only.
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        content = read_json(path)
+        try:
+            stored_format = content.setdefault("format", 1)
+            if stored_format > FORMAT:
+                raise UserError(f"{path} has format {stored_format}, from a newer momentbench. Upgrade.")
+            if stored_format == 1 and cls.__name__ in MIGRATIONS:
+                content = MIGRATIONS[cls.__name__](content)
+            return cls.model_validate(content)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise DamagedRecord(path) from None
+
+    @classmethod
+    def read_if_there(cls, path: Path) -> Self | None:
+        return cls.read(path) if path.exists() else None
+
+    def write(self, path: Path) -> None:
+        write_json(path, self.model_dump(mode="json") | {"format": FORMAT})

@@ -1,0 +1,71 @@
+"""Reading a sweep's result, and those of a whole results folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..console import say
+from ..errors import UserError
+from .cost import Cost
+from .folder import SweepFolder
+from .old_rows import renewed
+from .rows import Row, Standings
+from .sweep import Launch, Manifest
+from .trials import Trial
+
+
+@dataclass(frozen=True)
+class Result:
+    """A sweep as its last launch that ran to the end left it."""
+
+    folder: SweepFolder
+    manifest: Manifest
+    launch: Launch  # That launch; if there is none, the latest.
+    standings: Standings | None
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.standings.rows if self.standings else []
+
+    def runs(self, row: Row) -> list[Trial]:
+        """A row's trials, best on validation first, without any that has been deleted."""
+        trials = [self.folder.trial(run) for run in row.runs]
+        return [trial for trial in trials if trial and trial.complete]
+
+    def cost(self) -> Cost:
+        """Of the whole folder, with whatever has run since that launch."""
+        if self.standings and self.standings.cost and self.launch is self.folder.last_launch():
+            return self.standings.cost
+        return self.folder.cost()
+
+
+def read_result(folder: SweepFolder) -> Result:
+    manifest, standings = folder.manifest, folder.stored_standings()
+    if standings is None:
+        return Result(folder, manifest, folder.last_launch(), None)
+    if standings.format == 1:
+        standings = renewed(folder, standings)
+    return Result(folder, manifest, folder.launch(standings.launch), standings)
+
+
+@contextmanager
+def skipped_if_damaged(folder: SweepFolder) -> Iterator[None]:
+    """One sweep that cannot be read must not hide the others."""
+    try:
+        yield
+    except (UserError, PermissionError) as error:
+        say(f"Warning: {folder.name} is left out. {error}")
+
+
+def read_results(results: Path) -> list[Result]:
+    """Oldest first."""
+    found = []
+    for folder in SweepFolder.all(results):
+        with skipped_if_damaged(folder):
+            found.append(read_result(folder))
+    return sorted(found, key=lambda result: result.manifest.time)

@@ -1,0 +1,79 @@
+"""The records of a launch's result: its rows."""
+
+from enum import StrEnum
+
+from ..settings import Settings
+from .base import Part, Record
+from .cost import Cost
+
+
+class RowRole(StrEnum):
+    WINNER = "winner"
+    RECIPE = "recipe"
+    CELL = "cell"
+    RUN = "run"
+    PRIOR = "prior"
+    PUBLISHED = "published"
+
+
+class SweepState(StrEnum):
+    FINISHED = "finished"
+    FAILED = "failed"
+    RUNNING = "running"
+    INTERRUPTED = "interrupted"
+
+
+class Figure(Part):
+    mean: float
+    low: float | None = None
+    high: float | None = None
+
+
+Figures = dict[str, Figure]  # By metric.
+
+
+class Row(Part):
+    """One configuration's figures over its seeds. A row that was not trained here has no runs."""
+
+    suffix: str = ""  # The row's name is the folder's, which may change, and this.
+    role: RowRole
+    model: str
+    supervision: str
+    blind: bool = False
+    seeds: int
+    cost: Cost = Cost()  # Within its own sweep.
+    device: str | None = None
+    parameters: int | None = None
+    settings: Settings = {}  # Where it differs from the recipe.
+    decoding: Settings = {}
+    runs: list[str] = []  # Its trials, best on validation first.
+    trial: int | None = None  # The search trial that it retrains.
+
+    figures: dict[str, Figures]  # By split, for those that were scored.
+    difference: dict[str, Figures] = {}  # From the baseline, paired.
+    paired_seeds: int | None = None
+    old_intervals: bool = False  # They are format 1's, and the predictions to renew them are not stored.
+
+    code: list[str] = []  # Of its runs.
+    # How many trials each code of its model trained, among its runs, its baseline's and the search that chose it.
+    # Empty when all is the code of the launch that wrote the row.
+    mixed_code: dict[str, int] = {}
+    training_labels: str | None = None  # Their fingerprint.
+    training_labels_format_1: str | None = None  # The same as format 1 computed it, to compare with old rows.
+    words: str | None = None  # Where its word vectors come from.
+
+    @property
+    def cell(self) -> str:
+        return self.suffix.removeprefix(":")
+
+
+class Standings(Record):
+    """Written when a launch runs to its end."""
+
+    launch: int
+    time: float
+    state: SweepState
+    rows: list[Row]
+    cost: Cost | None  # Of the whole folder. Format 1 has none.
+    front: list[int] = []  # With two objectives: the search trials that no other beats on both.
+    edges: list[str] = []  # The keys on which the winner lies at an end of its range.

@@ -1,0 +1,156 @@
+"""The records of a sweep as a whole: what it runs on, and what each launch was asked to do."""
+
+from enum import StrEnum
+from typing import Any
+
+from ..settings import Settings, from_sections
+from ..splits import Role, splits_with
+from .base import Part, Record
+from .cost import Ancestor
+
+
+class Kind(StrEnum):
+    SEARCH = "search"  # A single run too: it is a search's trial 0.
+    GRID = "grid"
+
+
+class SplitInfo(Part):
+    role: Role
+    queries: int
+    labelled: bool = True
+
+
+class DataInfo(Part):
+    name: str  # As in a spec.
+    label: str  # As shown: for `custom`, the folder's name.
+    synthetic: bool
+    protocol: str
+    protocol_version: int
+    features: str
+    feature_size: int
+    splits: dict[str, SplitInfo]
+    benchmark: str  # Of the sentences, the evaluation labels, the features and the protocol.
+    note: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} (synthetic)" if self.synthetic else self.label
+
+    @property
+    def select_split(self) -> str:
+        return self._splits_with(Role.SELECT)[0]
+
+    @property
+    def report_splits(self) -> list[str]:
+        return self._splits_with(Role.REPORT)
+
+    def _splits_with(self, role: Role) -> list[str]:
+        return splits_with(role, {name: split.role for name, split in self.splits.items()})
+
+
+class Manifest(Record):
+    """What never changes."""
+
+    id: str
+    kind: Kind
+    time: float
+    dataset: DataInfo
+
+
+class Code(Part):
+    """A model's code. A built-in model is known by its version, and a user's by the fingerprint of its source."""
+
+    fingerprint: str
+    version: int | None = None
+    copy_of: str | None = None  # The checksum of the sweep's copy of a user's source, if it keeps one.
+    # Where a user's files lay. They are hints: the sweep's own copy is what runs.
+    folder: str | None = None
+    origins: dict[str, str] = {}  # By each file's path in that copy.
+
+    @property
+    def built_in(self) -> bool:
+        return self.version is not None
+
+    @property
+    def label(self) -> str:
+        return f"v{self.version}" if self.built_in else self.fingerprint[:8]
+
+
+class ModelDefaults(Part):
+    version: int
+    model: dict[str, Any]
+    train: dict[str, Any]
+    supervision: str
+    demo: dict[str, dict[str, Any]]
+
+
+class Defaults(Part):
+    """All that a release adds to what the user writes. A sweep keeps those that it started with."""
+
+    specs: dict[str, dict[str, Any]]  # Shipped specs, by name.
+    models: dict[str, ModelDefaults]  # Of built-in models.
+    spec: dict[str, Any]  # Top-level keys, and the `data` and `train` sections.
+    demo: dict[str, Any]
+
+
+class Request(Part):
+    """What the user gave, apart from what it resolved to."""
+
+    spec: str
+    files: dict[str, str]  # The text of each of the user's own spec files.
+    overrides: Settings
+    demo: bool
+    defaults: Defaults
+
+
+class Launch(Record):
+    time: float
+    request: Request | None = None  # Format 1 has none.
+    spec: dict[str, Any]  # With every default filled in.
+    fingerprints: dict[str, str]  # Of the data.
+    code: dict[str, Code]  # By model.
+    accepted_source_change: list[str]
+    lineage: list[Ancestor] = []
+    data_folder: str  # A hint for `predict` and `--winner`. Nothing that resumes or ranks depends on it.
+    git_commit: str | None
+    versions: dict[str, str]
+    platform: str
+
+    @property
+    def recipe(self) -> Settings:
+        return from_sections(self.spec)
+
+    @property
+    def model(self) -> str:
+        return self.spec["model"]["name"]
+
+    @property
+    def is_grid(self) -> bool:
+        return bool(self.spec["variants"] or self.spec["grid"])
+
+    @property
+    def objective(self) -> list[str]:
+        return self.spec["objective"]
+
+    @property
+    def space(self) -> dict[str, dict[str, Any]]:
+        return self.spec["search"]
+
+    @property
+    def baseline(self) -> str | None:
+        return self.spec["baseline"]
+
+
+class Estimate(Record):
+    """When a running launch expects to end."""
+
+    launch: int
+    end: float
+
+
+class TestNote(Record):
+    """Written before a row is scored on a report split."""
+
+    row: str
+    settings: Settings
+    code: str | None = None  # Set if the user's code is not that with which the sweep began.

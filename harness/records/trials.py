@@ -1,0 +1,192 @@
+"""One trial's folder.
+
+Each launch or retry of a trial is an attempt with a folder of its own, and only the latest attempt
+counts. So a worker that was given up for dead can overwrite nothing.
+"""
+
+import math
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import DamagedRecord
+from ..files import write_text
+from ..splits import VALIDATION
+from .cost import Cost
+from .scores import Prediction, Score, Scoring
+from .training import Epoch, Facts, Loss, Outcome, Start, State, TrialProgress, TrialRecord
+
+WEIGHTS = "best.pt"
+
+
+def attempts(trial: Path) -> list[Path]:
+    return sorted(trial.glob("attempt-[0-9][0-9][0-9][0-9]"))
+
+
+def checkpoints(folders: list[Path]) -> list[Path]:
+    """Oldest first."""
+    return [path for folder in folders for path in sorted(folder.glob("epoch-*.pt"))]
+
+
+def _progress_of(attempt: Path) -> TrialProgress | None:
+    return Outcome.read_if_there(attempt / "outcome.json") or TrialProgress.read_if_there(attempt / "progress.json")
+
+
+class Trial:
+    """The folder as it was when read, with all that this process has written to it since."""
+
+    def __init__(self, path: Path, record: TrialRecord) -> None:
+        self.path, self.group, self.record = path, path.parent.name, record
+        self.number, self.seed, self.params, self.label = record.number, record.seed, record.params, record.label
+        self.attempts = attempts(path)
+        self.outcome: Outcome | None = None
+        self._show(TrialProgress())
+        for attempt in reversed(self.attempts):
+            if progress := _progress_of(attempt):
+                self._show(progress)
+                if isinstance(progress, Outcome) and attempt == self.attempts[-1]:
+                    self.outcome = progress
+                break
+
+    def _show(self, progress: TrialProgress) -> None:
+        self.history: list[Epoch] = progress.history
+        self.facts: Facts | None = progress.facts
+        self.best = max(self.history, key=lambda epoch: epoch.objective, default=None)
+
+    @property
+    def id(self) -> str:
+        return f"{self.group}/{self.path.name}"
+
+    @property
+    def complete(self) -> bool:
+        return self.outcome is not None and self.outcome.state is State.COMPLETE
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome is not None and self.outcome.state is State.FAILED
+
+    @property
+    def value(self) -> float:
+        """The best epoch's objective."""
+        return self.best.objective if self.best else -math.inf
+
+    @property
+    def cause(self) -> str | None:
+        return self.outcome.cause if self.outcome else None
+
+    @property
+    def seconds(self) -> float:
+        return sum(epoch.seconds for epoch in self.history)
+
+    @property
+    def measures(self) -> dict[str, float]:
+        """What a constraint or a second objective may name: its best epoch's metrics, its size and its speed."""
+        figures = self.best.figures if self.best else {}
+        prefix = f"{VALIDATION}/"
+        found = {name.removeprefix(prefix): value for name, value in figures.items() if name.startswith(prefix)}
+        if self.facts:
+            found["parameters"] = self.facts.parameters
+        if self.facts and self.facts.latency is not None:
+            found["latency"] = self.facts.latency
+        return found
+
+    @property
+    def weights(self) -> Path:
+        return self.attempts[-1] / WEIGHTS
+
+    def start(self) -> Start | None:
+        """Of the latest attempt that a worker took up."""
+        starts = (Start.read_if_there(attempt / "started.json") for attempt in reversed(self.attempts))
+        return next(filter(None, starts), None)
+
+    def state(self, live_launch: int | None) -> State:
+        """`live_launch` is the launch whose driver runs now, if one does."""
+        if self.outcome:
+            return self.outcome.state
+        start = Start.read_if_there(self.attempts[-1] / "started.json") if self.attempts else None
+        return State.RUNNING if start and start.launch == live_launch else State.PENDING
+
+    def every_epoch(self) -> list[Epoch]:
+        """Its history, and the epochs that earlier attempts trained and lost."""
+        by_end = {(epoch.epoch, epoch.time): epoch for epoch in self.history}
+        for attempt in self.attempts[:-1]:
+            if progress := _progress_of(attempt):
+                by_end |= {(epoch.epoch, epoch.time): epoch for epoch in progress.history}
+        return list(by_end.values())
+
+    def score_path(self, scoring: Scoring) -> Path:
+        return self.path / "scores" / f"{scoring.stem}.json"
+
+    def predictions_path(self, scoring: Scoring) -> Path:
+        return self.score_path(scoring).with_suffix(".jsonl")
+
+    def has_score(self, scoring: Scoring) -> bool:
+        return self.score_path(scoring).exists() and self.predictions_path(scoring).exists()
+
+    def score(self, scoring: Scoring) -> Score:
+        return Score.read(self.score_path(scoring))
+
+    def predictions(self, scoring: Scoring) -> list[Prediction]:
+        path = self.predictions_path(scoring)
+        try:
+            return [Prediction.model_validate_json(line) for line in path.read_bytes().splitlines()]
+        except ValueError:
+            raise DamagedRecord(path) from None
+
+    def new_attempt(self) -> None:
+        """Scores belong to the weights that made them, so any that there are move to the attempt that they are of."""
+        scores = self.path / "scores"
+        if scores.exists() and self.attempts:
+            scores.rename(self.attempts[-1] / "scores")
+        elif scores.exists():
+            shutil.rmtree(scores)
+        latest = int(self.attempts[-1].name.removeprefix("attempt-")) if self.attempts else 0
+        attempt = self.path / f"attempt-{latest + 1:04}"
+        attempt.mkdir(parents=True)
+        self.attempts.append(attempt)
+        self.outcome = None
+
+    def start_over(self) -> None:
+        """Give up what was trained so far. It stays on record as lost."""
+        self.drop_checkpoints()
+        self.new_attempt()
+        self.write_progress(TrialProgress())
+
+    def write_start(self, start: Start) -> None:
+        start.write(self.attempts[-1] / "started.json")
+
+    def write_loss(self, cause: str) -> None:
+        Loss(cause=cause).write(self.attempts[-1] / "lost.json")
+
+    def write_progress(self, progress: TrialProgress) -> None:
+        progress.write(self.attempts[-1] / "progress.json")
+        self._show(progress)
+
+    def write_outcome(self, outcome: Outcome) -> None:
+        outcome.write(self.attempts[-1] / "outcome.json")
+        self._show(outcome)
+        self.outcome = outcome
+
+    def write_score(self, scoring: Scoring, score: Score, prediction_lines: str) -> None:
+        write_text(self.predictions_path(scoring), prediction_lines)
+        score.write(self.score_path(scoring))
+
+    def drop_checkpoints(self) -> None:
+        """Once a trial has ended, only its best weights are of use."""
+        for path in [*checkpoints(self.attempts), *self.path.glob("attempt-*/.*.partial")]:
+            path.unlink(missing_ok=True)
+        for attempt in self.attempts[:-1]:
+            (attempt / WEIGHTS).unlink(missing_ok=True)
+
+
+def cost_of(trained: Iterable[Trial], trials: int, tests: int) -> Cost:
+    """All that these trainings took. `trials` counts the tries among them, since seeds are not tries."""
+    trained = list(trained)
+    epochs = [epoch for trial in trained for epoch in trial.every_epoch()]
+    return Cost(
+        trials=trials,
+        epochs=len(epochs),
+        device_seconds=sum(epoch.seconds for epoch in epochs),
+        failed=sum(trial.failed for trial in trained),
+        tests=tests,
+    )

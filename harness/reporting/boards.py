@@ -1,0 +1,179 @@
+"""Every row in a results folder, on boards whose rows can be ranked together."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..errors import UserError, did_you_mean
+from ..records.cost import Cost
+from ..records.results import Result, read_results, skipped_if_damaged
+from ..records.sweep import DataInfo
+from ..splits import TEST
+from .published import published_rows
+from .rows import Json, Listed, Ours, Published, cost_as_json, rows_of
+
+HEADLINE = {
+    "tacos": ["R1_IoU0.3", "R1_IoU0.5", "R5_IoU0.5", "mIoU"],
+    "activitynet": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
+    "charades": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
+    "didemo": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
+}
+FLAT_KEYS = (
+    *("name", "model", "dataset", "protocol", "features", "benchmark", "supervision", "blind", "published", "source"),
+    *("trials", "seeds", "epochs", "device_seconds", "failed", "times_tested", "parameters"),
+)
+
+
+def headline(dataset: str, protocol: str) -> list[str]:
+    return ["Rank1", "Rank5", "mIoU"] if protocol == "official" else HEADLINE.get(dataset, HEADLINE["tacos"])
+
+
+@dataclass
+class Totals:
+    """Of every sweep on a board's data, finished or not."""
+
+    sweeps: int = 0
+    cost: Cost = field(default_factory=Cost)
+
+
+@dataclass
+class Board:
+    """Rows on one split of the same sentences, evaluation labels and features, under one protocol."""
+
+    dataset: str  # As shown. The same data may have other names too: this is the one that came first.
+    family: str  # The data set's name in a spec.
+    protocol: str
+    split: str
+    tested: bool = True  # Whether the split is one that is only reported.
+    setting: str = ""
+    metrics: list[str] = field(default_factory=list)
+    rows: list[Listed] = field(default_factory=list)
+    totals: Totals | None = None
+
+    @classmethod
+    def of(cls, data: DataInfo, split: str) -> "Board":
+        return cls(data.title, data.name, data.protocol, split, split in data.report_splits)
+
+    @property
+    def ours(self) -> list[Ours]:
+        return [listed for listed in self.rows if isinstance(listed, Ours)]
+
+    @property
+    def title(self) -> str:
+        split = f"{self.split} split" if self.tested else "validation split (not tested)"
+        return ", ".join(filter(None, [self.dataset, self.setting, f"{self.protocol} protocol", split]))
+
+    def place(self, listed: Listed) -> tuple[bool, list[float]]:
+        """Sorts ours before the published, and each by the metrics in turn."""
+        figures = listed.row.figures[self.split]
+        means = [-figures[metric].mean if metric in figures else math.inf for metric in self.metrics]
+        return isinstance(listed, Published), means
+
+    def as_json(self, listed: Listed) -> Json:
+        if self.totals is None or isinstance(listed, Published):
+            return listed.as_json()
+        return listed.as_json() | {"board_totals": {"sweeps": self.totals.sweeps, **cost_as_json(self.totals.cost)}}
+
+    def flat(self, listed: Listed) -> Json:
+        """A row as one record of plain values, for CSV and data frames."""
+        whole = self.as_json(listed)
+        record = {key: whole.get(key) for key in FLAT_KEYS} | {"split": self.split}
+        ends = {"": "mean", "_low": "low", "_high": "high"}
+        for metric, value in whole[self.split].items():
+            record |= {metric + suffix: value[end] for suffix, end in ends.items()}
+        for metric, value in whole.get("difference", {}).get(self.split, {}).items():
+            record |= {f"{metric}_diff{suffix}": value[end] for suffix, end in ends.items() if metric in record}
+        if isinstance(listed, Ours):
+            record |= {"code": " ".join(listed.row.code), "mixed_code": bool(listed.row.mixed_code)}
+            record |= {"training_labels": listed.training_labels, "words": listed.row.words}
+            record["lineage"] = "; ".join(ancestor.sweep for ancestor in listed.lineage)
+        return record | {f"board_{key}": value for key, value in whole.get("board_totals", {}).items()}
+
+
+def boards(results: Path, dataset: str | None = None, metrics: list[str] | None = None) -> list[Board]:
+    """Ours ranked by the first metric, with published figures beneath. Alone, those fill an empty folder's boards."""
+    ours, published = our_boards(read_results(results)), published_rows()
+    chosen = [board for board in ours if dataset is None or dataset.lower() in _names(board)]
+    for board in chosen:
+        real = {listed.data.name for listed in board.ours if not listed.data.synthetic and board.split == TEST}
+        board.rows += [row for row in published if row.dataset in real and row.protocol == board.protocol]
+    if dataset or not ours:
+        placed = {(row.dataset, row.protocol) for board in chosen for row in board.rows if isinstance(row, Published)}
+        asked = {(row.dataset, row.protocol) for row in published if (dataset or row.dataset).lower() == row.dataset}
+        for name, protocol in sorted(asked - placed):
+            rows: list[Listed] = [row for row in published if (row.dataset, row.protocol) == (name, protocol)]
+            chosen.append(Board(name, name, protocol, TEST, rows=rows))
+    if dataset and not chosen:
+        known = {listed.data.title for board in ours for listed in board.ours} | {row.dataset for row in published}
+        raise UserError(f"There are no results on {dataset}. {did_you_mean(dataset, known)}")
+    return _ranked(chosen, metrics or [])
+
+
+def _names(board: Board) -> set[str]:
+    data = [listed.data for listed in board.ours]
+    return {name.lower() for name in (board.dataset, *(d.label for d in data), *(d.title for d in data))}
+
+
+def our_boards(results: list[Result]) -> list[Board]:
+    """A board is known by its data's content, whatever the folders are called."""
+    found: dict[tuple[str, int, str], Board] = {}
+    first: dict[tuple[str, int], DataInfo] = {}
+    totals: dict[tuple[str, int], Totals] = {}
+    for result in results:
+        with skipped_if_damaged(result.folder):
+            data, cost, rows = result.manifest.dataset, result.cost(), rows_of(result)
+            key = data.benchmark, data.protocol_version
+            total = totals.setdefault(key, Totals())
+            total.sweeps, total.cost = total.sweeps + 1, total.cost + cost
+            for listed in (listed for listed in rows if listed.row.seeds):
+                for split in [name for name in data.report_splits if name in listed.row.figures] or [data.select_split]:
+                    blank = replace(Board.of(first.setdefault(key, data), split), setting=_setting(first[key]))
+                    found.setdefault((*key, split), replace(blank, totals=total)).rows.append(listed)
+    for board in found.values():
+        board.rows = [*sorted(board.ours, key=lambda listed: listed.result.name)]  # The order among ties.
+        board.rows = [*_with_one_name_for_labels(_with_each_prior_once(board))]
+    return [found[key] for key in sorted(found, key=lambda key: (found[key].dataset, key))]
+
+
+def _with_each_prior_once(board: Board) -> list[Ours]:
+    """Priors differ only if their training labels do. Of equal ones, that with today's intervals stays."""
+    priors: dict[tuple[float, ...], Ours] = {}
+    for listed in sorted((row for row in board.ours if row.is_prior), key=lambda prior: prior.row.old_intervals):
+        priors.setdefault(tuple(round(figure.mean, 6) for figure in listed.row.figures[board.split].values()), listed)
+    return [*(listed for listed in board.ours if not listed.is_prior), *priors.values()]
+
+
+def _with_one_name_for_labels(rows: list[Ours]) -> list[Ours]:
+    """A new row knows its training labels under both formats' fingerprints, and so tells an old row's new one."""
+    known = {r.row.training_labels_format_1: r.row.training_labels for r in rows if r.row.training_labels}
+    labels = [listed.row.training_labels or known.get(listed.row.training_labels_format_1) for listed in rows]
+    return [replace(r, row=r.row.model_copy(update={"training_labels": name})) for r, name in zip(rows, labels)]
+
+
+def _setting(data: DataInfo) -> str:
+    kind = "" if data.name == "custom" else f"{data.features} "
+    version = f", protocol version {data.protocol_version}" if data.protocol_version > 1 else ""
+    return f"{data.feature_size}-d {kind}features, data {data.benchmark[:6]}{version}"
+
+
+def _ranked(chosen: list[Board], asked: list[str]) -> list[Board]:
+    known = {
+        metric.lower(): metric for board in chosen for row in board.rows for metric in row.row.figures[board.split]
+    }
+    for name in asked:
+        if name.lower() not in known:
+            raise UserError(f"No row has the metric {name}. {did_you_mean(name, known.values())}")
+    wanted = [known[name.lower()] for name in asked]
+    for board in chosen:
+        present = {metric for listed in board.rows for metric in listed.row.figures[board.split]}
+        board.metrics = [metric for metric in wanted or headline(board.family, board.protocol) if metric in present]
+        if wanted:
+            kept = [_with_only(listed, wanted) for listed in board.rows]
+            board.rows = [listed for listed in kept if listed.row.figures[board.split]]
+        board.rows.sort(key=board.place)
+    return [board for board in chosen if board.rows]
+
+
+def _with_only(listed: Listed, metrics: list[str]) -> Listed:
+    figures = {split: {m: found[m] for m in metrics if m in found} for split, found in listed.row.figures.items()}
+    return replace(listed, row=listed.row.model_copy(update={"figures": figures}))

@@ -1,0 +1,93 @@
+"""A row as tables list it: with its name, its data and its lineage; and as JSON or one flat record."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..records.cost import Ancestor, Cost
+from ..records.lineage import lineage_of
+from ..records.results import Result
+from ..records.rows import Figures, Row, RowRole
+from ..records.sweep import DataInfo
+from ..splits import TEST, VALIDATION
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Listed:
+    """What our rows and published ones share."""
+
+    name: str
+    row: Row
+
+    def as_json(self) -> Json:
+        scored = {split: _dumped(figures) for split, figures in self.row.figures.items()}
+        about = self.row.model_dump(mode="json", include={"role", "model", "supervision"})
+        return {"name": self.name, **about, VALIDATION: {}, TEST: {}, **scored}
+
+
+@dataclass(frozen=True)
+class Published(Listed):
+    dataset: str
+    protocol: str
+    features: str
+    source: str
+    differs: str  # How its setting differs from ours.
+
+    def as_json(self) -> Json:
+        about = {key: getattr(self, key) for key in ("dataset", "protocol", "features", "source", "differs")}
+        return super().as_json() | about | {"published": True, "synthetic": False, "trials": None, "seeds": None}
+
+
+@dataclass(frozen=True)
+class Ours(Listed):
+    result: Result
+    lineage: list[Ancestor] = field(default_factory=list)
+
+    @property
+    def data(self) -> DataInfo:
+        return self.result.manifest.dataset
+
+    @property
+    def is_prior(self) -> bool:
+        return self.row.role is RowRole.PRIOR
+
+    @property
+    def cost(self) -> Cost:
+        """With that of the sweeps that chose it."""
+        return sum((ancestor.cost for ancestor in self.lineage), self.row.cost)
+
+    @property
+    def training_labels(self) -> str | None:
+        return self.row.training_labels or self.row.training_labels_format_1
+
+    def as_json(self) -> Json:
+        hidden = {"suffix", "cost", "figures", "training_labels_format_1"}
+        own = self.row.model_dump(mode="json", exclude=hidden) | {"training_labels": self.training_labels}
+        if self.row.paired_seeds is None:
+            del own["paired_seeds"]
+        data = self.data.model_dump(
+            include={"synthetic", "protocol", "protocol_version", "features", "benchmark", "note"}
+        )
+        lineage = [{"sweep": ancestor.sweep, **cost_as_json(ancestor.cost)} for ancestor in self.lineage]
+        place = {"dataset": self.data.title, "sweep": self.result.name, "published": False, "lineage": lineage}
+        return super().as_json() | own | cost_as_json(self.cost) | data | place
+
+
+def cost_as_json(cost: Cost) -> Json:
+    return cost.model_dump(exclude={"tests"}) | {"times_tested": cost.tests}
+
+
+def _dumped(figures: Figures) -> Json:
+    return {metric: figure.model_dump() for metric, figure in figures.items()}
+
+
+def rows_of(result: Result) -> list[Ours]:
+    """Those with no seed that trained are among them, and have no figures."""
+    lineage = lineage_of(result.folder)
+    return [
+        Ours("prior", row, result)
+        if row.role is RowRole.PRIOR
+        else Ours(result.name + row.suffix, row, result, lineage)
+        for row in result.rows
+    ]

@@ -1,0 +1,174 @@
+"""What a grid or a single run still needs, worked out from its trials alone. `search_plan.py` has a search's."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..records.folder import RETRAINS, SEARCH, SweepFolder
+from ..records.rows import RowRole
+from ..records.scores import Scoring
+from ..records.training import Origin, TrialRecord
+from ..records.trials import Trial
+from ..settings import Settings
+from ..specs.spec import Spec
+from .recorded import search_settings
+
+RECIPE_LABEL = "trial 0 (recipe)"
+
+
+@dataclass(frozen=True)
+class Task:
+    """Train a trial to its end, if it is not there yet, and then run these scorings."""
+
+    trial: Trial
+    scorings: list[Scoring] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row to be: one configuration, trained on several seeds."""
+
+    suffix: str
+    role: RowRole
+    trials: list[Trial]
+    decoding: Settings
+    chosen: Trial | None = None  # The search trial that these retrain.
+
+    @property
+    def settings(self) -> Settings:
+        return self.trials[0].params | self.decoding
+
+
+class Plan:
+    def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool) -> None:
+        self.folder, self.spec, self.launch, self.test = folder, spec, launch, test
+        self.dataset = folder.manifest.dataset
+        self.trials = {group: folder.trials(group) for group in (SEARCH, RETRAINS)}
+        self._next_number = {group: folder.next_number(group) for group in self.trials}
+        self._outdated: set[str] = set()
+        if any(launch.accepted_source_change for launch in folder.launches()):
+            self._sort_out_earlier_code()
+
+    def tasks(self) -> Iterator[Task]:
+        """What could run now, most urgent first. A new trial is recorded only when it is reached."""
+        raise NotImplementedError
+
+    def entries(self) -> list[Entry]:
+        """The rows, once no task is left."""
+        raise NotImplementedError
+
+    def follow(self, trial: Trial) -> bool:
+        """Take note of a trial's new epochs or its end, and say whether to prune it."""
+        return False
+
+    def is_outdated(self, trial: Trial) -> bool:
+        """Whether it ended under other code than this launch's."""
+        return trial.id in self._outdated
+
+    def train_again(self, trial: Trial) -> None:
+        self._outdated.discard(trial.id)
+        trial.start_over()
+
+    def _sort_out_earlier_code(self) -> None:
+        """No trial is trained partly by one code and partly by another."""
+        today = self.folder.launch(self.launch).code
+        for trial in (*self.trials[SEARCH], *self.trials[RETRAINS]):
+            code = self.folder.code_of(trial)
+            if code and not code.built_in and code.fingerprint != today[self.spec.model_of(trial.params)].fingerprint:
+                if trial.outcome:
+                    self._outdated.add(trial.id)
+                elif trial.history:
+                    trial.start_over()
+
+    def _add(
+        self, group: str, seed: int, params: Settings, label: str, origin: Origin, repeats: int | None = None
+    ) -> Trial:
+        record = TrialRecord(
+            number=self._next_number[group],
+            seed=seed,
+            params=params,
+            label=label,
+            time=time.time(),
+            launch=self.launch,
+            origin=origin,
+            repeats=repeats,
+        )
+        self.trials[group].append(self.folder.add_trial(group, record))
+        self._next_number[group] += 1
+        return self.trials[group][-1]
+
+    def _on_fresh_seeds(self, group: str, params: Settings, label: str) -> list[Trial]:
+        """The trials that train `params` on each fresh seed: those on record, and new ones for the rest."""
+        known = {trial.seed: trial for trial in self.trials[group] if trial.params == params and self._stands(trial)}
+        seeds = sorted({*self.spec.fresh_seeds, *known})
+        return [
+            known.get(seed) or self._add(group, seed, params, f"{label} seed {seed}", Origin.REPORTED) for seed in seeds
+        ]
+
+    def _stands(self, trial: Trial) -> bool:
+        """After a change of code, a grid keeps the cells that it has trained, and a search retrains its rows."""
+        return not self.is_outdated(trial) or (trial.group == SEARCH and trial.complete)
+
+    @staticmethod
+    def _needs(trial: Trial, scorings: list[Scoring]) -> Iterator[Task]:
+        missing = [scoring for scoring in scorings if not trial.has_score(scoring)]
+        if not trial.outcome or (trial.complete and missing):
+            yield Task(trial, missing)
+
+    def _finish(self, entries: list[Entry]) -> Iterator[Task]:
+        """Train and score the entries' trials. Entries that differ only in decoding share theirs."""
+        splits = [self.dataset.select_split, *(self.dataset.report_splits if self.test else [])]
+        trials: dict[str, Trial] = {}
+        wanted: dict[str, dict[str, Scoring]] = {}
+        for entry in entries:
+            if self.test:
+                self.folder.note_test(entry.suffix, entry.settings, self._changed_code(entry))
+            scorings = [Scoring(split, entry.decoding) for split in splits]
+            for trial in entry.trials:
+                trials[trial.id] = trial
+                wanted.setdefault(trial.id, {}).update({scoring.stem: scoring for scoring in scorings})
+        for trial in sorted(trials.values(), key=lambda trial: trial.seed):
+            yield from self._needs(trial, list(wanted[trial.id].values()))
+
+    def _changed_code(self, entry: Entry) -> str | None:
+        """The same settings under other code are another configuration, and so another test."""
+        if not self._outdated:
+            return None
+        model, trial = self.spec.model_of(entry.settings), entry.trials[0]
+        first = next(launch.code[model] for launch in self.folder.launches() if model in launch.code)
+        code = self.folder.code_of(trial) if trial.outcome else None
+        code = code or self.folder.launch(self.launch).code[model]
+        return None if code.built_in or code.fingerprint == first.fingerprint else code.fingerprint
+
+
+class GridPlan(Plan):
+    """Every cell on every seed."""
+
+    def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool) -> None:
+        super().__init__(folder, spec, launch, test)
+        self._entries = []
+        for cell, settings in spec.cells().items():
+            training, decoding = spec.separate(settings)
+            trials = self._on_fresh_seeds(SEARCH, training, cell)
+            self._entries.append(Entry(f":{cell}", RowRole.CELL, trials, decoding))
+
+    def tasks(self) -> Iterator[Task]:
+        return self._finish(self._entries)
+
+    def entries(self) -> list[Entry]:
+        return self._entries
+
+
+class SinglePlan(Plan):
+    """The recipe alone. It is trial 0 of the spec's sweep, which can go on from it."""
+
+    def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool) -> None:
+        super().__init__(folder, spec, launch, test)
+        if not self.trials[SEARCH]:
+            self._add(SEARCH, spec.seed, search_settings(spec).searched({}), RECIPE_LABEL, Origin.RECIPE)
+
+    def tasks(self) -> Iterator[Task]:
+        return self._finish(self.entries())
+
+    def entries(self) -> list[Entry]:
+        return [Entry("", RowRole.RUN, self.trials[SEARCH][:1], {})]

@@ -1,0 +1,83 @@
+"""A finished launch's rows: means over seeds with their intervals, differences, and what they cost."""
+
+import time
+
+from ..data.prepared import Preparer
+from ..records.cost import Cost
+from ..records.figures import row_figures, scores_by_seed
+from ..records.folder import RETRAINS, SEARCH
+from ..records.making import code_labels, mixed_code, words_source
+from ..records.rows import Row, RowRole, Standings, SweepState
+from ..records.scores import Score, Scoring
+from ..records.trials import cost_of
+from ..splits import TRAIN
+from .distributions import edges
+from .plans import Entry, Plan
+from .prior import prior_row
+from .search_plan import SearchPlan
+
+
+def standings(plan: Plan, preparer: Preparer) -> Standings:
+    """Differences are from a grid's baseline, or from a search's recipe."""
+    entries, whole = plan.entries(), plan.folder.cost()
+    baseline = next((entry for entry in entries if entry.suffix == f":{plan.spec.baseline or 'recipe'}"), None)
+    rows = [_row(plan, preparer, entry, baseline, whole) for entry in entries]
+    tested = any(split in row.figures for row in rows for split in plan.dataset.report_splits)
+    if prior := prior_row(plan.spec, preparer, tested):
+        rows.append(prior)
+    front, on_edges = [], []
+    if isinstance(plan, SearchPlan) and (winner := plan.winner()):
+        front = plan.study.front() if plan.spec.second_objective else []
+        on_edges = edges(plan.spec.search, plan.study.settings.searched(winner.params))
+    state = SweepState.FINISHED
+    return Standings(
+        launch=plan.launch, time=time.time(), state=state, rows=rows, cost=whole, front=front, edges=on_edges
+    )
+
+
+def _scores(plan: Plan, entry: Entry) -> dict[str, dict[int, Score]]:
+    runs, splits = [trial for trial in entry.trials if trial.complete], plan.dataset.report_splits
+    return {
+        split: scores_by_seed(runs, Scoring(split, entry.decoding)) for split in (plan.dataset.select_split, *splits)
+    }
+
+
+def _cost(plan: Plan, entry: Entry, whole: Cost) -> Cost:
+    """A winner cost all that its search trained, since without the search there would be no such row."""
+    tests = plan.folder.times_tested(entry.suffix)
+    if entry.role is RowRole.WINNER:
+        return whole.model_copy(update={"tests": tests})
+    group = RETRAINS if entry.chosen else SEARCH
+    seeds = [trial for trial in plan.trials[group] if trial.params == entry.trials[0].params]
+    return cost_of([*seeds, entry.chosen] if entry.chosen else seeds, 1, tests)
+
+
+def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, whole: Cost) -> Row:
+    runs = sorted((trial for trial in entry.trials if trial.complete), key=lambda trial: -trial.value)
+    facts = runs[0].facts if runs else None
+    config, model = plan.spec.run_config(entry.settings), plan.spec.model_of(entry.settings)
+    prepared, labels = preparer.prepare(config.model, config.data), f"{TRAIN} annotations"
+    compared = [*runs, *(baseline.trials if baseline else [])]
+    compared += plan.trials[SEARCH] if entry.role is RowRole.WINNER else []
+    theirs = _scores(plan, baseline) if baseline and baseline is not entry else {}
+    return Row(
+        suffix=entry.suffix,
+        role=entry.role,
+        model=model,
+        supervision=config.data.supervision,
+        blind=config.data.blind,
+        seeds=len(runs),
+        cost=_cost(plan, entry, whole),
+        device=facts.device if facts else None,
+        parameters=facts.parameters if facts else None,
+        settings=entry.settings,
+        decoding=entry.decoding,
+        runs=[trial.id for trial in runs],
+        trial=entry.chosen.number if entry.chosen else None,
+        code=code_labels(plan.folder, runs),
+        mixed_code=mixed_code(plan.folder, compared, model, plan.folder.launch(plan.launch).code[model]),
+        training_labels=prepared.fingerprints[labels],
+        training_labels_format_1=prepared.format_1_fingerprints[labels],
+        words=words_source(plan.spec.recipe(model) | entry.settings),
+        **row_figures(_scores(plan, entry), theirs),
+    )

@@ -1,0 +1,107 @@
+"""Laying a spec's parts over one another: a file over what it extends, --demo's sizes, and overrides."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from ..data.demo import VECTORS
+from ..errors import UserError, did_you_mean
+from ..settings import SECTIONS, Settings, from_sections
+from .spec import Spec
+
+MERGED = (*SECTIONS, "search", "decode", "resources", "pruner", "constraints")  # Key by key; others are replaced whole.
+LIMITS = ("trials", "hours", "budget")
+
+Raw = dict[str, Any]
+
+
+def long_form(key: str, value: Any) -> Any:
+    """Of a top-level value: `pruner: none` is `pruner: {name: none}`."""
+    if key in ("model", "data", "pruner") and isinstance(value, str):
+        return {"name": value}
+    if key in ("objective", "start_from", "model_folders") and isinstance(value, str):
+        return [value]
+    if key == "enqueue" and isinstance(value, dict | list):
+        return [_dotted("enqueue", point) for point in (value if isinstance(value, list) else [value])]
+    if key in (*MERGED, "variants", "grid", "recipes"):
+        if not isinstance(value, dict | None):
+            raise UserError(f"{key} must be a mapping of keys to values, not {value!r:.60}.")
+        if key in ("variants", "recipes"):
+            return {name: _dotted(f"{key}.{name}", settings) for name, settings in (value or {}).items()}
+        return value or {}
+    return value
+
+
+def _dotted(place: str, settings: Any) -> Settings:
+    if not isinstance(settings, dict | None):
+        raise UserError(f"{place} must be a mapping such as {{train.lr: 1e-3}}, not {settings!r:.60}.")
+    flat: Settings = {}
+    for key, value in (settings or {}).items():
+        nested = key in SECTIONS and isinstance(value, dict)
+        flat |= {f"{key}.{inner}": v for inner, v in value.items()} if nested else {key: value}
+    return flat
+
+
+def merge(parent: Raw, child: Raw) -> Raw:
+    merged = parent | child | {key: parent[key] | child[key] for key in MERGED if key in parent and key in child}
+    for section in ("search", "decode", "constraints"):
+        # `key: null` stops searching an inherited key, and an empty section stops it for all.
+        entries = {} if child.get(section) == {} else merged.get(section, {})
+        merged[section] = {key: value for key, value in entries.items() if value is not None}
+    # A limit in one unit takes the place of an inherited one in another. Only `hours` stays, as a cap.
+    if any(child.get(key) is not None for key in LIMITS):
+        for key in {"trials", "budget"} - child.keys():
+            merged.pop(key, None)
+    return merged
+
+
+def overridden(raw: Raw, overrides: Mapping[str, Any]) -> Raw:
+    raw = merge(raw, {key: value for key, value in overrides.items() if key in LIMITS})
+    for dotted, value in overrides.items():
+        if dotted not in LIMITS:
+            raw = _override(raw, dotted, value)
+    return raw
+
+
+def _override(raw: Raw, dotted: str, value: Any) -> Raw:
+    section, _, key = dotted.partition(".")
+    if section not in Spec.model_fields:
+        known = [*Spec.model_fields, *from_sections(raw), "train.epochs", "train.lr"]
+        full = [name for name in known if name.endswith(f".{dotted}")]
+        raise UserError(f"{dotted} is not a setting. {did_you_mean(full[0] if full else dotted, known)}")
+    if key and section in ("variants", "grid", "recipes"):
+        return raw | {section: raw.get(section, {}) | long_form(section, {key: value})}
+    if key and section not in MERGED:
+        raise UserError(f"{dotted} is not a setting: {section} has no parts.")
+    change = long_form(section, {key: value} if key else value)
+    raw = merge(raw, {section: change})
+    if section in SECTIONS:
+        for name, pinned in change.items():
+            _pin(raw, f"{section}.{name}", pinned)
+    return raw
+
+
+def _pin(raw: Raw, key: str, value: Any) -> None:
+    raw["decode"].pop(key, None)
+    dimension = raw["search"].pop(key, None)
+    lower = raw["search"].get(dimension.get("above")) if isinstance(dimension, dict) else None
+    # The key that this one had to stay above must now stay below it.
+    if isinstance(lower, dict) and all(isinstance(end, int | float) for end in (value, lower.get("high"))):
+        lower["high"] = min(lower["high"], round(0.99 * value, 9))
+
+
+def shrink(raw: Raw, demo: dict[str, dict[str, Any]], for_all: dict[str, Any]) -> None:
+    """Lay a model's demo sizes over the spec. They are pinned, unless it has a demo range for them too."""
+    ranges = {"train.batch_size": for_all["batch_sizes"]} | demo.get("search", {})
+    for key, value in demo.get("model", {}).items():
+        raw.setdefault("model", {})[key] = value
+        if f"model.{key}" not in ranges:
+            _pin(raw, f"model.{key}", value)
+    raw["search"] |= {key: value for key, value in copy.deepcopy(ranges).items() if key in raw["search"]}
+    raw["search"].pop("train.epochs", None)
+    raw["train"] = raw.get("train", {}) | {"epochs": for_all["epochs"]} | demo.get("train", {})
+    raw["data"] = raw.get("data", {}) | {"vectors": VECTORS, "query_features": None}
+    if "/" in str(raw["data"].get("features")) or "." in str(raw["data"].get("features")):
+        del raw["data"]["features"]
+    raw |= {"trials": for_all["trials"], "hours": None, "budget": None, "shrunk": True}
+    raw.get("pruner", {}).pop("min_epochs", None)

@@ -1,0 +1,106 @@
+"""A launch's spec and code, from a sweep's folder."""
+
+from pathlib import Path
+
+from momentbench import models
+
+from ..code.format_1 import builds_on_our_models, format_1_fingerprint
+from ..code.registry import ModelCode, find_model
+from ..code.source import Source
+from ..console import say
+from ..errors import UserError
+from ..records.folder import SOURCE, SweepFolder
+from ..records.sweep import Code, Defaults, Launch
+from ..settings import Settings, from_sections, to_sections
+from .defaults import format_1_defaults, todays_defaults
+from .resolve import resolve
+from .spec import Spec
+
+
+def stored_defaults(folder: SweepFolder) -> Defaults:
+    """Those under which a launch in this folder is resolved."""
+    if not folder.exists:
+        return todays_defaults()
+    request = folder.last_launch().request
+    return request.defaults if request else format_1_defaults()
+
+
+def stored_spec(launch: Launch, code: dict[str, ModelCode]) -> Spec:
+    """The launch's spec for this code of its models. A setting that is new since then takes its default."""
+    recipes = {launch.model: launch.recipe} | launch.spec.get("recipes", {})
+    for name, recorded in launch.code.items():
+        # In format 1 another model took over the first one's settings, defaults and all.
+        recipes[name] = _fitted(recipes.get(name, launch.recipe), code[name], recorded)
+    own = to_sections(recipes.pop(launch.model))
+    own["model"]["name"] = launch.model
+    return resolve(launch.spec | own | {"recipes": recipes}, code)
+
+
+def _fitted(recipe: Settings, code: ModelCode, recorded: Code) -> Settings:
+    sections = to_sections(recipe)
+    if recorded.version is not None:
+        if recorded.version > (code.version or 0):
+            raise UserError(f"This sweep has version {recorded.version} of {code.name}, from a newer momentbench.")
+        sections["model"] = models.migrated(code.name, recorded.version, sections["model"])
+    with code.running() as kind:
+        sections["model"] = {key: value for key, value in sections["model"].items() if key in kind.Config.model_fields}
+    return from_sections(sections)
+
+
+def copied_code(folder: SweepFolder, name: str, recorded: Code) -> ModelCode | None:
+    """A user's model from the sweep's own copy, if there is one."""
+    # Format 1 made no copy, but a later launch of the same code did.
+    others = [launch.code[name] for launch in folder.launches() if name in launch.code]
+    for code in (recorded, *others):
+        if code.fingerprint == recorded.fingerprint and code.copy_of and (files := folder.read_source(code.copy_of)):
+            source = Source(files, code.origins, code.folder or "")
+            if source.checksum != code.copy_of:
+                raise UserError(
+                    f"{folder.path / SOURCE / code.copy_of} is no longer the code that trained {folder.name}. "
+                    "Restore it from a copy of the results folder."
+                )
+            return ModelCode(name, source)
+    return None
+
+
+def is_same_code(folder: SweepFolder, today: ModelCode, recorded: Code) -> bool | None:
+    """Whether a user's model is as a launch recorded it. None if that cannot be known."""
+    if today.fingerprint == recorded.fingerprint:
+        return True
+    if copy := copied_code(folder, today.name, recorded):
+        return copy.fingerprint == today.fingerprint
+    if format_1_fingerprint(today) == recorded.fingerprint:
+        return True
+    return None if builds_on_our_models(today) else False
+
+
+def stored_code(folder: SweepFolder, launch: Launch, name: str) -> ModelCode:
+    """The code that a launch trained a model with, and no other."""
+    recorded = launch.code[name]
+    if recorded.built_in:
+        return find_model(name)
+    if copy := copied_code(folder, name, recorded):
+        return copy
+    today = find_model(name, model_folders(launch))
+    same = is_same_code(folder, today, recorded)
+    if same is None or (not same and today.live_class):
+        say(f"Warning: {folder.name} keeps no copy of {name}, so nothing shows that today's code is what trained it.")
+    elif not same:
+        raise UserError(
+            f"The source of {name} has changed since it trained {folder.name}, which keeps no copy of it. "
+            "Put that version of the file back, or train again."
+        )
+    return today
+
+
+def spec_as_trained(folder: SweepFolder, launch: Launch, settings: Settings) -> Spec:
+    """Of one configuration: its settings as the recipe, and its model's code as the launch recorded it."""
+    name = settings.get("model.name", launch.model)
+    code = stored_code(folder, launch, name)
+    recipe = _fitted(launch.spec.get("recipes", {}).get(name, launch.recipe), code, launch.code[name])
+    sections = to_sections(recipe | settings | {"model.name": name})
+    return resolve(sections | {"objective": launch.objective}, {name: code})
+
+
+def model_folders(launch: Launch) -> tuple[Path, ...]:
+    return tuple(Path(code.folder) for code in launch.code.values() if code.folder)

@@ -1,0 +1,83 @@
+"""Scoring a trained model on a split, with all that tables and reports need of it."""
+
+import math
+import time
+
+import numpy as np
+import torch
+
+from momentbench.models.base import Model
+
+from ..data.batches import SplitData
+from ..evaluation.metrics import means, sums_by_video
+from ..records.scores import Explanation, Prediction, Sample, Score
+from .config import TrainConfig
+from .evaluate import Evaluation, evaluate
+from .learner import rank
+
+SAMPLES = 3  # Of the best queries and of the worst, for the report's timelines.
+
+
+def summed(evaluation: Evaluation, data: SplitData) -> Score:
+    _, video = np.unique(data.video_rows, return_inverse=True)
+    queries = np.bincount(video).tolist()
+    by_metric = {name: sums_by_video(values, video) for name, values in evaluation.values.items()}
+    return Score(
+        metrics=means(evaluation.values),
+        queries=queries,
+        sums={name: sums.tolist() for name, (sums, _) in by_metric.items()},
+        subsets={name: counts.tolist() for name, (_, counts) in by_metric.items() if counts.tolist() != queries},
+    )
+
+
+def score(model: Model, data: SplitData, config: TrainConfig) -> tuple[Score, str]:
+    """The score, and the predictions as JSON Lines."""
+    evaluation = evaluate(model, data, config)
+    lines = [_prediction(evaluation, data, query) for query in range(len(data))]
+    order = np.argsort(-evaluation.values["mIoU"], kind="stable").tolist()
+    chosen = dict.fromkeys(_varied(order, data) + _varied(order[::-1], data))
+    samples = [Sample(**dict(lines[query]), explanation=_explanation(model, data, query)) for query in chosen]
+    text = "".join(f"{line.model_dump_json()}\n" for line in lines)
+    return summed(evaluation, data).model_copy(update={"samples": samples}), text
+
+
+def latency(model: Model, data: SplitData) -> float:
+    """Milliseconds to rank one query on its video: the best of three times."""
+    batch, best = data.batch(np.array([0]), labelled=False), math.inf
+    for _ in range(3):
+        started = time.perf_counter()
+        rank(model, batch, 5).scores.cpu()
+        best = min(best, time.perf_counter() - started)
+    return 1000 * best
+
+
+def _prediction(evaluation: Evaluation, data: SplitData, query: int) -> Prediction:
+    ranked = zip(evaluation.moments[query].tolist(), evaluation.scores[query].tolist())
+    return Prediction(
+        qid=data.table["qid"][query],
+        vid=data.table["video"][query],
+        query=data.table["sentence"][query],
+        duration=data.table["duration"][query],
+        relevant_windows=data.table["windows"][query],
+        pred_relevant_windows=[[*moment, score] for moment, score in ranked if score != -np.inf],
+        iou=float(evaluation.values["mIoU"][query] / 100),
+    )
+
+
+def _varied(order: list[int], data: SplitData) -> list[int]:
+    """The first few queries with different sentences."""
+    first: dict[str, int] = {}
+    for query in order:
+        first.setdefault(data.table["sentence"][query], query)
+    return list(first.values())[:SAMPLES]
+
+
+def _explanation(model: Model, data: SplitData, query: int) -> Explanation | None:
+    batch = data.batch(np.array([query]), labelled=False)
+    with torch.no_grad():
+        values = model.eval().explain(batch)
+    if values is None:
+        return None
+    real = round(values.shape[1] * int(batch.frame_counts[0]) / batch.video.shape[1])
+    rounded = values[0, :real].double().nan_to_num().round(decimals=5)
+    return Explanation(values=rounded.tolist(), words=data.tokens(query))
