@@ -34,6 +34,15 @@ def test_each_part_imports_only_those_above_it_in_the_table():
     assert not upward
 
 
+def test_records_need_no_heavy_package_and_reports_only_records():
+    def packages(folder):
+        names = {name for path in (ROOT / "harness" / folder).rglob("*.py") for name in imported_by(path)}
+        return {name.removeprefix("momentbench.").removeprefix("harness.").partition(".")[0] for name in names}
+
+    assert not packages("records") & {"torch", "ray", "optuna", "data", "training", "specs"}
+    assert "records" in packages("reporting") and not packages("reporting") & {"torch", "search", "execution", "specs"}
+
+
 def test_models_and_the_trainer_import_without_the_rest():
     code = (
         "import sys, models.vlgnet.plus, models.viga.model;"

@@ -13,6 +13,7 @@ from ..records.base import FORMAT
 from ..records.folder import EARLIER, LAUNCHES, RETRAINS, SEARCH, STANDINGS, SweepFolder
 from ..records.results import read_result
 from ..records.rows import RowRole, Standings, SweepState
+from ..records.source_copies import write_copy
 from ..records.sweep import DataInfo, Kind, Manifest, SplitInfo
 from ..search.plans import GridPlan, Plan, SinglePlan
 from ..search.search_plan import SearchPlan
@@ -61,7 +62,7 @@ def _record(order: Order, checked: Checked, dataset: Dataset) -> int:
         _upgrade(folder)
     for code in checked.spec.models().values():
         if code.source:
-            folder.write_source(code.source.checksum, code.source.files)
+            write_copy(folder, code.source.checksum, code.source.files)
     for earlier in checked.earlier:
         folder.append(EARLIER, earlier)
     launch = folder.append(LAUNCHES, checked.launch)

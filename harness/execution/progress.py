@@ -8,6 +8,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ..console import console, duration, say
+from ..records.estimate import write_estimate
 from ..records.folder import SEARCH
 from ..records.training import State
 from ..records.trials import Trial
@@ -73,7 +74,7 @@ class Progress:
         if time.monotonic() - self._estimated > ESTIMATE_SECONDS:
             self._left, self._estimated = seconds_left(self.plan), time.monotonic()
             if self._left is not None:
-                self.plan.folder.write_estimate(self.plan.launch, self._left)
+                write_estimate(self.plan.folder, self.plan.launch, self._left)
         return self._left
 
     def ended(self, trial: Trial, active: dict[str, Trial]) -> None:

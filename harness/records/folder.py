@@ -1,6 +1,5 @@
-"""One sweep's folder: its manifest, launches, trials, standings and copies of the user's source."""
+"""One sweep's folder: its manifest, launches, trials and standings."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,13 +8,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import UserError, did_you_mean
-from ..files import atomic, digest
+from ..files import digest
 from ..settings import Settings
 from .base import Record
 from .cost import Cost
 from .earlier import Earlier
 from .rows import Standings, SweepState
-from .sweep import Code, Estimate, Kind, Launch, Manifest, TestNote
+from .sweep import Code, Kind, Launch, Manifest, TestNote
 from .training import TrialRecord
 from .trials import Trial, attempts, cost_of
 
@@ -137,7 +136,7 @@ class SweepFolder:
         return self.launch(max(self.series(LAUNCHES), default=1))
 
     def stored_standings(self) -> Standings | None:
-        """Of the last launch that ran to its end. `results.standings` also renews the rows of format 1."""
+        """Of the last launch that ran to its end. `read_result` also renews the rows of format 1."""
         series = self.series(STANDINGS)
         return Standings.read(series[max(series)]) if series else None
 
@@ -146,13 +145,6 @@ class SweepFolder:
         if standings and standings.launch == max(self.series(LAUNCHES), default=0):
             return standings.state
         return SweepState.RUNNING if live_launch else SweepState.INTERRUPTED
-
-    def write_estimate(self, launch: int, seconds_left: float) -> None:
-        Estimate(launch=launch, end=time.time() + seconds_left).write(self.path / "estimate.json")
-
-    def seconds_left(self, live_launch: int | None) -> float | None:
-        estimate = Estimate.read_if_there(self.path / "estimate.json") if live_launch else None
-        return max(estimate.end - time.time(), 0.0) if estimate and estimate.launch == live_launch else None
 
     def trial_records(self, group: str) -> dict[int, Path]:
         """The ledger outlives a trial's folder. Format 1 has only the record within the folder."""
@@ -203,18 +195,6 @@ class SweepFolder:
     def code_of(self, trial: Trial) -> Code | None:
         launch = self.launch_of(trial)
         return launch.code[trial.params.get("model.name", launch.model)] if launch else None
-
-    def write_source(self, checksum: str, files: dict[str, bytes]) -> None:
-        stored = self.read_source(checksum)
-        for relative, content in files.items():
-            if stored.get(relative) != content:
-                with atomic(self.path / SOURCE / checksum / relative) as file:
-                    file.write(content)
-
-    def read_source(self, checksum: str) -> dict[str, bytes]:
-        """A copy of a user's code, by path. It is empty if there is none."""
-        root = self.path / SOURCE / checksum
-        return {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(root.rglob("*.py"))}
 
     def earlier(self) -> list[Earlier]:
         return [Earlier.read(path) for path in self.series(EARLIER).values()]

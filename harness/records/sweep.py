@@ -141,13 +141,6 @@ class Launch(Record):
         return self.spec["baseline"]
 
 
-class Estimate(Record):
-    """When a running launch expects to end."""
-
-    launch: int
-    end: float
-
-
 class TestNote(Record):
     """Written before a row is scored on a report split."""
 

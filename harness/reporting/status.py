@@ -1,6 +1,7 @@
 """Where a sweep's trials stand."""
 
 from ..console import duration
+from ..records.estimate import estimated_seconds
 from ..records.folder import RETRAINS, SEARCH, SweepFolder
 from ..records.rows import SweepState
 from ..records.trials import Trial
@@ -12,7 +13,7 @@ from .tables import MISSING, Table
 def sweep_status(folder: SweepFolder) -> Json:
     live = folder.live_launch()
     status: Json = {"name": folder.name, "kind": folder.manifest.kind.value, "state": folder.state(live).value}
-    status["seconds_left"] = folder.seconds_left(live)
+    status["seconds_left"] = estimated_seconds(folder, live)
     for group in (SEARCH, RETRAINS):
         status[group] = [_as_json(trial, live) for trial in folder.trials(group)]
     return status
@@ -52,7 +53,7 @@ def status_table(folder: SweepFolder) -> Table:
         notes.append("Run the sweep's command again to resume it.")
     elif state is SweepState.FINISHED and not all(trial.outcome for trial in trials):
         notes.append("The folders of the pending trials are gone. Run the sweep's command again to train them anew.")
-    if (left := folder.seconds_left(live)) is not None:
+    if (left := estimated_seconds(folder, live)) is not None:
         notes.append(f"About {duration(left)} left.")
     header = ["trial", "state", "objective", "epochs", "time", "settings"]
     return Table(f"{folder.name}: {state}", header, lines, notes, text_columns=len(header))

@@ -9,7 +9,8 @@ from ..code.registry import ModelCode, find_model
 from ..code.source import Source
 from ..console import say
 from ..errors import UserError
-from ..records.folder import SOURCE, SweepFolder
+from ..records.folder import SweepFolder
+from ..records.source_copies import copy_path, read_copy
 from ..records.sweep import Code, Defaults, Launch
 from ..settings import Settings, from_sections, to_sections
 from .defaults import format_1_defaults, todays_defaults
@@ -52,11 +53,11 @@ def copied_code(folder: SweepFolder, name: str, recorded: Code) -> ModelCode | N
     # Format 1 made no copy, but a later launch of the same code did.
     others = [launch.code[name] for launch in folder.launches() if name in launch.code]
     for code in (recorded, *others):
-        if code.fingerprint == recorded.fingerprint and code.copy_of and (files := folder.read_source(code.copy_of)):
+        if code.fingerprint == recorded.fingerprint and code.copy_of and (files := read_copy(folder, code.copy_of)):
             source = Source(files, code.origins, code.folder or "")
             if source.checksum != code.copy_of:
                 raise UserError(
-                    f"{folder.path / SOURCE / code.copy_of} is no longer the code that trained {folder.name}. "
+                    f"{copy_path(folder, code.copy_of)} is no longer the code that trained {folder.name}. "
                     "Restore it from a copy of the results folder."
                 )
             return ModelCode(name, source)

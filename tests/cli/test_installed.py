@@ -39,3 +39,18 @@ def test_it_runs_beside_a_models_package_and_uses_a_model_from_it(tmp_path):
     assert (work / "results/mlflow.db").exists()
     assert run(python, "-c", "import momentbench as m; print(len(m.leaderboard()))", cwd=work) == "3\n"
     assert installed == {path for path in site.rglob("*") if "__pycache__" not in path.parts}
+
+
+def test_an_editable_install_runs_the_checkout(tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    python, (site,) = tmp_path / "env/bin/python", tmp_path.glob("env/lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    install = python, "-m", "pip", "install", "--no-deps", "--no-index", "--no-build-isolation", "--editable", ROOT
+    code = "import importlib.util as u, momentbench.models.base as b; print(b.__file__, u.find_spec('harness'))"
+    printed = []
+    for arguments in (install, (python, "-c", code), (tmp_path / "env/bin/momentbench", "list")):
+        done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+        assert done.returncode == 0, done.stdout + done.stderr
+        printed.append(done.stdout)
+    path, foreign = printed[1].split()
+    assert (ROOT / "models/base.py").samefile(path) and foreign == "None" and "vlgnet_tacos" in printed[2]

@@ -4,7 +4,7 @@ from support import call, write_spec
 
 from momentbench import UserError
 from momentbench.harness.specs.loading import load_spec, parse_overrides
-from momentbench.harness.specs.shipped import shipped_specs
+from momentbench.harness.specs.shipped import OURS, shipped_name, shipped_specs
 
 
 def load(name, *words, **options):
@@ -29,6 +29,10 @@ def test_a_dry_run_prints_a_spec_that_resolves_to_itself(name, tmp_path, capsys,
     assert " trials" in printed and "CPU(s)" in printed and not list(tmp_path.iterdir())
     (tmp_path / "copy.yaml").write_text(printed)
     assert load(tmp_path / "copy.yaml") == load(name)
+
+
+def test_every_shipped_spec_is_known_as_ours():
+    assert {shipped_name(path) for path in shipped_specs().values()} == OURS
 
 
 def test_extending_merges_key_by_key(tmp_path):
