@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from momentbench.harness.errors import SweepFailed as SweepFailed
     from momentbench.harness.errors import SweepStopped as SweepStopped
     from momentbench.harness.errors import UserError as UserError
+    from momentbench.harness.search.optuna_plugins import CurveSampler as CurveSampler
+    from momentbench.harness.search.optuna_plugins import RungPruner as RungPruner
     from momentbench.harness.training.contract import check_model as check_model
     from momentbench.models.base import Batch as Batch
     from momentbench.models.base import DataShape as DataShape
@@ -38,6 +40,7 @@ _EXPORTS = {
     "harness.training.contract": ["check_model"],
     "harness.api.notebook": ["ablate", "leaderboard", "load", "study", "sweep", "trials", "winner"],
     "harness.api.trained": ["Moment", "TrainedModel"],
+    "harness.search.optuna_plugins": ["CurveSampler", "RungPruner"],
     "harness.errors": ["SweepFailed", "SweepStopped", "UserError"],
 }
 __all__ = [name for names in _EXPORTS.values() for name in names]

@@ -48,7 +48,9 @@ def _search_notes(result: Result, winner: Row, split: str) -> list[str]:
     notes, launch = [], result.launch
     if not winner.settings:
         notes.append("The search found nothing better than the recipe.")
-    elif split in winner.difference:
+    elif winner.settings == winner.decoding:
+        notes.append("The search found no better way to train than the recipe. The winner differs only in decoding.")
+    if winner.settings and split in winner.difference:
         gains = (
             f"{metric} {figure(winner.difference[split][metric], signed=True)} ({verdict(winner, split, metric)})"
             for metric in launch.objective
@@ -56,14 +58,21 @@ def _search_notes(result: Result, winner: Row, split: str) -> list[str]:
         notes.append(f"The winner less the recipe, paired: {'; '.join(gains)}.")
     if constraints := launch.spec.get("constraints"):
         notes.append(f"The winner is the best of the trials that keep to the constraints on {', '.join(constraints)}.")
-    for key in result.standings.edges if result.standings else []:
-        value, dimension = (launch.recipe | winner.settings)[key], launch.space[key]
-        low = dimension["above"] or plain(dimension["low"])
-        notes.append(
-            f"The winner's {key}, {plain(value, 3)}, is at an edge of its range ({low} to {plain(dimension['high'])}). "
-            "If the range can be wider, widen it and run again with a larger budget: the trials so far are kept."
-        )
+    if result.standings and result.standings.edges:
+        notes.append(_edge_note(result, winner, result.standings.edges))
     return notes
+
+
+def _edge_note(result: Result, winner: Row, keys: list[str]) -> str:
+    values, places = result.launch.recipe | winner.settings, []
+    for key in keys:
+        dimension = result.launch.space[key]
+        low = dimension["above"] or plain(dimension["low"])
+        places.append(f"{key} is {plain(values[key], 3)}, of {low} to {plain(dimension['high'])}")
+    return (
+        f"The winner lies on an edge of its range: {'; '.join(places)}. "
+        "To look further, widen the range and run again with a larger budget. The trials so far are kept."
+    )
 
 
 def front_table(result: Result) -> Table | None:

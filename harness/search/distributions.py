@@ -2,17 +2,13 @@
 
 import json
 import math
-from collections.abc import Mapping
 from typing import Any
 
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
-from ..settings import Settings
 from ..specs.space import LEAST_ROOM, Dimension
 
 Distribution = CategoricalDistribution | FloatDistribution | IntDistribution
-
-NEAR_AN_EDGE = 0.03  # Of the range's width.
 
 
 def label(choice: Any) -> Any:
@@ -48,30 +44,3 @@ def contains(shape: Distribution, value: Any) -> bool:
         return False
     steps = (value - shape.low) / shape.step if shape.step else 0
     return abs(steps - round(steps)) < 1e-8
-
-
-def edges(space: Mapping[str, Dimension], params: Settings) -> list[str]:
-    """The keys whose value lies on an end of its range, or very near one, so that a wider range may do better.
-
-    Choices have no ends, nor has a key below the one that it lies above. A value well outside its range,
-    as a recipe's may be, is on no edge.
-    """
-    found = []
-    for key, dimension in space.items():
-        value = params.get(key)
-        if dimension.high is None or value is None or not is_number(value) or (dimension.log and value <= 0):
-            continue
-        shape = distribution(dimension)
-        assert not isinstance(shape, CategoricalDistribution)
-        if dimension.above:
-            floor = params.get(dimension.above, 0.0)
-            gap = abs(1 - share_of_room(value, floor, dimension.high))
-        elif shape.single():
-            continue
-        else:
-            scale = math.log if shape.log else float
-            low, high = scale(shape.low), scale(shape.high)
-            gap = min(abs(scale(value) - low), abs(high - scale(value))) / (high - low)
-        if gap <= NEAR_AN_EDGE:
-            found.append(key)
-    return found

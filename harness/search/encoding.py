@@ -30,6 +30,7 @@ class Encoding:
             else:
                 floors = seen.get(dimension.above, [self.recipe.get(dimension.above)]) if dimension.above else []
                 self.axes[key] = RangeAxis(dimension, [*values, *floors])
+        self.ordered = np.array([axis.ordered for axis in self.axes.values()])
         self.encoders: dict[str, NumberEncoder | LabelEncoder] = {key: axis.encoder for key, axis in self.axes.items()}
         for key in dropped:
             distinct = list({label(value): value for value in seen[key]}.values())
@@ -75,6 +76,5 @@ class Encoding:
         centre = self.point(params)
         shape = count, len(centre)
         moved = centre + spread * random.standard_normal(shape)
-        ordered = np.array([axis.ordered for axis in self.axes.values()])
-        redrawn = np.isnan(centre) | (~ordered & (random.random(shape) < 2 * spread))
-        return np.where(redrawn, random.random(shape), np.where(ordered, moved, centre)).clip(0, 1)
+        redrawn = np.isnan(centre) | (~self.ordered & (random.random(shape) < 2 * spread))
+        return np.where(redrawn, random.random(shape), np.where(self.ordered, moved, centre)).clip(0, 1)

@@ -11,10 +11,7 @@ from .observed import Observed, SearchSettings, typical_jitter
 from .rungs import rungs
 
 MOST_TRIALS = 200  # The model's cost grows with the cube of this.
-PIVOT = 0.5
-JITTERS = 1.5
-FIDELITY = 0.3
-LAST = 2
+SHARE_SCALE = 0.25  # Makes a training cut to a fiftieth as far from a whole one as a range's ends are apart.
 
 
 def informative(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
@@ -48,7 +45,7 @@ class ObjectiveModel:
         trials = [*own, *earlier]
         jitter = typical_jitter(trials)
         values = [trial.value for trial in trials]
-        self.median = float(np.quantile(values, PIVOT))
+        self.median = float(np.median(values))
         self.unit = max((max(values) - self.median) / 1.5, 2 * jitter) or self.median - min(values) or 1.0
 
         owners, shares, scores = [], [], []
@@ -59,8 +56,9 @@ class ObjectiveModel:
                 scores.append(score)
         # Another sweep may have had other data or another recipe, so the model learns how far the two agree.
         elsewhere = np.array(owners) >= len(own)
-        inputs = np.column_stack([encoding.inputs_of(trials)[owners], 1 + FIDELITY * np.log(shares), 0.5 * elsewhere])
-        noise = max(JITTERS * jitter / self.unit, 0.05)
+        progress = 1 + SHARE_SCALE * np.log(shares)
+        inputs = np.column_stack([encoding.inputs_of(trials)[owners], progress, 0.5 * elsewhere])
+        noise = max(jitter / self.unit, 0.05)
         self.process = GaussianProcess(inputs, self.warp(np.array(scores)), noise, np.array(owners))
 
     def warp(self, scores: np.ndarray) -> np.ndarray:
@@ -73,9 +71,6 @@ class ObjectiveModel:
     def predict(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the deviation of a full training's warped score, free of noise."""
         return self.process.predict(_at_full_length(inputs))
-
-    def covariance(self, inputs: np.ndarray) -> np.ndarray:
-        return self.process.covariance(_at_full_length(inputs))
 
     def expect(self, inputs: np.ndarray) -> None:
         self.process.expect(_at_full_length(inputs))
@@ -90,6 +85,6 @@ def _checkpoints(trial: Observed, settings: SearchSettings) -> list[tuple[float,
     done = len(trial.curve)
     full = done if trial.state == "complete" else max(done, settings.epochs(trial.params))
     before = [rung for rung in rungs(settings) if 1.5 * rung <= done]
-    epochs = [*before, done][-LAST:]
+    epochs = [*before[-1:], done]
     scores = [(epoch / full, trial.best_so_far[epoch - 1]) for epoch in epochs]
     return [(share, score) for share, score in scores if math.isfinite(score)]

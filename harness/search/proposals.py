@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import erfcx, ndtr
+from scipy.stats import qmc
 
 from .constraints import is_feasible, is_ruled_out
 from .encoding import Columns, Encoding
@@ -15,12 +16,15 @@ from .prospects import Prospects, measured
 from .winners import contenders
 
 OPENING = 5  # Trials that must have reached the first rung before the model is trusted.
+NEAR_RECIPE_EVERY = 3  # Until then, one trial in this many lies near the recipe.
+NEAR = 0.2  # Its typical move in each key, as a share of the range.
+OPENING_REACH = 0.9  # The others spread over this share of each range, around its middle.
 CANDIDATES = 150  # Drawn over the whole space, and then as many again at each of the spreads.
 SPREADS = (0.3, 0.15, 0.07)
-NEAR = 0.2
-LEAST_CHANCE = 0.5
-XI = 0.0
+CURIOSITY = 1.5  # Widens the model's deviations, which a fit to few trials understates.
+CENTRE_PULL, RECIPE_PULL = 12.0, 4.0
 REPEAT = 0.0
+LEAST_CHANCE = 0.5  # Of running and of keeping to the constraints, below which a candidate hardly counts.
 
 
 class Proposer:
@@ -55,7 +59,8 @@ class Proposer:
             columns = self.encoding.draw(points)
             inputs = self.encoding.inputs(columns)
             mean, deviation = model.predict(inputs)
-            merits = log_expected_improvement(mean - target - XI, deviation)
+            merits = log_expected_improvement(mean - target, CURIOSITY * deviation)
+            merits += self._log_plausibility(points)
             chance = self.prospects.log_chance(inputs)
             # Where nothing has run, the gain that the model imagines would outweigh any small chance.
             merits += np.where(chance > math.log(LEAST_CHANCE), chance, 100 * chance)
@@ -74,20 +79,39 @@ class Proposer:
         return self._at(points[merits.argmax()])
 
     def _opening(self) -> Proposal:
-        """In turn, a point far from all tried so far, and one near the recipe."""
-        points = self._uniform()
-        near_recipe = self.number % 2 == 0
-        if near_recipe:
-            points = np.vstack([self.encoding.mutate({}, CANDIDATES, NEAR, self.random), points])
+        """The first of a list of candidates that is new, and about as likely to run as any."""
+        if self.number % NEAR_RECIPE_EVERY == 0:
+            preferred = self.encoding.mutate({}, CANDIDATES, NEAR, self.random)
+        else:
+            preferred = self._evenly_spread(self.number - self.number // NEAR_RECIPE_EVERY - 1)
+        points = np.vstack([preferred, self._uniform()])
         inputs = self.encoding.inputs(self.encoding.draw(points))
-        gaps, chance = self._gaps(inputs), self.prospects.log_chance(inputs)
-        new = np.flatnonzero(gaps > 0)
+        new = np.flatnonzero(self._gaps(inputs) > 0)
         if not len(new):
             return self._repeat(None) or self._at(points[-1])
-        likely = new[chance[new] >= chance[new].max() - math.log(2)]
-        # The farthest of only a few, since the farthest of many is always a corner.
-        few = likely[: 1 if near_recipe else 5]
-        return self._at(points[few[gaps[few].argmax()]])
+        chance = self.prospects.log_chance(inputs[new])
+        likely = new[chance >= chance.max() - math.log(2)]
+        return self._at(points[likely[0]])
+
+    def _evenly_spread(self, index: int) -> np.ndarray:
+        """One point of the sweep's Sobol sequence, as (1, keys)."""
+        sequence = qmc.Sobol(len(self.settings.space), seed=np.random.default_rng(self.settings.seed))
+        point = sequence.random_base2(index.bit_length())[index]
+        return np.where(self.encoding.ordered, 0.5 + OPENING_REACH * (point - 0.5), point)[None]
+
+    def _log_plausibility(self, points: np.ndarray) -> np.ndarray:
+        """People put a range around what they expect, and a recipe is seldom wrong in every key.
+
+        Without that, a model of few trials goes from corner to corner, where it knows least.
+        The belief fades as trials come in, as in πBO (Hvarfner et al., 2022).
+        """
+        is_range = np.array([not dimension.choices for dimension in self.settings.space.values()])
+        off_centre = ((points[:, is_range] - 0.5) ** 2).sum(1)
+        moves = np.nan_to_num(np.abs(points - self.encoding.point({})))
+        half_a_choice = np.array([0.5 / len(d.choices or [None]) for d in self.settings.space.values()])
+        other_choice = np.where(moves > half_a_choice, 0.25, 0.0)  # Counts as a move over half of a range.
+        off_recipe = np.where(self.encoding.ordered, moves**2, other_choice).sum(1)
+        return -(CENTRE_PULL * off_centre + RECIPE_PULL * off_recipe) / len(self.informative)
 
     def _leader(self, model: ObjectiveModel) -> Observed:
         """The trial whose settings promise most, even if it was pruned or belongs to another sweep."""

@@ -6,8 +6,7 @@ from .constraints import FIXED_MEASURES, is_ruled_out, second_score
 from .observed import Observed, SearchSettings, typical_jitter
 
 LATEST = 0.7  # Past this share of its epochs, stopping a trial saves too little.
-MARGIN = 1.0  # How far a trial may trail and still go on, in deviations of an epoch's score.
-MODE = 0
+MARGIN = 0.5  # How far a trial may trail and still go on, in deviations of an epoch's score.
 
 
 def rungs(settings: SearchSettings) -> list[int]:
@@ -36,8 +35,9 @@ def should_prune(trial: Observed, others: Sequence[Observed], settings: SearchSe
     if len(rivals) < places:
         return False
     last_place = sorted((rival.best_so_far[rung - 1] for rival in rivals), reverse=True)[places - 1]
-    own = trial.value if MODE == 0 else trial.best_so_far[rung - 1]
-    return own < last_place and own < last_place - MARGIN * typical_jitter(rivals)
+    if trial.value >= last_place:
+        return False
+    return trial.value < last_place - MARGIN * typical_jitter(rivals)
 
 
 def _competes(other: Observed, trial: Observed, settings: SearchSettings) -> bool:

@@ -11,7 +11,7 @@ from ..records.rows import Row, RowRole, Standings, SweepState
 from ..records.scores import Score, Scoring
 from ..records.trials import cost_of
 from ..splits import TRAIN
-from .distributions import edges
+from .edges import edges
 from .plans import Entry, Plan
 from .prior import prior_row
 from .search_plan import SearchPlan
@@ -28,7 +28,7 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
     front, on_edges = [], []
     if isinstance(plan, SearchPlan) and (winner := plan.winner()):
         front = plan.study.front() if plan.spec.second_objective else []
-        on_edges = edges(plan.spec.search, plan.study.settings.searched(winner.params))
+        on_edges = edges(plan.spec, winner.params)
     state = SweepState.FINISHED
     return Standings(
         launch=plan.launch, time=time.time(), state=state, rows=rows, cost=whole, front=front, edges=on_edges

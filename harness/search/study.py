@@ -7,13 +7,11 @@ import optuna
 
 from . import constraints, winners
 from .classic import ClassicSearch
-from .distributions import edges
-from .export import as_optuna
 from .observed import Observed, Proposal, SearchSettings
 from .proposals import Proposer
 from .rungs import should_prune
 
-__all__ = ["Observed", "Proposal", "SearchSettings", "Study", "edges"]
+__all__ = ["Observed", "Proposal", "SearchSettings", "Study"]
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -111,11 +109,6 @@ class Study:
             return self.ranking()[:1]
         ranked = [self._trials[number] for number in self.ranking()]
         return constraints.front(ranked, self.estimates(), self.settings.second_objective)
-
-    @property
-    def optuna(self) -> optuna.Study:
-        """A copy of this sweep's trials as an Optuna study, with their real values."""
-        return as_optuna(self.settings, self.trials)
 
     def _record(self, trial: Observed) -> None:
         self._trials[trial.number] = trial

@@ -6,7 +6,7 @@ import optuna
 import pytest
 from optuna.trial import TrialState
 
-from momentbench.harness.search.optuna_plugins import CurveSampler, RungPruner
+from momentbench import CurveSampler, RungPruner
 
 
 def loss(params):

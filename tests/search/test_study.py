@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-import optuna
 import pytest
 from search.searching import LR, RECIPE, SPACE, finished, search, settings
 
-from momentbench.harness.search.study import Observed, Study, edges
+from momentbench.harness.search.study import Observed, Study
 from momentbench.harness.specs.space import Dimension
 
 SAMPLERS = ["gp", "tpe", "random", "qmc"]
@@ -39,7 +38,7 @@ def test_numbers_may_have_gaps_and_a_trial_may_open_again(sampler):
     assert not study.follow(replace(failed, state="open"))
     study.follow(finished(4, failed.params))
     assert study.ranking() == [4, 0]
-    assert [trial.user_attrs["number"] for trial in study.optuna.trials] == [0, 4, 9]
+    assert [trial.number for trial in study.trials] == [0, 4, 9]
 
 
 @pytest.mark.parametrize("pruner", ["rungs", "halving"])
@@ -76,19 +75,3 @@ def test_trials_from_another_space_stay_and_may_win(sampler):
     study = search(Study(settings(space, sampler=sampler), before.trials), 4)
     assert all(trial.params.keys() == space.keys() and trial.params["train.lr"] >= 0.05 for trial in study.trials[8:])
     assert study.winner() in range(1, 8)
-
-    exported = study.optuna
-    assert [trial.params["train.lr"] for trial in exported.trials] == [t.params["train.lr"] for t in study.trials]
-    assert exported.trials[1].params["model.width"] == 64
-    assert exported.trials[1].params["model.iou_high"] == before.trials[1].params["model.iou_high"]
-    assert exported.best_value == max(trial.value for trial in study.trials if trial.state == "complete")
-    assert optuna.visualization.plot_slice(exported).data
-
-
-def test_edges():
-    space = SPACE | {"model.layers": Dimension(low=1, high=4)}
-    inside = {"train.lr": 1e-3, "train.schedule": "step", "model.iou_low": 0.3, "model.iou_high": 0.32}
-    assert edges(space, inside | {"model.layers": 2, "train.step_epochs": 15}) == []
-    on_edges = {"train.lr": 1.1e-4, "model.iou_high": 0.99, "model.layers": 4}
-    assert edges(space, inside | on_edges) == list(on_edges)
-    assert edges(space, {"train.lr": 0, "model.layers": None, "model.iou_low": 0.9}) == []

@@ -58,7 +58,7 @@ def test_a_changed_space_keeps_its_trials_through_kills(tmp_path, sampler):
 def test_a_winner_on_an_edge_is_pointed_out(tmp_path):
     spec = toy_spec(tmp_path, enqueue=[{"train.lr": 3e-3}])
     assert any(
-        "train.lr, 0.003, is at an edge" in note
+        "on an edge of its range: train.lr is 0.003" in note
         for note in summary(run_inline(spec, tmp_path, LOW | {"trials": 2})).notes
     )
     assert not any("edge" in note for note in summary(run_inline(spec, tmp_path, LOW | WIDER | {"trials": 2})).notes)
