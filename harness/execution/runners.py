@@ -34,7 +34,7 @@ def run_on_cluster(coordinator: Coordinator, options: Options) -> None:
             prepared = coordinator.preparer.prepare(config.model, config.data)
             check_nodes(request, record, prepared.paths(), list(spec.models().values()))
         coordinator.progress.say(f"Ray is up. Each trial takes {request}.")
-        run_on_ray(coordinator, request, spec.resources.parallel)
+        run_on_ray(coordinator, request, spec.resources.parallel, may_grow=options.cluster is not None)
 
 
 def _user_packages(spec: Spec) -> list[Path]:

@@ -37,8 +37,8 @@ TUNE_SWITCHES = {
 class _Bridge:
     """The coordinator under Tune's trial ids."""
 
-    def __init__(self, coordinator: Coordinator, request: Request, parallel: int | None) -> None:
-        self.coordinator, self.request, self.parallel = coordinator, request, parallel
+    def __init__(self, coordinator: Coordinator, request: Request, parallel: int | None, may_grow: bool) -> None:
+        self.coordinator, self.request, self.parallel, self.may_grow = coordinator, request, parallel, may_grow
         self.error: Exception | None = None
         self._trial_of: dict[str, str] = {}
         self._slots, self._counted = 0, 0.0
@@ -57,10 +57,11 @@ class _Bridge:
             raise
 
     def _limit(self) -> int:
-        """One more than fit, so that a freed actor is reused at once and an autoscaler sees demand."""
+        """As many as fit, since a trial that waits was chosen on old news. One more shows an autoscaler demand."""
         if time.monotonic() - self._counted > 2:
             self._slots, self._counted = sum(map(self.request.slots, live_nodes().values())), time.monotonic()
-        return min(self._slots + 1, self.parallel or self._slots + 1)
+        wanted = self._slots + 1 if self.may_grow else max(self._slots, 1)
+        return min(wanted, self.parallel or wanted)
 
     def suggest(self, tune_id: str) -> Any:
         if len(self.coordinator.active) >= self._limit():
@@ -115,8 +116,8 @@ class _Losses(tune.Callback):
         self.bridge.lost(trial.trial_id, trial.get_pickled_error() or trial.get_error())
 
 
-def run_on_ray(coordinator: Coordinator, request: Request, parallel: int | None) -> None:
-    bridge = _Bridge(coordinator, request, parallel)
+def run_on_ray(coordinator: Coordinator, request: Request, parallel: int | None, may_grow: bool = True) -> None:
+    bridge = _Bridge(coordinator, request, parallel, may_grow)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     with (
         tempfile.TemporaryDirectory(prefix="momentbench-") as storage,
