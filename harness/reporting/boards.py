@@ -137,10 +137,18 @@ def our_boards(results: list[Result]) -> list[Board]:
 
 def _with_each_prior_once(board: Board) -> list[Ours]:
     """Priors differ only if their training labels do. Of equal ones, that with today's intervals stays."""
-    priors: dict[tuple[float, ...], Ours] = {}
-    for listed in sorted((row for row in board.ours if row.is_prior), key=lambda prior: prior.row.old_intervals):
-        priors.setdefault(tuple(round(figure.mean, 6) for figure in listed.row.figures[board.split].values()), listed)
-    return [*(listed for listed in board.ours if not listed.is_prior), *priors.values()]
+    rows: list[Ours] = []
+    places: dict[tuple[float, ...], int] = {}  # Of each prior in `rows`, by its figures.
+    for listed in board.ours:
+        figures = tuple(round(figure.mean, 6) for figure in listed.row.figures[board.split].values())
+        if not listed.is_prior:
+            rows.append(listed)
+        elif figures not in places:
+            places[figures] = len(rows)
+            rows.append(listed)
+        elif rows[places[figures]].row.old_intervals:
+            rows[places[figures]] = listed
+    return rows
 
 
 def _with_one_name_for_labels(rows: list[Ours]) -> list[Ours]:

@@ -72,6 +72,11 @@ class ObjectiveModel:
         """The mean and the deviation of a full training's warped score, free of noise."""
         return self.process.predict(_at_full_length(inputs))
 
+    def shifts(self, inputs: np.ndarray) -> np.ndarray:
+        """[i, j] is how far the estimate of i moves when a new score of j is one deviation above what was expected."""
+        covariance = self.process.covariance(_at_full_length(inputs))
+        return covariance / np.sqrt(np.diag(covariance) + self.process.noise)
+
     def expect(self, inputs: np.ndarray) -> None:
         self.process.expect(_at_full_length(inputs))
 

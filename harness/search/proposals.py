@@ -13,6 +13,7 @@ from .encoding import Columns, Encoding
 from .objective_model import ObjectiveModel, informative, most_telling
 from .observed import Bounds, Observed, Proposal, SearchSettings, trial_seed
 from .prospects import Prospects, measured
+from .repeats import worth_repeating
 from .winners import contenders
 
 OPENING = 5  # Trials that must have reached the first rung before the model is trusted.
@@ -22,8 +23,8 @@ OPENING_REACH = 0.9  # The others spread over this share of each range, around i
 CANDIDATES = 150  # Drawn over the whole space, and then as many again at each of the spreads.
 SPREADS = (0.3, 0.15, 0.07)
 CURIOSITY = 1.5  # Widens the model's deviations, which a fit to few trials understates.
-CENTRE_PULL, RECIPE_PULL = 12.0, 4.0
-REPEAT = 0.0
+CENTRE_PULL, RECIPE_PULL = 12.0, 4.0  # See _log_plausibility.
+CLOSING = 0.2  # The last share of the budget, in which a repeat may take the place of a new trial.
 LEAST_CHANCE = 0.5  # Of running and of keeping to the constraints, below which a candidate hardly counts.
 
 
@@ -47,9 +48,6 @@ class Proposer:
         if len(self.informative) < OPENING:
             return self._opening()
         model = ObjectiveModel(self.settings, self.encoding, self.trials, self.earlier)
-        remaining = left if trials_left is None else trials_left
-        if remaining is not None and remaining <= REPEAT and (repeat := self._repeat(model)):
-            return repeat
         leader, target = self._leader(model), self._score_to_beat(model)
         # A trial under way will soon show what its place is worth, and one that failed never will.
         if unanswered := [trial for trial in self.trials if trial.state in ("open", "failed")]:
@@ -76,7 +74,18 @@ class Proposer:
             centre = self._at(points[merits.argmax()]).params
         if merits.max() == -np.inf and (repeat := self._repeat(model)):
             return repeat
-        return self._at(points[merits.argmax()])
+        best = points[merits.argmax()]
+        if self._is_closing(left, trials_left):
+            candidate = self.encoding.inputs(self.encoding.draw(best[None]))
+            if chosen := worth_repeating(model, self.encoding, contenders(self.trials, self.settings), candidate):
+                return Proposal(chosen.params, chosen.number)
+        return self._at(best)
+
+    def _is_closing(self, left: float | None, trials_left: int | None) -> bool:
+        if trials_left is not None and trials_left <= CLOSING * (trials_left + len(self.trials)):
+            return True
+        spent = sum(len(trial.curve) for trial in self.trials) / self.settings.epochs()
+        return left is not None and left <= CLOSING * (left + spent)
 
     def _opening(self) -> Proposal:
         """The first of a list of candidates that is new, and about as likely to run as any."""

@@ -28,8 +28,9 @@ class VLGNet(Model):
             "video_groups": 4, "video_group_width": 8, "matching_groups": 4, "matching_group_width": 8,
             "video_blocks": 1, "lstm_layers": 1, "syntax_layers": 1, "gtad_checkpoint": None,
         },
-        "train": {"lr": 3e-3, "batch_size": 16},
+        "train": {"lr": 1e-3, "batch_size": 16},  # The paper's rate, which the demo's search can better.
         "search": {
+            "train.lr": {"low": 5e-4, "high": 2e-2, "log": True},
             "model.video_blocks": {"low": 1, "high": 2},
             "model.lstm_layers": {"low": 1, "high": 2},
             "model.syntax_layers": {"low": 1, "high": 2},

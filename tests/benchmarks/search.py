@@ -78,12 +78,12 @@ def replay(study, train, workers, budget):
         running = still_running
 
 
-def regret(surrogate, task, recipe, seed, search, setting):
+def regret(surrogate, task, recipe, seed, search, setting, noisiness=0.1):
     gap = task["top"] - task["median"]
 
     def train(number, params):
         random = np.random.default_rng([seed, number, 1])
-        noise = 0.1 * gap * (random.standard_normal() + random.standard_normal(EPOCHS) / 2)
+        noise = noisiness * gap * (random.standard_normal() + random.standard_normal(EPOCHS) / 2)
         return (surrogate.curve(task, params) + noise).tolist()
 
     study = Study(SearchSettings(SPACE, recipe | {"train.epochs": EPOCHS}, seed, **search), [])

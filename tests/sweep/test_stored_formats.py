@@ -38,16 +38,16 @@ def means(row):
     return {(split, metric): value["mean"] for split, found in figures.items() for metric, value in found.items()}
 
 
+def identity(row):
+    return row["name"], row["role"], row["dataset"], bool(row["test"])
+
+
 def test_rows_keep_their_keys_figures_and_order(results, capsys):
     rows, before = call_json(capsys, "leaderboard", "--format", "json", "--results", results), EXPECTED["leaderboard"]
     assert [row["name"] for row in rows if row["test"]] == [row["name"] for row in before if row["test"]]
     corrected = {"val", "test", "difference", "trials", "epochs", "device_seconds", "failed", "times_tested", "sweep"}
     for old in before:
-        (new,) = [
-            r
-            for r in rows
-            if all(r[key] == old[key] for key in ("name", "dataset")) and bool(r["test"]) == bool(old["test"])
-        ]
+        (new,) = [row for row in rows if identity(row) == identity(old)]
         assert old.keys() <= new.keys() and means(new) == pytest.approx(means(old))
         assert all(new[key] == old[key] for key in old.keys() - corrected)
         assert new["epochs"] >= old["epochs"] and new["trials"] >= old["trials"]
