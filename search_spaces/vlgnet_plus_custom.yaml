@@ -1,15 +1,16 @@
-# The same recipe with our contrastive addition, which learns faster and so gets wider ranges.
+# The same recipe with our contrastive addition, and a wider search.
 extends: vlgnet_custom
 model: {name: vlgnet_plus}
 search:
-  train.lr: {low: 2e-3, high: 1.6e-2, log: true}
-  train.average: [null, 0.98]
-  model.contrastive_weight: {low: 0.03, high: 2.0, log: true}
-  model.hidden_size: [64, 128]
-  model.video_blocks: {low: 0, high: 2}
-  model.iou_low: {low: 0.0, high: 0.4}
-  model.iou_high: {above: model.iou_low, high: 0.9}
-  model.true_neighbours: null
+  train.batch_size: [8, 16]
+  train.lr: {low: 1e-3, high: 5e-3, log: true}
+  train.average: [0.98, 0.995]
+  model.contrastive_weight: {low: 0.02, high: 0.4, log: true}
+  model.video_blocks: [1, 2]
+  model.scorer_layers: [1, 2]
+  model.video_dropout: [0.0, 0.1]
+  model.iou_low: {low: 0.1, high: 0.45}
+  model.iou_high: {above: model.iou_low, high: 1.0}
   model.tied_blocks: null
-budget: 20x
-pruner: {min_epochs: 10}
+budget: 18x
+pruner: {min_epochs: 12}

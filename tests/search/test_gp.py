@@ -128,6 +128,22 @@ def test_a_space_that_is_used_up_is_repeated_and_repeats_decide():
     assert [study.trials[number].params["train.schedule"] for number in study.ranking()] == ["step", "cosine", "flat"]
 
 
+def test_the_end_of_a_noisy_search_goes_to_repeats_of_its_contenders():
+    space = {"model.a": Dimension(low=0.0, high=1.0)}
+    repeats = {"early": [], "late": []}
+    for seed in range(8):
+        random, trials = np.random.default_rng(seed), []
+        for number, value in enumerate(np.linspace(0, 1, 12).tolist()):
+            trial = finished(number, {"model.a": value}, 30 - 40 * (value - 0.5) ** 2 + random.normal(0, 2))
+            trials.append(replace(trial, curve=(trial.curve + random.normal(0, 2, 10)).tolist()))
+        study = Study(settings(space, recipe=RECIPE | {"model.a": 0.0}, seed=seed), trials)
+        for when, left in (("early", 50.0), ("late", 1.0)):
+            if (proposal := study.ask(12, left)).repeats is not None:
+                repeats[when].append(proposal)
+                assert proposal.params == trials[proposal.repeats].params
+    assert repeats["late"] and not repeats["early"]
+
+
 @pytest.mark.parametrize("curve", [[0.0] * 10, [math.nan, 1.0] * 5, [1e9] * 10])
 def test_flat_curves_and_a_recipe_with_no_place_in_a_range(curve):
     space = {"train.decay": Dimension(low=1e-5, high=0.1, log=True), "train.clip": Dimension(low=0.5, high=5.0)}
