@@ -16,6 +16,7 @@ def forget_users_modules(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
     sys.modules.pop("toy", None)
+    sys.modules.pop("unlucky", None)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,8 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.parse
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -68,8 +70,6 @@ def free_port():
 
 
 def answers(port):
-    import urllib.request
-
     with contextlib.suppress(OSError):
         return urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=2).status == 200
 
@@ -89,6 +89,16 @@ def toy_spec(folder, name="toy", model=(), **more):
         "search": {"train.lr": {"low": 1e-3, "high": 1e-1, "log": True}},
     }
     return write_spec(folder, name, **content | more)
+
+
+def unlucky_spec(folder, model=(), **more):
+    """Likewise, for tests/plugins/unlucky.py."""
+    (folder / "unlucky.py").write_bytes((PLUGINS / "unlucky.py").read_bytes())
+    return toy_spec(folder, model={"name": "unlucky:Unlucky", **dict(model)}, **more)
+
+
+def histories(folder):
+    return {(trial.group, str(trial.params), trial.seed): without_times(trial.history) for trial in all_trials(folder)}
 
 
 def without_times(history):
@@ -194,7 +204,7 @@ def assert_mlflow_mirrors(folder, uri=None):
     """Each trial once, each metric point once, and nothing left running."""
     from mlflow import MlflowClient
 
-    client = MlflowClient(uri or f"sqlite:///{folder.path.parent}/mlflow.db")
+    client = MlflowClient(uri or f"sqlite:///{urllib.parse.quote(str(folder.path.parent))}/mlflow.db")
     runs = client.search_runs(
         [experiment.experiment_id for experiment in client.search_experiments()], max_results=5000
     )
@@ -235,9 +245,9 @@ def alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
 
 
-def mlflow_server(folder, port):
+def mlflow_server(folder, port, database=None):
     arguments = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    arguments += ["--backend-store-uri", f"sqlite:///{folder}/server.db"]
+    arguments += ["--backend-store-uri", database or f"sqlite:///{folder}/server.db"]
     return running(
         arguments, folder / "server.log", cwd=folder, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     )

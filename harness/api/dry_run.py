@@ -14,6 +14,7 @@ from ..execution.checks import check_launch, check_test_split
 from ..execution.cluster import connected
 from ..execution.launch import Order, open_data
 from ..execution.resources import Node, no_node_fits, request_for, usable_cores
+from ..execution.runners import user_packages
 from ..files import digest
 from ..reporting.tracking.address import tracking_uri
 from ..specs.spec import Spec
@@ -74,7 +75,7 @@ def _work(order: Order) -> str:
 
 def _checked_resources(order: Order) -> str:
     wanted, options = order.spec.resources, order.options
-    nodes = _nodes(options.cluster)
+    nodes = _checked_nodes(order)
     request = request_for(wanted, nodes)
     slots = sum(map(request.slots, nodes))
     if not slots and not options.wait_for_nodes:
@@ -82,10 +83,13 @@ def _checked_resources(order: Order) -> str:
     return f"{request} a trial, {min(slots, wanted.parallel or slots)} at once on {options.cluster or 'this machine'}"
 
 
-def _nodes(cluster: str | None) -> list[Node]:
+def _checked_nodes(order: Order) -> list[Node]:
+    spec, cluster = order.spec, order.options.cluster
     if cluster is None:
         return [{"CPU": float(usable_cores()), "GPU": float(torch.cuda.device_count())}]
-    with connected(cluster, []):
-        from ..execution.preflight import live_nodes
+    with connected(cluster, user_packages(spec)):
+        from ..execution.preflight import check_nodes, live_nodes
 
-        return list(live_nodes().values())
+        nodes = list(live_nodes().values())
+        check_nodes(request_for(spec.resources, nodes), spec.resources, list(spec.models().values()), spec.variables())
+        return nodes

@@ -1,12 +1,14 @@
 """The public functions. Their arguments are the commands' options."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import optuna
 import pandas as pd
 
+from ..execution import STALL_SECONDS
 from ..execution.launch import Options, Order
 from ..records.folder import SweepFolder
 from ..records.results import read_result
@@ -37,6 +39,8 @@ def sweep(
     address: str | None = None,
     tracking_uri: str | None = None,
     accept_source_change: bool = False,
+    retry_failed: bool = False,
+    stall_timeout: float = STALL_SECONDS,
 ) -> pd.DataFrame:
     """Run or resume a sweep, and return its rows.
 
@@ -57,11 +61,14 @@ def sweep(
         address: A Ray cluster's HOST:PORT. By default Ray starts here.
         tracking_uri: An MLflow server, or sqlite:///PATH.
         accept_source_change: Go on although your model's code has changed.
+        retry_failed: Run the trials that have failed again.
+        stall_timeout: Give up on a worker that makes no step for this many seconds. 0 waits for ever.
 
     Example:
         >>> rows = momentbench.sweep("viga_custom", budget="10x", test=False, data="kitchen")
     """
     options = _options(results, data, cache, demo, address, tracking_uri, accept_source_change)
+    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
     points = [dict(point) for point in enqueue] if enqueue else None
     settings = _with(overrides, trials=trials, budget=budget, enqueue=points, start_from=start_from, seeds=seeds)
     return _run(plan_launch("sweep", str(spec), settings, options, name, test=test))
@@ -83,9 +90,12 @@ def ablate(
     address: str | None = None,
     tracking_uri: str | None = None,
     accept_source_change: bool = False,
+    retry_failed: bool = False,
+    stall_timeout: float = STALL_SECONDS,
 ) -> pd.DataFrame:
     """Run or resume a grid, and return its rows, with their paired differences from the baseline."""
     options = _options(results, data, cache, demo, address, tracking_uri, accept_source_change)
+    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
     settings, other = _with(overrides, seeds=seeds), str(base) if base else None
     return _run(plan_launch("ablate", str(spec), settings, options, name, other, winner, test))
 

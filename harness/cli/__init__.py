@@ -24,6 +24,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "leaderboard": results.leaderboard,
     "trials": trials.trials,
     "winner": trials.winner,
+    "logs": trials.logs,
     "report": results.report,
     "ui": results.ui,
     "predict": results.predict,

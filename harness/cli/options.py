@@ -35,6 +35,10 @@ Cpus = Annotated[float | None, Option(help="CPUs for each trial.")]
 Gpus = Annotated[float | None, Option(help="GPUs for each trial: 0, 1, or a fraction such as 0.25.")]
 Parallel = Annotated[int | None, Option(min=1, help="The most trials at once.")]
 WaitForNodes = Annotated[float, Option(min=0, help="Seconds to wait for an autoscaler to add a node that fits.")]
+RetryFailed = Annotated[bool, Option("--retry-failed", help="Run the trials that have failed again.")]
+StallTimeout = Annotated[
+    float, Option(min=0, metavar="SECONDS", help="Give up on a worker that makes no step for this long. 0: never.")
+]
 
 RESULTS = Path("results")
 

@@ -3,12 +3,14 @@
 import shlex
 import signal
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
 from ..console import say
 from ..errors import SweepStopped
+from ..execution import STALL_SECONDS
 from ..settings import short_settings
 from . import options as o
 
@@ -48,6 +50,8 @@ def sweep(
     wait_for_nodes: o.WaitForNodes = 0,
     tracking_uri: o.TrackingUri = None,
     accept_source_change: o.AcceptSource = False,
+    retry_failed: o.RetryFailed = False,
+    stall_timeout: o.StallTimeout = STALL_SECONDS,
 ) -> None:
     """Search, retrain the winner and the recipe on fresh seeds, and test them once. Run again, it resumes."""
     from ..api.running import plan_launch
@@ -58,6 +62,7 @@ def sweep(
     settings = _settings(overrides, cpus, gpus, parallel, hours=hours, trials=trials, budget=budget, seeds=seeds)
     settings |= {key: value for key, value in {"enqueue": points, "start_from": start_from}.items() if value}
     options = Options(results, data, cache, demo, address, wait_for_nodes, tracking_uri, accept_source_change)
+    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
     _run(plan_launch("sweep", spec, settings, options, name, test=not no_test), dry_run)
 
 
@@ -81,6 +86,8 @@ def ablate(
     wait_for_nodes: o.WaitForNodes = 0,
     tracking_uri: o.TrackingUri = None,
     accept_source_change: o.AcceptSource = False,
+    retry_failed: o.RetryFailed = False,
+    stall_timeout: o.StallTimeout = STALL_SECONDS,
 ) -> None:
     """Train every cell of a grid on the same seeds, and compare each with the baseline."""
     from ..api.running import plan_launch
@@ -88,6 +95,7 @@ def ablate(
 
     settings = _settings(overrides, cpus, gpus, parallel, seeds=seeds)
     options = Options(results, data, cache, demo, address, wait_for_nodes, tracking_uri, accept_source_change)
+    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
     _run(plan_launch("ablate", spec, settings, options, name, base, winner, test), dry_run)
 
 
@@ -104,12 +112,14 @@ def train(
     dry_run: o.DryRun = False,
     tracking_uri: o.TrackingUri = None,
     accept_source_change: o.AcceptSource = False,
+    retry_failed: o.RetryFailed = False,
 ) -> None:
     """Train the spec's recipe once, in this process, without Ray."""
     from ..api.running import plan_launch
     from ..execution.launch import Options
 
     options = Options(results, data, cache, demo, tracking_uri=tracking_uri, accept_source_change=accept_source_change)
+    options = replace(options, retry_failed=retry_failed)
     _run(plan_launch("train", spec, _settings(overrides), options, name, test=test), dry_run, device)
 
 

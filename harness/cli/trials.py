@@ -1,10 +1,10 @@
-"""trials and winner."""
+"""trials, winner and logs."""
 
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from . import options as o
 
@@ -49,3 +49,21 @@ def winner(
     else:
         write_text(output, text)
         print(output)
+
+
+def logs(
+    name: o.SweepName,
+    trial: Annotated[str | None, Argument(help="A trial's number, or retrains/NUMBER. Default: all.")] = None,
+    results: o.Results = o.RESULTS,
+) -> None:
+    """Print what a sweep's trials printed, and their tracebacks."""
+    from ..console import say
+    from ..records.folder import SweepFolder
+    from ..reporting.logs import log_lines
+
+    silent = True
+    for line in log_lines(SweepFolder.open(results, name), trial):
+        print(line)
+        silent = False
+    if silent:
+        say("Nothing was printed, and nothing failed.")

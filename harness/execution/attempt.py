@@ -8,7 +8,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -16,16 +16,17 @@ from momentbench.models.base import Model
 
 from ..data.batches import SplitData
 from ..records.training import Epoch, Facts, Outcome, Start, State, TrialProgress
-from ..records.trials import WEIGHTS, attempts, checkpoints
+from ..records.trials import WEIGHTS, attempts, checkpoint_name
 from ..specs.spec import run_config
 from ..splits import Role, splits_with
-from ..training import checkpoints as stored
 from ..training.device import describe
 from ..training.evaluate import Diverged
 from ..training.scoring import latency, score
 from ..training.trainer import Trainer
 from .jobs import Job, Report, Scored
+from .storage import Storage
 
+REPORT_SECONDS = 5.0  # A longer epoch pauses this often, to report and perhaps to save.
 CHECKPOINT_SHARE = 0.05  # The most of a trial's time that checkpoints take.
 _STORAGE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.ESTALE)
 
@@ -33,38 +34,42 @@ OnStep = Callable[[int, int], None]
 
 
 class Attempt:
-    def __init__(self, job: Job, device: torch.device, gpu_share: float = 1.0) -> None:
+    def __init__(self, job: Job, device: torch.device, gpu_share: float = 1.0, storage: Storage | None = None) -> None:
         self.job, self.device, self.gpu_share = job, device, gpu_share
+        self.storage = storage or Storage()
         self.trainer: Trainer | None = None
         self._facts: Facts | None = None
         self._started, self._trained = False, not job.trains
+        self._checkpoints = list(job.checkpoints)
         self._next_checkpoint = 0.0
 
-    def advance(self, on_step: OnStep | None = None) -> Report:
-        """The next step of the job."""
+    def advance(self, on_step: OnStep | None = None, seconds: float = REPORT_SECONDS) -> Report:
+        """The next step of the job. Training returns at an epoch's end, or sooner once `seconds` have passed."""
         try:
-            if attempts(self.job.attempt.parent)[-1] != self.job.attempt:
+            if any(attempt > self.job.attempt for attempt in attempts(self.job.attempt.parent)):
                 return Report(over=True)  # This worker was given up for dead.
             if not self._started:
                 return self._start()
             with self.job.code.running() as kind:
-                return self._score(kind) if self._trained else self._train(kind, on_step)
-        except Exception as error:
+                return self._score(kind) if self._trained else self._train(kind, on_step, seconds)
+        except (Exception, SystemExit) as error:
             self.trainer = None
-            return Report(over=True, fault=cause_of(error))
+            return Report(over=True, fault=cause_of(error), traceback=traceback.format_exc())
 
     def _start(self) -> Report:
         self._started = True
         host, code = socket.gethostname(), self.job.code.checksum()
         return Report(start=Start(launch=self.job.launch, host=host, pid=os.getpid(), time=time.time(), code=code))
 
-    def _train(self, kind: type[Model], on_step: OnStep | None) -> Report:
+    def _train(self, kind: type[Model], on_step: OnStep | None, seconds: float) -> Report:
+        checkpoint = None if self.trainer else self._newest_checkpoint()
         try:
-            trainer = self.trainer = self.trainer or self._resume(kind)
+            trainer = self.trainer = self.trainer or self._resume(kind, checkpoint)
             if not trainer.finished:
-                trainer.run_epoch(on_step)
-            self._facts = self._facts or self._measure(trainer)
-        except Exception as error:
+                trainer.run_for(seconds, on_step)
+            if self._facts is None and not trainer.paused:
+                self._facts = self._measure(trainer)
+        except (Exception, SystemExit) as error:
             if isinstance(error, OSError) and error.errno in _STORAGE_FAULTS:
                 raise
             outcome = self._outcome(
@@ -74,8 +79,10 @@ class Attempt:
             return Report(over=True, outcome=outcome)
         if not trainer.finished:
             self._checkpoint(trainer)
+            if trainer.paused:
+                return Report()
             return Report(progress=TrialProgress(history=self._history(), facts=self._facts))
-        stored.save(self.job.attempt / WEIGHTS, trainer.best_weights)
+        self.storage.save(self.job.attempt / WEIGHTS, trainer.best_weights)
         outcome = self._outcome(State.COMPLETE)
         self.trainer, self._trained = None, True
         return Report(over=not self.job.scorings, outcome=outcome)
@@ -97,29 +104,31 @@ class Attempt:
             latency=latency(trainer.learner.scored, data),
         )
 
-    def _resume(self, kind: type[Model]) -> Trainer:
+    def _newest_checkpoint(self) -> dict[str, Any] | None:
+        """Of those that are not damaged."""
+        return next(filter(None, map(self.storage.load, reversed(self._checkpoints))), None)
+
+    def _resume(self, kind: type[Model], checkpoint: dict[str, Any] | None) -> Trainer:
         job = self.job
         config = run_config(kind, job.settings, job.objective)
         trainer = Trainer(config, job.prepared, job.seed, self.device, self.gpu_share)
-        for path in reversed(self._checkpoints()):
-            if (state := stored.load(path)) is not None:
-                trainer.restore(state)
-                break
+        if checkpoint is not None:
+            trainer.restore(checkpoint)
         return trainer
 
-    def _checkpoints(self) -> list[Path]:
-        return checkpoints([attempt for attempt in attempts(self.job.attempt.parent) if attempt <= self.job.attempt])
-
     def _checkpoint(self, trainer: Trainer) -> None:
-        if (started := time.monotonic()) >= self._next_checkpoint:
-            stored.save(self.job.attempt / f"epoch-{len(trainer.history):06}.pt", trainer.state())
-            for path in self._checkpoints()[:-2]:
-                path.unlink(missing_ok=True)
-            self._next_checkpoint = started + (time.monotonic() - started) / CHECKPOINT_SHARE
+        if (started := time.monotonic()) < self._next_checkpoint:
+            return
+        path = self.job.attempt / checkpoint_name(len(trainer.history), trainer.paused.steps if trainer.paused else 0)
+        self.storage.save(path, trainer.state())
+        self._checkpoints.append(path)
+        while len(self._checkpoints) > 2:
+            self.storage.remove(self._checkpoints.pop(0))
+        self._next_checkpoint = started + (time.monotonic() - started) / CHECKPOINT_SHARE
 
     def _score(self, kind: type[Model]) -> Report:
         job, scored = self.job, []
-        weights = stored.load(job.attempt / WEIGHTS) or {}
+        weights = self.storage.load(job.attempt / WEIGHTS) or {}
         for scoring in job.scorings:
             config = run_config(kind, job.settings | scoring.decoding, job.objective)
             model = config.build_model(job.prepared.shape)

@@ -1,5 +1,6 @@
 """All that a launch checks before it records or trains anything. `--dry-run` makes the same checks."""
 
+import os
 import re
 import time
 from dataclasses import dataclass
@@ -44,6 +45,8 @@ def check_test_split(order: Order, dataset: Dataset) -> None:
 
 def check_launch(order: Order, preparer: Preparer) -> Checked:
     spec, folder = order.spec, order.folder
+    if unset := [name for name in spec.environment if name not in os.environ]:
+        raise UserError(f"environment: set {', '.join(unset)} in this shell, or take it out of the spec.")
     code = _code_records(spec, folder)
     changed = _changed_models(folder, code) if folder.exists else []
     if order.command == "train" and (folder.trial_records(RETRAINS) or len(folder.trial_records(SEARCH)) > 1):
@@ -119,7 +122,7 @@ def _check_model(spec: Spec, prepared: Prepared) -> None:
     try:
         with spec.code(spec.model["name"]).running():
             spec.run_config().build_model(prepared.shape).warm_start()
-    except ValueError as error:
+    except (ValueError, SystemExit) as error:
         raise UserError(f"The model cannot start: {error}.") from None
     except Exception as error:
         say(f"Warning: the recipe's model cannot be built here ({cause_of(error)}).")

@@ -28,6 +28,7 @@ QUIET = {
 }
 # Without this, Ray finds its address with a socket aimed at a public server, and listens there.
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+LONGEST_TMPDIR = 32  # A socket's path may have 103 bytes, or 107 on Linux, and Ray adds up to 68.
 
 
 @contextmanager
@@ -60,6 +61,8 @@ def _start(user_code: list[Path]) -> None:
     os.environ["PYTHONPATH"] = python_path(*(path.parent for path in user_code))
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # Else Ray writes one under ~/.ray.
     os.environ.setdefault("RAY_worker_niceness", "0")  # At Ray's default, any other busy program starves the trials.
+    if len(os.fsencode(os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR", ""))) > LONGEST_TMPDIR:
+        os.environ["RAY_TMPDIR"] = "/tmp"
     # The API server asks cloud metadata addresses where it runs, whatever the settings, and we need none.
     with patch.object(Node, "start_api_server"):
         ray.init(

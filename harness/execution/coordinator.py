@@ -1,6 +1,8 @@
 """The driver's side of trials: hand out jobs, record what they report, and deal with those that are lost."""
 
+import shlex
 import time
+from contextlib import suppress
 from itertools import islice
 
 from ..data.prepared import Preparer
@@ -12,10 +14,13 @@ from ..search.plans import Plan, Task
 from ..specs.spec import Spec
 from ..specs.stored import spec_as_trained
 from ..training import checkpoints as stored
-from .jobs import Job, Report
+from .jobs import Job, Place, Report
+from .places import Places
 from .progress import Progress
 
+STALLED = "stalled"
 MAX_LOSSES = 3  # Workers that may die under a trial in a row, with no new checkpoint between them.
+MAX_STALLS = 2  # Fewer, since each takes long.
 EARLY_FAILURES = 5
 
 
@@ -23,6 +28,7 @@ class Coordinator:
     def __init__(self, plan: Plan, preparer: Preparer, progress: Progress) -> None:
         self.plan, self.preparer, self.progress = plan, preparer, progress
         self.active: dict[str, Trial] = {}
+        self.places = Places()
         self._jobs: dict[str, Job] = {}  # Of the active trials.
         self._losses: dict[str, tuple[list[str], int]] = {}
         self._started: dict[str, Trial] = {}
@@ -59,6 +65,7 @@ class Coordinator:
             config = spec.run_config(trial.params)
         except UserError as error:  # Each range is valid, but not this combination.
             self._end(trial, State.FAILED, f"invalid settings: {error}", own_fault=True)
+            self._stop_if_hopeless()
             return None
         test = any(scoring.split in self.plan.dataset.report_splits for scoring in task.scorings)
         return Job(
@@ -72,6 +79,7 @@ class Coordinator:
             prepared=self.preparer.prepare(config.model, config.data, test),
             trains=not trial.outcome,
             scorings=task.scorings,
+            checkpoints=checkpoints(trial.attempts),
         )
 
     def _spec_for_scoring(self, task: Task) -> Spec | None:
@@ -92,7 +100,12 @@ class Coordinator:
     def on_report(self, trial_id: str, report: Report) -> bool:
         """Whether the job is over."""
         trial = self.active[trial_id]
+        if report.unfit:
+            self.on_lost(trial_id, report.unfit, False, report.place)
+            return True
         if report.fault:
+            with suppress(OSError):  # The fault may be a full disk.
+                trial.write_loss(report.fault, report.traceback)
             raise SweepStopped(f"{trial.label} could not go on: {report.fault}")
         if report.start:
             self._on_start(trial, report.start)
@@ -108,7 +121,14 @@ class Coordinator:
                 self._end(trial, State.PRUNED, f"behind other trials after epoch {len(trial.history)}")
             else:
                 self.progress.epoch(trial, self.active)
-        return trial_id not in self.active
+        over = trial_id not in self.active
+        if over and trial.outcome:
+            self._judge(report.place, trial, went_well=not trial.failed)
+        return over
+
+    def hand_back(self, trial_id: str) -> None:
+        """The job was not begun, and is for another worker."""
+        self._release(self.active[trial_id])
 
     def _on_start(self, trial: Trial, start: Start) -> None:
         job = self._jobs[trial.id]
@@ -120,25 +140,42 @@ class Coordinator:
         if job.trains:
             trial.write_start(start)
 
-    def on_lost(self, trial_id: str, cause: str, out_of_memory: bool) -> None:
-        """The job's worker or node died. The trial goes on elsewhere, unless that keeps happening."""
+    def on_lost(
+        self, trial_id: str, cause: str, own_fault: bool, place: Place | None = None, details: str | None = None
+    ) -> None:
+        """The job's worker or node is gone. The trial goes on elsewhere, unless it is to blame or keeps losing."""
         trial = self.active[trial_id]
         saved = [path.name for path in checkpoints(trial.attempts)[-1:]]
         before, count = self._losses.get(trial_id, (saved, 0))
         count = count + 1 if before == saved else 1
         self._losses[trial_id] = saved, count
+        trial.write_loss(cause, details)
         if trial.outcome:
             if count >= MAX_LOSSES:
                 raise SweepStopped(f"Scoring {trial.label} lost {count} workers: {cause}")
             self._release(trial)
-        elif out_of_memory:
-            self._end(trial, State.FAILED, f"out of memory: {cause}")
-        elif count >= MAX_LOSSES:
+        elif own_fault:
+            self._end(trial, State.FAILED, cause, own_fault=True)
+        elif count >= (MAX_STALLS if cause.startswith(STALLED) else MAX_LOSSES):
             self._end(trial, State.FAILED, f"lost {count} workers: {cause}", own_fault=False)
         else:
-            trial.write_loss(cause)
-            self.progress.say(f"{trial.label} lost its worker, and will resume.")
+            self.progress.say(f"{trial.label} lost its worker ({cause:.100}), and will resume.")
             self._release(trial)
+        self._judge(place, trial, went_well=False)
+
+    def _judge(self, place: Place | None, trial: Trial, went_well: bool) -> None:
+        """Count a job's end for or against its place, and run again what a bad place has failed."""
+        if place is not None and went_well:
+            self.places.succeeded(place)
+        elif place is not None and (wronged := self.places.failed(place, trial.id)):
+            start = trial.start()
+            where = (start.host if start else f"node {place.node:.8}") + (f", GPU {place.gpus}" if place.gpus else "")
+            self.progress.say(f"Trials keep failing on {where}. They run again elsewhere, and it gets no more.")
+            for other in (self._started[name] for name in sorted(wronged) if name in self._started):
+                self._losses.pop(other.id, None)
+                if other.failed:
+                    self.plan.train_again(other)
+        self._stop_if_hopeless()
 
     def _end(self, trial: Trial, state: State, cause: str, own_fault: bool | None = None) -> None:
         self._release(trial)
@@ -152,7 +189,6 @@ class Coordinator:
         trial.drop_checkpoints()
         self.plan.follow(trial)
         self.progress.ended(trial, self.active)
-        self._stop_if_hopeless()
 
     def _release(self, trial: Trial) -> None:
         del self.active[trial.id]
@@ -163,10 +199,13 @@ class Coordinator:
         first = list(islice(self._started.values(), EARLY_FAILURES))
         all_failed = len(first) == EARLY_FAILURES and all(trial.failed for trial in first)
         if all_failed and not any(trial.complete for trial in self.plan.trials[SEARCH]):
-            raise SweepFailed(f"The first {EARLY_FAILURES} trials all failed.\n{failures(first)}")
+            raise SweepFailed(
+                f"The first {EARLY_FAILURES} trials all failed.\n{failures(first, self.plan.folder.name)}"
+            )
 
 
-def failures(trials: list[Trial]) -> str:
+def failures(trials: list[Trial], name: str) -> str:
     failed = [trial for trial in trials if trial.failed][:EARLY_FAILURES]
     lines = [f"  {trial.label}: {trial.cause}" for trial in failed]
-    return "\n".join([*lines, f"The full record is in {failed[0].attempts[-1] / 'outcome.json'}"] if failed else [])
+    hint = f"`logs {shlex.quote(name)}` shows their output and tracebacks. Once it is mended, pass --retry-failed."
+    return "\n".join([*lines, hint] if failed else [])

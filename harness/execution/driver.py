@@ -42,8 +42,11 @@ def drive(order: Order, mirror: Mirror, runner: Runner) -> None:
                 checked = check_launch(order, preparer)
                 if not checked.replaces_run:
                     launch = _record(order, checked, dataset)
+                    plan = PLANS[order.command](folder, checked.spec, launch, order.test)
+                    if order.options.retry_failed:
+                        say(f"{plan.retry_failed()} failed trial(s) will run again.")
                     with mirror(folder):
-                        _run(PLANS[order.command](folder, checked.spec, launch, order.test), preparer, runner)
+                        _run(plan, preparer, runner)
                     return
                 _set_aside(folder)
 
@@ -115,8 +118,8 @@ def _failure(plan: Plan) -> str | None:
     if any(trial.complete for entry in judged for trial in entry.trials):
         return None
     if judged and judged[0].role is RowRole.WINNER:
-        return f"Every retraining of the winner failed.\n{failures(judged[0].trials)}"
+        return f"Every retraining of the winner failed.\n{failures(judged[0].trials, plan.folder.name)}"
     if not judged and any(trial.complete for trial in searched):
         limits = "; ".join(f"{name} {bounds}" for name, bounds in plan.spec.constraints.items())
         return f"No complete trial keeps to the constraints ({limits}). Loosen them, or give a larger budget."
-    return f"Every trial failed.\n{failures(searched)}"
+    return f"Every trial failed.\n{failures(searched, plan.folder.name)}"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ..code.registry import ModelCode
 from ..data.prepared import Prepared
@@ -24,6 +25,14 @@ class Job:
     prepared: Prepared
     trains: bool  # Otherwise the attempt has its weights, and only scorings are left.
     scorings: list[Scoring]
+    checkpoints: list[Path]  # Of the trial's earlier attempts, oldest first.
+
+
+class Place(NamedTuple):
+    """Where a worker runs, as Ray names it."""
+
+    node: str
+    gpus: str
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Scored:
 
 @dataclass(frozen=True)
 class Report:
-    """One step of a job: its start, an epoch, the end of training, or its scores."""
+    """One step of a job: its start, an epoch, the end of training, or its scores. An empty one is a sign of life."""
 
     over: bool = False
     start: Start | None = None
@@ -43,6 +52,10 @@ class Report:
     outcome: Outcome | None = None
     scored: list[Scored] = field(default_factory=list)
     fault: str | None = None  # It is not the trial's doing, and stops the sweep.
+    traceback: str | None = None  # Of the fault.
+    unfit: str | None = None  # Why this worker cannot run any job.
+    parked: bool = False  # The worker's place is barred, so it leaves its job to another.
+    place: Place | None = None
 
 
 class Parcel:

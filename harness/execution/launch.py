@@ -13,6 +13,7 @@ from ..errors import UserError
 from ..records.folder import SweepFolder
 from ..records.sweep import Request
 from ..specs.spec import Spec
+from . import STALL_SECONDS
 
 Command = Literal["sweep", "ablate", "train"]
 
@@ -27,6 +28,8 @@ class Options:
     wait_for_nodes: float = 0.0
     tracking_uri: str | None = None
     accept_source_change: bool = False
+    retry_failed: bool = False
+    stall_timeout: float = STALL_SECONDS  # 0 waits for ever.
 
     def __post_init__(self) -> None:
         if self.demo and self.data is not None:

@@ -1,18 +1,22 @@
-"""Checks on a cluster before any trial. Without them Ray would hang, or fail at the first checkpoint."""
+"""Checks on a cluster before any trial. Without them Ray would hang, or every trial would fail alike."""
 
 import os
 import pickle
 import time
-from pathlib import Path
+from importlib.metadata import version
+from typing import Any
 
 import ray
+import torch
 from ray import cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ..code.registry import ModelCode
 from ..console import say
 from ..errors import UserError
-from ..specs.spec import Resources
+from ..specs.spec import Resources, Spec
+from .fitness import check_gpus, check_versions
+from .launch import Options
 from .resources import Node, Request, no_node_fits, request_for
 
 PROBE_SECONDS = 120
@@ -20,6 +24,15 @@ PROBE_SECONDS = 120
 
 def live_nodes() -> dict[str, Node]:
     return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+
+
+def checked_request(spec: Spec, options: Options) -> Request:
+    request = choose_request(spec.resources, options.wait_for_nodes)
+    if options.cluster:
+        check_nodes(request, spec.resources, list(spec.models().values()), spec.variables())
+    elif request.gpus and not torch.cuda.is_available():
+        check_gpus(request, spec.resources, ["this machine"])
+    return request
 
 
 def choose_request(wanted: Resources, wait: float) -> Request:
@@ -41,38 +54,46 @@ def choose_request(wanted: Resources, wait: float) -> Request:
     return request
 
 
-def check_nodes(request: Request, results: Path, prepared: list[Path], models: list[ModelCode]) -> None:
-    """Every node that can take a trial must see the launch's record and the prepared data, and import the model."""
+def check_nodes(request: Request, wanted: Resources, models: list[ModelCode], variables: dict[str, str]) -> None:
+    """Every node that can take a trial must import the model, and should have a usable GPU and the same versions."""
 
     # Defined here, it travels by value, and so runs even where our package does not import.
-    def probe(paths: list[str], pickled_models: bytes) -> str | None:
-        if missing := [path for path in paths if not os.path.exists(path)]:
-            return f"cannot see {missing[0]}. Put --results and --cache on storage that all nodes mount at one path"
-        if not os.access(os.path.dirname(paths[0]), os.W_OK):
-            return f"cannot write to {os.path.dirname(paths[0])}"
+    def probe(pickled_models: bytes, variables: dict[str, str], gpus: bool) -> dict[str, Any]:
+        os.environ.update(variables)
+        if gpus:
+            os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # Ray hides the GPUs from a task that asks for none.
         try:
             for model in pickle.loads(pickled_models):
                 model.checksum()
-        except Exception as error:
-            return f"cannot import the model ({error}). Install the same packages on every node"
-        return None
+        except (Exception, SystemExit) as error:
+            return {"fault": f"cannot import the model ({error}). Install the same packages on every node"}
+        import torch
 
-    remote, arguments = (
-        ray.remote(num_cpus=0)(probe),
-        ([str(p) for p in (results, *prepared)], cloudpickle.dumps(models)),
-    )
+        versions = ", ".join(f"{name} {version(name).partition('+')[0]}" for name in ("torch", "numpy"))
+        return {"versions": versions, "cuda": gpus and torch.cuda.is_available()}
+
+    remote = ray.remote(num_cpus=0, max_calls=1)(probe)
+    arguments = cloudpickle.dumps(models), variables, bool(request.gpus)
     names = {node["NodeID"]: f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})" for node in ray.nodes()}
     probes = {
         node: remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote(*arguments)
         for node, resources in live_nodes().items()
         if request.slots(resources)
     }
+    first_with: dict[str, str] = {}  # A node for each set of versions.
+    without_cuda = []
     for node, pending in probes.items():
+        name = names.get(node, node)
         try:
-            fault = ray.get(pending, timeout=PROBE_SECONDS)
+            found = ray.get(pending, timeout=PROBE_SECONDS)
         except ray.exceptions.RayError as error:
             if node not in live_nodes():
                 continue
-            fault = f"did not run a check ({str(error).strip().splitlines()[-1]})"
-        if fault:
-            raise UserError(f"Node {names.get(node, node)} {fault}.")
+            found = {"fault": f"did not run a check ({str(error).strip().splitlines()[-1]})"}
+        if "fault" in found:
+            raise UserError(f"Node {name} {found['fault']}.")
+        first_with.setdefault(found["versions"], name)
+        if not found["cuda"]:
+            without_cuda.append(name)
+    check_gpus(request, wanted, without_cuda)
+    check_versions(wanted, first_with)

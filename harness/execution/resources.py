@@ -27,6 +27,10 @@ class Request:
         by_cpu = math.floor(node.get("CPU", 0) / self.cpus + 1e-6)
         return min(by_cpu, _gpu_slots(node, self.gpus)) if self.gpus else by_cpu
 
+    def places(self, node: Node) -> int:
+        """How many parts of the node can go bad on their own: each GPU in use, or the node as a whole."""
+        return min(self.slots(node), int(node.get("GPU", 0)) if self.gpus else 1)
+
 
 def usable_cores() -> int:
     """Slurm and containers may grant only part of a machine."""

@@ -8,20 +8,19 @@ import io
 import logging
 import os
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 from unittest.mock import patch
 
+import ray
 from ray import tune
-from ray.exceptions import OutOfMemoryError
+from ray.air.execution._internal.actor_manager import RayActorManager
+from ray.exceptions import RayActorError, RayError, RayTaskError
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from .coordinator import Coordinator
-from .preflight import live_nodes
-from .resources import Request
+from .bridge import Bridge
 from .trainable import Worker
 
 TUNE_SWITCHES = {
@@ -34,58 +33,18 @@ TUNE_SWITCHES = {
 }
 
 
-class _Bridge:
-    """The coordinator under Tune's trial ids."""
-
-    def __init__(self, coordinator: Coordinator, request: Request, parallel: int | None, may_grow: bool) -> None:
-        self.coordinator, self.request, self.parallel, self.may_grow = coordinator, request, parallel, may_grow
-        self.error: Exception | None = None
-        self._trial_of: dict[str, str] = {}
-        self._slots, self._counted = 0, 0.0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Tune pickles its searcher, scheduler and callbacks. Their state is the sweep's folder."""
-        return object, ()
-
-    @contextmanager
-    def _keeping_errors(self) -> Iterator[None]:
-        """Tune turns what its parts raise into text."""
-        try:
-            yield
-        except Exception as error:
-            self.error = self.error or error
-            raise
-
-    def _limit(self) -> int:
-        """As many as fit, since a trial that waits was chosen on old news. One more shows an autoscaler demand."""
-        if time.monotonic() - self._counted > 2:
-            self._slots, self._counted = sum(map(self.request.slots, live_nodes().values())), time.monotonic()
-        wanted = self._slots + 1 if self.may_grow else max(self._slots, 1)
-        return min(wanted, self.parallel or wanted)
-
-    def suggest(self, tune_id: str) -> Any:
-        if len(self.coordinator.active) >= self._limit():
-            return None
-        if (job := self.coordinator.next_job()) is None:
-            return None if self.coordinator.active else Searcher.FINISHED
-        self._trial_of[tune_id] = job.trial
-        return {"job": job, "request": self.request}
-
-    def is_over(self, tune_id: str, result: dict[str, Any]) -> bool:
-        with self._keeping_errors():
-            if over := self.coordinator.on_report(self._trial_of[tune_id], result["report"].take()):
-                del self._trial_of[tune_id]
-            return over
-
-    def lost(self, tune_id: str, error: BaseException | None) -> None:
-        if tune_id in self._trial_of:
-            with self._keeping_errors():
-                cause, out_of_memory = " ".join(str(error).split())[:500], isinstance(error, OutOfMemoryError)
-                self.coordinator.on_lost(self._trial_of.pop(tune_id), cause, out_of_memory)
+@contextmanager
+def _keeping_errors(bridge: Bridge) -> Iterator[None]:
+    """Tune turns what its parts raise into text."""
+    try:
+        yield
+    except Exception as error:
+        bridge.error = bridge.error or error
+        raise
 
 
 class _Searcher(Searcher):
-    def __init__(self, bridge: _Bridge) -> None:
+    def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self.bridge = bridge
 
@@ -100,28 +59,53 @@ class _Searcher(Searcher):
 
 
 class _Scheduler(FIFOScheduler):
-    def __init__(self, bridge: _Bridge) -> None:
+    def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self.bridge = bridge
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        return self.STOP if self.bridge.is_over(trial.trial_id, result) else self.CONTINUE
+        with _keeping_errors(self.bridge):
+            over = self.bridge.is_over(trial.trial_id, result["report"].take())
+        return self.STOP if over else self.CONTINUE
 
 
 class _Losses(tune.Callback):
-    def __init__(self, bridge: _Bridge) -> None:
+    def __init__(self, bridge: Bridge) -> None:
         self.bridge = bridge
 
+    def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        """A scheduler can stop a trial only on a result, so a silent worker is killed."""
+        for tune_id in self.bridge.stalled():
+            (trial,) = (trial for trial in trials if trial.trial_id == tune_id)
+            ray.kill(trial.temporary_state.ray_actor)
+
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self.bridge.lost(trial.trial_id, trial.get_pickled_error() or trial.get_error())
+        # `trial.get_error()` reads a copy that only an experiment's checkpoint makes.
+        with _keeping_errors(self.bridge), open(trial.error_file, errors="replace") as file:
+            self.bridge.lost(trial.trial_id, file.read())
 
 
-def run_on_ray(coordinator: Coordinator, request: Request, parallel: int | None, may_grow: bool = True) -> None:
-    bridge = _Bridge(coordinator, request, parallel, may_grow)
+@contextmanager
+def _any_ray_error_loses_one_worker() -> Iterator[None]:
+    """Tune handles errors of actors and of tasks, and ends the whole run on any other, as the memory monitor's is."""
+    handle = RayActorManager._actor_task_failed
+
+    def handle_any(manager: Any, tracked_actor_task: Any, exception: Exception) -> None:
+        if isinstance(exception, RayError) and not isinstance(exception, RayActorError | RayTaskError):
+            exception = RayActorError(error_msg=str(exception))
+        handle(manager, tracked_actor_task, exception)
+
+    with patch.object(RayActorManager, "_actor_task_failed", handle_any):
+        yield
+
+
+def run_on_ray(bridge: Bridge) -> None:
+    request = bridge.setting.request
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     with (
         tempfile.TemporaryDirectory(prefix="momentbench-") as storage,
         patch.dict(os.environ, TUNE_SWITCHES),
+        _any_ray_error_loses_one_worker(),
         redirect_stdout(io.StringIO()),  # Tune prints a banner at any verbosity.
     ):
         tuner = tune.Tuner(

@@ -52,6 +52,7 @@ class Loss(Record):
     """An attempt's worker died."""
 
     cause: str
+    details: str | None = None  # Ray's whole message.
 
 
 class Epoch(Part):

@@ -16,7 +16,7 @@ from .cost import Cost
 from .scores import Prediction, Score, Scoring
 from .training import Epoch, Facts, Loss, Outcome, Start, State, TrialProgress, TrialRecord
 
-WEIGHTS = "best.pt"
+WEIGHTS, LOG = "best.pt", "output.log"
 
 
 def attempts(trial: Path) -> list[Path]:
@@ -26,6 +26,11 @@ def attempts(trial: Path) -> list[Path]:
 def checkpoints(folders: list[Path]) -> list[Path]:
     """Oldest first."""
     return [path for folder in folders for path in sorted(folder.glob("epoch-*.pt"))]
+
+
+def checkpoint_name(epochs: int, steps: int) -> str:
+    """After so many whole epochs, and so many steps of the next. Names sort in the order of training."""
+    return f"epoch-{epochs + 1:06}-step-{steps:09}.pt" if steps else f"epoch-{epochs:06}.pt"
 
 
 def _progress_of(attempt: Path) -> TrialProgress | None:
@@ -155,8 +160,8 @@ class Trial:
     def write_start(self, start: Start) -> None:
         start.write(self.attempts[-1] / "started.json")
 
-    def write_loss(self, cause: str) -> None:
-        Loss(cause=cause).write(self.attempts[-1] / "lost.json")
+    def write_loss(self, cause: str, details: str | None) -> None:
+        Loss(cause=cause, details=details).write(self.attempts[-1] / "lost.json")
 
     def write_progress(self, progress: TrialProgress) -> None:
         progress.write(self.attempts[-1] / "progress.json")

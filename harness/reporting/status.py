@@ -49,6 +49,8 @@ def status_table(folder: SweepFolder) -> Table:
         for trial in trials
     ]
     notes = [f"{trial.label} failed: {trial.cause}" for trial in trials if trial.failed]
+    if notes:
+        notes.append("`logs` shows their tracebacks, and --retry-failed runs them again.")
     if state is SweepState.INTERRUPTED:
         notes.append("Run the sweep's command again to resume it.")
     elif state is SweepState.FINISHED and not all(trial.outcome for trial in trials):

@@ -17,6 +17,8 @@ def winner_spec(result: Result, trial: int | None = None) -> Json:
     spec |= {"objective": launch.objective, "seed": launch.spec["seed"]}
     if folder := launch.code[launch.model].folder:
         spec["model_folders"] = [folder]
+    if names := launch.spec.get("environment"):
+        spec["environment"] = names
     if result.manifest.dataset.synthetic:
         spec["shrunk"] = True
     return spec | {"lineage": [ancestor.model_dump() for ancestor in with_ancestors(result.folder)]}

@@ -1,6 +1,7 @@
 """What a grid or a single run still needs, worked out from its trials alone. `search_plan.py` has a search's."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -68,6 +69,14 @@ class Plan:
     def train_again(self, trial: Trial) -> None:
         self._outdated.discard(trial.id)
         trial.start_over()
+        self.follow(trial)
+
+    def retry_failed(self) -> int:
+        """Returns how many trials had failed."""
+        failed = [trial for group in self.trials.values() for trial in group if trial.failed]
+        for trial in failed:
+            self.train_again(trial)
+        return len(failed)
 
     def _sort_out_earlier_code(self) -> None:
         """No trial is trained partly by one code and partly by another."""
@@ -151,9 +160,24 @@ class GridPlan(Plan):
             training, decoding = spec.separate(settings)
             trials = self._on_fresh_seeds(SEARCH, training, cell)
             self._entries.append(Entry(f":{cell}", RowRole.CELL, trials, decoding))
+        self._to_do: deque[Task] | None = None
 
     def tasks(self) -> Iterator[Task]:
-        return self._finish(self._entries)
+        """What is done leaves the list, so that finding the next task takes no longer in a large grid."""
+        if self._to_do is None:
+            self._to_do = deque(self._finish(self._entries))
+        passed = 0
+        while self._to_do is not None and passed < len(self._to_do):
+            listed = self._to_do[passed]
+            if task := next(self._needs(listed.trial, listed.scorings), None):
+                passed += 1
+                yield task
+            else:
+                del self._to_do[passed]
+
+    def train_again(self, trial: Trial) -> None:
+        super().train_again(trial)
+        self._to_do = None
 
     def entries(self) -> list[Entry]:
         return self._entries

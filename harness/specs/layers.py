@@ -19,7 +19,7 @@ def long_form(key: str, value: Any) -> Any:
     """Of a top-level value: `pruner: none` is `pruner: {name: none}`."""
     if key in ("model", "data", "pruner") and isinstance(value, str):
         return {"name": value}
-    if key in ("objective", "start_from", "model_folders") and isinstance(value, str):
+    if key in ("objective", "start_from", "model_folders", "environment") and isinstance(value, str):
         return [value]
     if key == "enqueue" and isinstance(value, dict | list):
         return [_dotted("enqueue", point) for point in (value if isinstance(value, list) else [value])]

@@ -2,9 +2,11 @@
 
 import itertools
 import math
-from typing import Any, Literal, Self
+import os
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -29,6 +31,15 @@ from .validation import validated
 
 MAX_CELLS = 1000
 DEFAULT_TRIALS = 20
+
+
+def _variable_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError("list the names of variables alone, such as [HF_TOKEN], and set their values in your shell")
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]
 
 
 class Resources(BaseModel):
@@ -59,6 +70,7 @@ class Spec(BaseModel):
     seed: int = Field(0, ge=0, lt=2**31)  # Of the sampler and of search trials. Retraining takes the next ones.
     seeds: int = Field(3, ge=1, le=1000)
     resources: Resources = Resources()
+    environment: list[VariableName] = []  # Variables that workers get from the driver. Only their names are stored.
 
     search: dict[str, Dimension] = {}
     decode: dict[str, list[Any]] = {}
@@ -127,6 +139,10 @@ class Spec(BaseModel):
     @property
     def spending_limit(self) -> Budget | None:
         return None if self.budget is None else Budget.parse(self.budget)
+
+    def variables(self) -> dict[str, str]:
+        """The values, in this process, of those that `environment` names."""
+        return {name: os.environ[name] for name in self.environment if name in os.environ}
 
     def model_of(self, settings: Settings) -> str:
         return str(settings.get("model.name", self.model["name"]))

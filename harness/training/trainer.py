@@ -1,10 +1,9 @@
 """Training one model, an epoch at a time, keeping the best epoch by validation."""
 
 import math
-import random
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,11 +15,21 @@ from ..splits import TRAIN, VALIDATION
 from .config import RunConfig
 from .evaluate import Diverged, evaluate, validation_loss
 from .learner import Learner
+from .randomness import random_state, reseed, restore_random_state
 from .sampling import training_batches
 
 GPU_CHECK_STEPS = 50  # Reading the loss makes the host wait for a GPU, so it is read this seldom there.
 
 Epoch = dict[str, Any]  # `epoch`, counted from 1; `train/…` and `val/…` figures; `seconds` and `time`.
+
+
+class Pause(NamedTuple):
+    """Where an unfinished epoch stands."""
+
+    steps: int
+    loss: float  # Summed over those steps.
+    seconds: float
+    random: dict[str, Any]
 
 
 class Trainer:
@@ -30,22 +39,13 @@ class Trainer:
         self.config, self.seed, self.device = config, seed, device
         self.training = SplitData(prepared, TRAIN, device, gpu_share)
         self.validation = SplitData(prepared, VALIDATION, device, gpu_share)
-        self._reseed(0)
+        reseed(seed, 0)
         model = config.build_model(prepared.shape)
         model.warm_start()
         self.learner = Learner(model, config.train, device, gpu_share)
         self.history: list[Epoch] = []
         self.best_weights: dict[str, torch.Tensor] = {}
-
-    def _reseed(self, epoch: int) -> None:
-        """An epoch's random state follows from the seed and its number, whatever ran before it.
-
-        So those two are all the random state that a checkpoint needs.
-        """
-        state = int(np.random.SeedSequence([self.seed, epoch]).generate_state(1)[0])
-        random.seed(state)
-        np.random.seed(state)
-        torch.manual_seed(state)
+        self.paused: Pause | None = None
 
     @property
     def finished(self) -> bool:
@@ -56,9 +56,48 @@ class Trainer:
         return sum(parameter.numel() for parameter in self.learner.parameters)
 
     def run_epoch(self, on_step: Callable[[int, int], None] | None = None) -> Epoch:
-        started, epoch, train = time.perf_counter(), len(self.history) + 1, self.config.train
-        record: Epoch = {"epoch": epoch, f"{TRAIN}/lr": self.learner.optimizer.param_groups[0]["lr"]}
-        record[f"{TRAIN}/loss"] = self._train(epoch, on_step)
+        self.run_for(math.inf, on_step)
+        return self.history[-1]
+
+    def run_for(self, seconds: float, on_step: Callable[[int, int], None] | None = None) -> None:
+        """Train to the end of the epoch, or pause after about this long. A pause changes no result."""
+        now, epoch, train = time.perf_counter(), len(self.history) + 1, self.config.train
+        started = now - (self.paused.seconds if self.paused else 0.0)
+        batches = training_batches(self.training.video_rows, train, self.seed, epoch)
+        steps, loss = self._train(batches, epoch, now + seconds, on_step)
+        if steps < len(batches):
+            self.paused = Pause(steps, loss, time.perf_counter() - started, random_state(self.device))
+        else:
+            self.paused = None
+            self._end_epoch(epoch, loss / steps, started)
+
+    def _train(
+        self, batches: list[np.ndarray], epoch: int, deadline: float, on_step: Callable[[int, int], None] | None
+    ) -> tuple[int, float]:
+        """The steps that the epoch has had when this returns, and the sum of their losses."""
+        step, total = 0, torch.zeros((), device=self.device)
+        if self.paused:
+            restore_random_state(self.paused.random, self.device)
+            step = self.paused.steps
+            total += self.paused.loss
+        else:
+            reseed(self.seed, epoch)
+        while True:
+            batch = self.training.batch(batches[step], True, static=self.learner.wants_static_shapes)
+            total += self.learner.step(batch)
+            step += 1
+            stops = step == len(batches) or time.perf_counter() > deadline
+            check = stops or self.device.type == "cpu" or step % GPU_CHECK_STEPS == 0
+            if check and not math.isfinite(loss := float(total)):
+                raise Diverged(f"the loss is {loss} (not finite) at step {step} of epoch {epoch}")
+            if on_step:
+                on_step(step, len(batches))
+            if stops:
+                return step, float(total)
+
+    def _end_epoch(self, epoch: int, loss: float, started: float) -> None:
+        train, rate = self.config.train, self.learner.optimizer.param_groups[0]["lr"]
+        record: Epoch = {"epoch": epoch, f"{TRAIN}/lr": rate, f"{TRAIN}/loss": loss}
         scored = self.learner.scored
         metrics = means(evaluate(scored, self.validation, train).values)
         metrics["objective"] = float(np.mean([metrics[name] for name in self.config.objective]))
@@ -71,25 +110,17 @@ class Trainer:
             self.best_weights = {name: value.to("cpu", copy=True) for name, value in scored.state_dict().items()}
         record |= {f"{VALIDATION}/{name}": value for name, value in metrics.items()}
         self.history.append(record | {"seconds": time.perf_counter() - started, "time": time.time()})
-        return self.history[-1]
-
-    def _train(self, epoch: int, on_step: Callable[[int, int], None] | None) -> float:
-        self._reseed(epoch)
-        train = self.config.train
-        batches = training_batches(self.training.video_rows, train, self.seed, epoch)
-        total = torch.zeros((), device=self.device)
-        for step, queries in enumerate(batches, 1):
-            total += self.learner.step(self.training.batch(queries, True, static=self.learner.wants_static_shapes))
-            check = self.device.type == "cpu" or step % GPU_CHECK_STEPS == 0 or step == len(batches)
-            if check and not math.isfinite(loss := float(total)):
-                raise Diverged(f"the loss is {loss} (not finite) at step {step} of epoch {epoch}")
-            if on_step:
-                on_step(step, len(batches))
-        return float(total) / len(batches)
 
     def state(self) -> dict[str, Any]:
-        return {"seed": self.seed, "history": self.history, "best": self.best_weights, "learner": self.learner.state()}
+        return {
+            "seed": self.seed,
+            "history": self.history,
+            "best": self.best_weights,
+            "learner": self.learner.state(),
+            "paused": self.paused._asdict() if self.paused else None,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.restore(state["learner"])
         self.seed, self.history, self.best_weights = state["seed"], state["history"], state["best"]
+        self.paused = Pause(**state["paused"]) if state.get("paused") else None

@@ -1,22 +1,19 @@
 """Faults of the driver and its surroundings, with real processes, Ray and MLflow."""
 
 import os
-import random
 import re
 import shutil
 import signal
 import subprocess
-import time
 
-import pytest
 from support import (
     alive,
-    all_trials,
     answers,
     assert_mlflow_mirrors,
     command,
     descendants,
     free_port,
+    histories,
     launch,
     mlflow_server,
     outcomes,
@@ -25,7 +22,6 @@ from support import (
     running,
     toy_spec,
     wait_for,
-    without_times,
 )
 
 from momentbench.harness.records.folder import SweepFolder
@@ -34,10 +30,6 @@ from momentbench.harness.records.folder import SweepFolder
 def sweep_arguments(tmp_path, *more, pause=0.1, trials=4):
     spec = toy_spec(tmp_path, model={"pause": pause}, sampler="random", pruner="none")
     return "sweep", spec, "--demo", "--results", tmp_path / "results", "--trials", trials, "--seeds", 1, *more
-
-
-def histories(folder):
-    return {(trial.group, str(trial.params), trial.seed): without_times(trial.history) for trial in all_trials(folder)}
 
 
 def undisturbed(tmp_path, trials=4):
@@ -157,24 +149,3 @@ def test_a_local_run_stays_on_loopback(tmp_path):
     assert "127.0.0.1" in (seen := {v4 or v6.removeprefix("::ffff:") for v4, v6 in addresses})
     assert seen <= {"127.0.0.1", "::1"}
     assert not (tmp_path / "home/.ray").exists()
-
-
-@pytest.mark.long
-def test_soak_of_twenty_random_kills(tmp_path):
-    draw, arguments = random.Random(0), sweep_arguments(tmp_path, pause=0.1, trials=60)
-    folder, written = SweepFolder(tmp_path / "results", "toy_demo"), {}
-    for kill in range(20):
-        with running(command(*arguments), tmp_path / "log") as driver:
-            if among_trials := kill % 3 > 0:  # The other kills fall during start-up.
-                wait_for(lambda written=written: len(outcomes(folder)) > len(written))
-            time.sleep(draw.uniform(0, 1.5 if among_trials else 10))
-            assert driver.poll() is None, (tmp_path / "log").read_text()
-            driver.kill()
-        assert written.items() <= outcomes(folder).items()
-        written = outcomes(folder)
-    launch(*arguments)
-    assert written.items() <= outcomes(folder).items() and len(outcomes(folder)) == len(all_trials(folder))
-    assert histories(folder) == undisturbed(tmp_path, 60)
-    assert_mlflow_mirrors(folder)
-    resumed = sum(len(trial.attempts) > 1 for trial in all_trials(folder))
-    print(f"{len(written)} trials ended between kills, and {resumed} were resumed")

@@ -143,7 +143,7 @@ def test_a_stale_worker_changes_nothing(tmp_path):
         stale = Attempt(job := coordinator.next_job(), CPU)
         for _ in ("start", "first epoch"):
             coordinator.on_report(job.trial, stale.advance())
-        coordinator.on_lost(job.trial, "its node went silent", out_of_memory=False)
+        coordinator.on_lost(job.trial, "its node went silent", own_fault=False)
         successor = Attempt(coordinator.next_job(), CPU)
         for _ in ("start", "second epoch", "third epoch"):
             coordinator.on_report(job.trial, successor.advance())

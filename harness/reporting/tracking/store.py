@@ -13,7 +13,7 @@ from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 
 from ...files import digest
 from ...settings import plain
-from .address import SQLITE, database_path
+from .address import database_path, database_uri
 
 KEY = "momentbench.key"
 NOTE = "mlflow.note.content"
@@ -132,5 +132,5 @@ def _create(database: Path) -> None:
     for leftover in database.parent.glob(".*.partial*"):
         if leftover.name.startswith(partial.name):
             leftover.unlink()
-    MlflowClient(f"{SQLITE}{partial}").search_experiments(max_results=1)
+    MlflowClient(database_uri(partial)).search_experiments(max_results=1)
     partial.rename(database)

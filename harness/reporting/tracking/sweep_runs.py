@@ -53,7 +53,7 @@ class SweepRuns:
             for path in self.folder.trial_records(group).values():
                 if path not in self._ended:
                     self._sync_trial(trial := self.folder.read_trial(group, path), live_launch)
-                    self._ended.update([path] if trial.outcome else [])
+                    self._ended.update([path] if trial.outcome and not trial.failed else [])
         if artifacts and state is SweepState.FINISHED:
             self._sync_artifacts(read_result(self.folder))
 
@@ -113,6 +113,8 @@ class SweepRuns:
         tags |= {"code": code.label} if (code := self.folder.code_of(trial)) else {}
         if trial.cause:
             tags |= {"reason": trial.cause, NOTE: f"**{state.capitalize()}:** {markdown_text(trial.cause)}"}
+        elif len(trial.attempts) > 1:  # It may have failed before.
+            tags |= {"reason": "", NOTE: ""}
         if trial.outcome and trial.best:
             names = "objective", *self.launch.objective
             best = {f"{VALIDATION}_best/{name}": trial.measures[name] for name in names}

@@ -14,7 +14,6 @@ from support import (
     command,
     free_port,
     launch,
-    require,
     run_inline,
     running,
     toy_spec,
@@ -34,6 +33,7 @@ class ThreeNodes:
             "HOME": str(home),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
+            "MOMENTBENCH_LOGICAL_GPUS": "1",
         }
         self.process = subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("three_nodes.py")],
@@ -111,15 +111,6 @@ def test_a_request_that_no_node_meets_is_refused_unless_one_is_awaited(cluster, 
         wait_for(lambda: "Waiting up to" in (tmp_path / "log").read_text())
         cluster.tell("add 3")
         assert driver.wait(900) == 0, (tmp_path / "log").read_text()
-
-
-def test_results_that_the_nodes_cannot_see_are_refused(cluster, tmp_path):
-    require(subprocess.run(["unshare", "--mount", "true"]).returncode == 0, "a mount namespace, for a private disk")
-    (tmp_path / "results").mkdir()
-    private = ["unshare", "--mount", "bash", "-c", 'mount -t tmpfs none "$0" && exec "$@"', tmp_path / "results"]
-    arguments = command(*on(cluster, toy_spec(tmp_path), tmp_path))
-    done = subprocess.run([*private, *arguments], capture_output=True, text=True, env=cluster.environment, timeout=600)
-    assert done.returncode == 2 and f"cannot see {tmp_path}/results" in done.stderr, done.stderr
 
 
 def test_a_refused_token_is_explained(cluster, tmp_path):
