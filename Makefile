@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))))
 PIPELINE := en_core_web_lg
+REQUIREMENTS := requirements.txt harness/data/encoders/requirements.txt tests/requirements.txt
 
 .PHONY: setup demo test lint pipeline
 
@@ -18,9 +19,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.venv/.installed: requirements.txt tests/requirements.txt constraints.txt
+.venv/.installed: $(REQUIREMENTS) constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -c constraints.txt -r requirements.txt -r tests/requirements.txt
+	$(BIN)/python -m pip install -c constraints.txt $(addprefix -r ,$(REQUIREMENTS))
 	@$(MAKE) --no-print-directory pipeline || echo "Warning: spaCy's $(PIPELINE) was not installed." \
 		"The demo runs without it. For real data, try 'make pipeline' again."
 	touch $@

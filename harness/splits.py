@@ -1,5 +1,6 @@
 """A split has a name and a role. Code asks for a role; only this file spells out the usual names."""
 
+import re
 from collections.abc import Mapping
 from enum import StrEnum
 
@@ -12,6 +13,11 @@ class Role(StrEnum):
 
 TRAIN, VALIDATION, TEST = "train", "val", "test"
 USUAL_ROLES = {TRAIN: Role.TRAIN, VALIDATION: Role.SELECT, TEST: Role.REPORT}
+
+
+def is_report_name(name: str) -> bool:
+    """`test`, or such as `test_ood`."""
+    return re.fullmatch(rf"{TEST}([\W_].+|\d+)?", name.lower()) is not None
 
 
 def splits_with(role: Role, roles: Mapping[str, Role]) -> list[str]:

@@ -40,6 +40,7 @@ class DataShape:
     word_size: int
     # Set when the protocol only accepts spans of this many equal chunks (DiDeMo's official one).
     chunks: int | None = None
+    sentence_size: int | None = None  # Set under `data.text_encoder`.
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Batch:
     edges: Tensor | None = None  # (B, W, W) dependency edges, for a model that asks for parses
     moment: Tensor | None = None  # (B, 2) start and end, under full or relaxed supervision
     glance: Tensor | None = None  # (B,) one instant of the moment, under glance supervision
+    sentence: Tensor | None = None  # (B, S) of unit length, under `data.text_encoder`
 
     def __len__(self) -> int:
         return len(self.video_index)
@@ -127,6 +129,10 @@ class Model(nn.Module):
     def rank(self, batch: Batch, k: int) -> Ranking:
         """Up to `k` moments for each query."""
         raise NotImplementedError
+
+    def candidate_moments(self, frames: int) -> Tensor | None:
+        """(N, 2): all that `rank` can answer for a video of so many real frames. None if it can answer any moment."""
+        return None
 
     def warm_start(self) -> None:
         """Load pretrained parts. Called before training only, never when weights are restored."""

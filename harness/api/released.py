@@ -31,6 +31,8 @@ def _score(spec: Spec, checkpoint: Path, options: Options, split: str, device: t
         weights = read_weights(checkpoint)
         table = config.model_class.released_word_table(weights)
         dataset = open_data(spec, options)
+        if split not in dataset.roles or dataset.is_withheld(split):
+            raise UserError(f"{dataset.label} has no split {split} with labels.")
         if test := dataset.roles[split] is Role.REPORT:
             for warning in check_report_splits(dataset):
                 say(f"Warning: {warning}")

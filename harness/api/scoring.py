@@ -1,44 +1,134 @@
 """Scoring any tool's predictions against an annotation file."""
 
 from collections import Counter
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 
+import numpy as np
+
+from ..console import say
 from ..data.annotations import read_annotations
-from ..data.moments import check_times, clipped
-from ..data.readers.records import json_lines, span
+from ..data.moments import check_times, clipped, is_empty, overshoots
+from ..data.prediction_doubts import out_of_order, prediction_doubts
+from ..data.queries import Query
+from ..data.readers.predictions import Predicted, read_predictions
 from ..errors import UserError, some
-from ..evaluation.metrics import Span, means, pad_spans
-from ..evaluation.protocols import PROTOCOLS
+from ..evaluation import precision
+from ..evaluation.conventions import Clip, Order, Ties
+from ..evaluation.metrics import TIE, PerQuery, means, pad_spans
+from ..evaluation.protocols import PROTOCOLS, Protocol
 
 
-def read_predictions(path: Path) -> list[tuple[str, list[Span]]]:
-    found = []
-    for record in json_lines(path):
-        windows = [span(window, record.where, extra=1) for window in record.items_of("pred_relevant_windows")]
-        if any(start > end for start, end in windows):
-            raise UserError(f"{record.where}: a moment ends before it starts. Windows are [start, end, score].")
-        found.append((record.identifier("qid"), windows))
-    return found
-
-
-def score_files(truth: Path, predictions: Path, protocol: str | None = None) -> dict[str, float]:
+def score_files(
+    truth: Path,
+    predictions: Path,
+    protocol: str | None = None,
+    clip: Clip | None = None,
+    ties: Ties = Ties.HIT,
+    order: Order = Order.GIVEN,
+) -> dict[str, float]:
     """The protocol is DiDeMo's official one for a DiDeMo file, and otherwise plain recall."""
-    queries, didemo = read_annotations(truth)
-    check_times(queries, truth)
-    if (protocol := protocol or ("official" if didemo else "recall")) not in PROTOCOLS:
+    if protocol is not None and protocol.lower() not in PROTOCOLS:
         raise UserError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {protocol}.")
+    graded = protocol is not None and PROTOCOLS[protocol.lower()].graded
+    queries, didemo = read_annotations(truth, graded=graded)
+    check_times(queries, truth)
+    chosen = PROTOCOLS[(protocol or ("official" if didemo else "recall")).lower()]
     if unlabelled := next((query for query in queries if not query.windows), None):
-        raise UserError(f"{unlabelled.where} has only a glance, and scoring needs a start and an end.")
-    lines = read_predictions(predictions)
-    given, wanted = Counter(qid for qid, _ in lines), {query.qid: query for query in queries}
+        raise UserError(f"{unlabelled.where} has no start and end, which scoring needs. Are its labels withheld?")
+    lines = _matched(read_predictions(predictions), queries, f"{predictions} does not match {truth}:")
+    for doubt in prediction_doubts(queries, lines):
+        say(f"Warning: {predictions}: {doubt}")
+    if order is Order.GIVEN and (unsorted := out_of_order(lines)):
+        say(f"Warning: in {len(unsorted):,} queries a later window has a higher score. --order score sorts them.")
+    clip = clip or (Clip.LABELS if chosen.clips_labels else Clip.NONE)
+    say(_conventions(chosen, queries, clip, ties, order))
+    values = _values(chosen, queries, lines, clip, ties, order)
+    if chosen.graded:
+        values |= _highlights(queries, lines, predictions)
+    return {"queries": len(queries), **means(values)}
+
+
+def _matched(lines: list[Predicted], queries: list[Query], heading: str) -> list[Predicted]:
+    """In the order of the queries."""
+    given, wanted = Counter(line.qid for line in lines), dict.fromkeys(query.qid for query in queries)
     faults = {
         "duplicate": [qid for qid, count in given.items() if count > 1],
         "unknown": [qid for qid in given if qid not in wanted],
         "missing": [qid for qid in wanted if qid not in given],
     }
     if found := [f"  {len(qids)} {fault} qid(s): {some(qids)}" for fault, qids in faults.items() if qids]:
-        raise UserError("\n".join([f"{predictions} does not match {truth}:", *found]))
-    chosen, windows = PROTOCOLS[protocol], dict(lines)
-    predicted = pad_spans([windows[qid] for qid in wanted], chosen.depth)
-    annotated = pad_spans([(query if chosen.chunks else clipped(query)).windows for query in queries])
-    return {"queries": len(queries), **means(chosen.score(predicted, annotated))}
+        raise UserError("\n".join([heading, *found]))
+    by_qid = {line.qid: line for line in lines}
+    return [by_qid[qid] for qid in wanted]
+
+
+def _values(
+    protocol: Protocol, queries: list[Query], lines: list[Predicted], clip: Clip, ties: Ties, order: Order
+) -> PerQuery:
+    if order is Order.SCORE:
+        if unscored := [line.qid for line in lines if np.isnan(line.scores).any()]:
+            raise UserError(f"--order score needs a score for every window, and qid {some(unscored, 3)} lacks one.")
+        lines = [_by_score(line) for line in lines]
+    annotated = pad_spans([(query if clip is Clip.NONE else clipped(query)).windows for query in queries])
+    durations = np.array([query.duration for query in queries])[:, None, None]
+
+    def score(ranked: list[Predicted]) -> PerQuery:
+        predicted = pad_spans([line.windows for line in ranked], protocol.depth)
+        predicted = predicted.clip(0, durations) if clip is Clip.BOTH else predicted
+        return protocol.score(predicted, annotated, TIE if ties is Ties.HIT else -TIE)
+
+    values = score(lines)
+    if protocol.graded and out_of_order(lines):  # Its evaluator sorts the first ten for mAP, and nothing for recall.
+        resorted = score([_by_score(line, protocol.depth) for line in lines])
+        values |= {name: resorted[name] for name in precision.MOMENT_METRICS}
+    return values
+
+
+def _by_score(line: Predicted, first: int | None = None) -> Predicted:
+    places = np.argsort(-np.array(line.scores[:first]), kind="stable")
+    return replace(line, windows=[line.windows[n] for n in places], scores=[line.scores[n] for n in places])
+
+
+def _highlights(queries: list[Query], lines: list[Predicted], path: Path) -> PerQuery:
+    without = [line.qid for line in lines if line.saliency is None]
+    if len(without) == len(lines) or not all(query.grades for query in queries):
+        lacking = 'the predictions lack "pred_' if len(without) == len(lines) else 'some labels lack "'
+        say(f'There are no highlight metrics, since {lacking}saliency_scores".')
+        return {}
+    if faulty := without or [line.qid for line in lines if np.isnan(line.saliency or []).any()]:
+        raise UserError(f'{path}: "pred_saliency_scores" must be a list of numbers, and is not for qid {some(faulty)}.')
+    saliency, grades = [np.array(line.saliency) for line in lines], [_grades_by_clip(query) for query in queries]
+    if odd := [line.qid for line, ours, theirs in zip(lines, saliency, grades) if abs(len(ours) - len(theirs)) > 1]:
+        say(
+            f"Warning: {path}: {len(odd):,} queries do not have a saliency score for every {precision.CLIP_SECONDS} s, "
+            f"so theirs are cut or padded with zeros: qid {some(odd, 3)}."
+        )
+    return precision.highlights(saliency, grades)
+
+
+def _grades_by_clip(query: Query) -> np.ndarray:
+    """(clips, annotators), 0 outside the moment."""
+    grades = np.zeros((int(query.duration / precision.CLIP_SECONDS), len(query.grades[0][1])))
+    for clip, given in query.grades:
+        grades[clip] = given
+    return grades
+
+
+def _conventions(protocol: Protocol, queries: list[Query], clip: Clip, ties: Ties, order: Order) -> str:
+    over = [query for query in queries if overshoots(query)]
+    emptied = sum(is_empty(clipped(query)) and not is_empty(query) for query in over)
+    counts = f"{len(over):,} labels were clipped and {emptied:,} became empty" if over else "no label needed it"
+    said: dict[StrEnum, str] = {
+        Clip.NONE: "nothing is clipped to its video",
+        Clip.LABELS: f"labels are clipped to their video, and predictions are not: {counts}",
+        Clip.BOTH: f"labels and predictions are clipped to their video: {counts}",
+        Ties.HIT: "an IoU of exactly the threshold is a hit",
+        Ties.MISS: "an IoU of exactly the threshold is a miss",
+        Order.GIVEN: "windows rank in the order given" + (", and by score for mAP" if protocol.graded else ""),
+        Order.SCORE: "windows rank by their scores",
+    }
+    chosen = {"--clip": clip, "--ties": ties, "--order": order}
+    lines = [f"  {f'{option} {value}':<15}{said[value]}" for option, value in chosen.items()]
+    return "\n".join([f"Scored by the {protocol.name} protocol, with", *lines])

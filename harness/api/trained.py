@@ -1,6 +1,7 @@
 """A trained model from a sweep's folder, ready for new videos and sentences."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,16 +10,21 @@ import numpy as np
 from momentbench.models.base import DataShape
 
 from ..console import say
+from ..data.config import DataConfig
 from ..data.demo import demo_folder
-from ..data.features import FeatureStore, checked_matrix
-from ..data.single_query import single_query_batch
+from ..data.readers.arrays import checked_matrix
+from ..data.single_query import check_duration, single_query_batch
+from ..data.streams import Stream, joined, streams_of
 from ..errors import DamagedRecord, UserError, did_you_mean, some
 from ..records.folder import SweepFolder
 from ..records.results import read_result
 from ..specs.stored import spec_as_trained
 from ..training import checkpoints
 from ..training.evaluate import in_seconds
+from ..training.folds import unpacked
 from ..training.learner import rank
+
+Features = np.ndarray | Path | str
 
 
 class Moment(NamedTuple):
@@ -54,19 +60,21 @@ class TrainedModel:
         self.settings = row.settings
         spec = spec_as_trained(folder, launch, row.settings)
         self._code, self._config = spec.code(row.model), spec.run_config()
+        if (encoder := self._config.data.text_encoder) in launch.encoders:  # The very revision that it learnt from.
+            self._config = spec.run_config({"data.text_encoder": launch.encoders[encoder]})
         dataset = result.manifest.dataset
         usual = demo_folder(dataset.name, results) if dataset.synthetic else Path(folder.last_launch().data_folder)
         self._data = data or usual
         with self._code.running():
             self.module = self._config.build_model(DataShape(**trial.facts.shape)).eval()
         try:
-            self.module.load_state_dict(weights)
+            self.module.load_state_dict(unpacked(weights))
         except RuntimeError as error:
             raise UserError(f"{trial.weights} does not fit the model's present source: {str(error)[:300]}") from None
 
     def predict(
         self,
-        features: np.ndarray | Path | str,
+        features: Features | Sequence[Features],
         duration: float,
         sentence: str,
         top: int = 5,
@@ -74,11 +82,15 @@ class TrainedModel:
         video: str | None = None,
         query_features: Path | str | None = None,
     ) -> list[Moment]:
-        """The best moments, in seconds. `features` is a (frames, size) array, or a file in which `video` picks one."""
-        frames = (
-            checked_matrix(features, "The array") if isinstance(features, np.ndarray) else _read(Path(features), video)
-        )
+        """The best moments, in seconds.
+
+        `features` is a (frames, size) array, or a file in which `video` picks one. For a model that learnt from joined
+        features, it is a list of those.
+        """
+        check_duration(duration)
         config, shape = self._config, self.module.shape
+        sources = [features] if isinstance(features, np.ndarray | Path | str) else features
+        frames = joined([part for source in sources for part in _read(source, video, duration, config.data)])
         batch, timeline = single_query_batch(
             frames, duration, sentence, config.model, config.data, shape, self._data, query_features
         )
@@ -91,13 +103,19 @@ class TrainedModel:
         ]
 
 
-def _read(path: Path, video: str | None) -> np.ndarray:
-    if not path.exists():
+def _read(source: Features, video: str | None, duration: float, config: DataConfig) -> list[np.ndarray]:
+    """Each of its streams, lined up with time as in training."""
+    if isinstance(source, np.ndarray):
+        return [Stream(Path(), stride=config.stride).lined_up(checked_matrix(source, "The array"), duration)]
+    if not (path := Path(source)).exists():
         raise UserError(f"There is no file {path}.")
-    with FeatureStore(path) as store:
-        if video is None and len(store.videos()) != 1:
-            raise UserError(
-                f"{path} holds {len(store.videos())} videos ({some(store.videos(), 3)}). Pick one with --video."
-            )
-        store.require([video := video or store.videos()[0]])
-        return store.read(video)
+    if path.is_file() and config.streams and path.suffix.lower() == ".npy":  # It is one stream already.
+        config = config.model_copy(update={"streams": ()})
+    parts = []
+    for stream in streams_of([path], config):
+        with stream.open() as store:
+            if video is None and len(videos := store.videos()) != 1:
+                raise UserError(f"{path} holds {len(videos)} videos ({some(videos, 3)}). Pick one with --video.")
+            store.require([chosen := video or store.videos()[0]])
+            parts.append(stream.lined_up(store.read(chosen), duration))
+    return parts

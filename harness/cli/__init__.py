@@ -7,7 +7,7 @@ import typer
 
 from ..console import say
 from ..errors import SweepFailed, SweepStopped, UserError
-from . import bench, data, results, running, trials
+from . import bench, data, extract, results, running, trials
 
 app = typer.Typer(
     help="Tune and compare video grounding models.",
@@ -29,6 +29,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "ui": results.ui,
     "predict": results.predict,
     "check": data.check,
+    "extract": extract.extract,
     "prepare": data.prepare,
     "score": data.score,
     "evaluate": data.evaluate,

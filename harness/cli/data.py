@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..errors import UserError
-from ..splits import TEST, TRAIN, VALIDATION
+from ..evaluation.conventions import Clip, Order, Ties
+from ..splits import TEST, TRAIN, VALIDATION, is_report_name
 from . import options as o
 
 
@@ -24,6 +25,7 @@ def check(
     from ..data.catalog import DATASETS
     from ..data.config import DataConfig
     from ..data.dataset import load_dataset
+    from ..data.demo import VECTORS
     from ..data.summary import summarise
     from ..execution.launch import Options
     from ..reporting.tables import Table, print_table
@@ -33,15 +35,15 @@ def check(
     if dataset.lower() not in DATASETS and data is None and Path(dataset).is_dir():
         dataset, data = "custom", Path(dataset)
     settings = {key.removeprefix("data."): value for key, value in parse_overrides(overrides or []).items()}
-    config = validated(DataConfig, settings | {"name": dataset.lower()}, "data")
-    found = summarise(load_dataset(config, Options(results, data, demo=demo).data_folder(config.name)))
+    demo_words = {"vectors": VECTORS} if demo else {}
+    config = validated(DataConfig, demo_words | settings | {"name": dataset.lower()}, "data")
+    found = summarise(load_dataset(config, Options(results, data, demo=demo).data_folder(config.name)), config)
     if as_json:
         return o.print_json(found)
     lines = [[split, *(f"{count:,}" for count in counts.values())] for split, counts in found["splits"].items()]
     notes = [
-        "Features: {path}, size {size}, {fewest_frames:,} to {most_frames:,} frames a video.".format(
-            **found["features"]
-        )
+        "Features: {path}, size {size}, {fewest_frames:,} to {most_frames:,} frames a video, "
+        "{seconds_per_row:.3g} s a row.".format(**found["features"])
     ]
     notes += [f"There is no validation split: {found['note']}."] if found["note"] else []
     notes += [f"Warning: {warning}" for warning in found["warnings"]] or ["Nothing is wrong."]
@@ -69,20 +71,25 @@ def prepare(
 def score(
     truth: Annotated[Path, Argument(help="An annotation file, in any format that `check` reads.")],
     predictions: Annotated[Path, Argument(help="JSON Lines of {qid, pred_relevant_windows}, best first, in seconds.")],
-    protocol: Annotated[str | None, Option(help="recall, or for DiDeMo official (its default) or consensus.")] = None,
+    protocol: Annotated[
+        str | None, Option(help="recall, qvhighlights, or for DiDeMo official (its default) or consensus.")
+    ] = None,
+    clip: Annotated[Clip | None, Option(help="What is clipped to the video. Default: as the protocol has it.")] = None,
+    ties: Annotated[Ties, Option(help="What an IoU of exactly the threshold is.")] = Ties.HIT,
+    order: Annotated[Order, Option(help="Rank windows as the file gives them, or by their scores.")] = Order.GIVEN,
     as_json: o.Json = False,
 ) -> None:
     """Score any tool's predictions."""
     from ..api.scoring import score_files
 
-    _print_metrics(score_files(truth, predictions, protocol), as_json)
+    _print_metrics(score_files(truth, predictions, protocol, clip, ties, order), as_json)
 
 
 def evaluate(
     spec: o.SpecName,
     checkpoint: Annotated[Path, Argument(help="A checkpoint that the model's authors released.")],
     overrides: o.Overrides = None,
-    split: Annotated[str, Option(help="test or val.")] = TEST,
+    split: Annotated[str, Option(help="val, test, or another test split.")] = TEST,
     device: o.Device = "auto",
     data: o.Data = None,
     results: o.Results = o.RESULTS,
@@ -96,8 +103,8 @@ def evaluate(
     from ..specs.loading import load_spec, parse_overrides
     from ..training.device import choose_device
 
-    if split not in (TEST, VALIDATION):
-        raise UserError(f"--split must be test or val, not {split}.")
+    if split != VALIDATION and not is_report_name(split):
+        raise UserError(f"--split must be val or a test split, not {split}.")
     loaded, options = load_spec(spec, parse_overrides(overrides or []), demo), Options(results, data, cache, demo)
     _print_metrics(score_released(loaded, checkpoint, options, split, choose_device(device)), as_json)
 
@@ -106,7 +113,7 @@ def _print_metrics(metrics: dict[str, float], as_json: bool) -> None:
     if as_json:
         return o.print_json(metrics)
     for name, value in metrics.items():
-        print(f"{name:<10} {value:>8{',' if name == 'queries' else '.2f'}}")
+        print(f"{name:<11} {value:>8{',' if name == 'queries' else '.2f'}}")
 
 
 def list_all(results: o.Results = o.RESULTS) -> None:

@@ -122,7 +122,9 @@ def ui(
 def predict(
     name: Annotated[str, Argument(metavar="NAME", help="A finished sweep, or one of its rows (NAME:recipe).")],
     sentence: Annotated[str, Argument(help="What to find.")],
-    features: Annotated[Path, Option(help="The video's features: .npy, .npz or HDF5.")],
+    features: Annotated[
+        list[Path], Option(help="The video's features: .npy, .npz, .pt or HDF5. Repeat it for joined ones.")
+    ],
     duration: Annotated[float, Option(help="The video's length in seconds.")],
     video: Annotated[str | None, Option(help="The video's id, if the file holds several.")] = None,
     top: Annotated[int, Option(min=1, max=1000, help="How many moments.")] = 5,

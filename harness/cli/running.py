@@ -140,7 +140,7 @@ def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
     from ..api.running import run
     from ..records.results import read_result
     from ..records.rows import RowRole
-    from ..reporting.summary import front_table, summary_table
+    from ..reporting.summary import front_table, summary_table, withheld_predictions
     from ..reporting.tables import print_table
 
     if dry_run:
@@ -163,6 +163,8 @@ def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
     print_table(summary_table(result))
     if front := front_table(result):
         print_table(front)
+    for path in withheld_predictions(result):
+        print(f"Predictions for a split without labels: {path}")
     where = [] if options.results == o.RESULTS else ["--results", str(options.results)]
     store = ["--tracking-uri", options.tracking_uri] if options.tracking_uri else []
     print(f"Browse it in MLflow:  {o.program()} {shlex.join(['ui', *where, *store])}")

@@ -1,37 +1,57 @@
 """Reading an annotation file, in whichever of the field's formats it is."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
 from .queries import Query
-from .readers import charades, didemo, moment_detr, video_keyed
-from .readers.records import Record, json_lines, load_json
+from .readers import charades, didemo, moment_detr, spreadsheet, video_keyed
+from .readers.records import Record, as_records, load_values, unknown_layout
 from .readers.sentences import checked_sentence
 
 __all__ = ["checked_sentence", "read_annotations"]
 
 
-def read_annotations(path: Path, tacos: bool = False) -> tuple[list[Query], bool]:
+def read_annotations(
+    path: Path, tacos: bool = False, graded: bool = False, lengths: spreadsheet.Lengths | None = None
+) -> tuple[list[Query], bool]:
     """A file's queries, and whether its windows are several annotators' (DiDeMo).
 
-    `tacos` says that the file is TACoS's, even if its video ids are not of that form.
+    Args:
+        path: The file.
+        tacos: It is TACoS's, even if its video ids are not of that form.
+        graded: Read QVHighlights' saliency grades too.
+        lengths: Gives a video's duration to a table that has none.
     """
+    queries: Iterable[Query]
     several_annotators = False
     if path.suffix.lower() == ".txt":
         queries = charades.read_lines(path)
-    elif path.suffix.lower() == ".jsonl":
-        queries = map(moment_detr.read_query, json_lines(path))
+    elif path.suffix.lower() in (".csv", ".tsv"):
+        queries = spreadsheet.read_rows(path, lengths)
+    elif path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UserError(f"{path} is a workbook, which is not read. Save its sheet as CSV (UTF-8).")
     else:
-        content = load_json(path)
-        if isinstance(content, list):
-            records = [Record(entry, f"{path}, entry {n}") for n, entry in enumerate(content, 1)]
-            several_annotators = any("times" in record for record in records)
-            queries = map(didemo.read_query if several_annotators else moment_detr.read_query, records)
-        elif {"videos", "moments"} <= Record(content, str(path)).fields.keys():
-            several_annotators = True
-            queries = didemo.read_vlgnet_release(Record(content, str(path)))
-        else:
-            queries = video_keyed.read_videos(content, path, tacos)
+        queries, several_annotators = _read_json(path, tacos, graded)
     if not (found := list(queries)):
         raise UserError(f"{path} holds no queries.")
     return found, several_annotators
+
+
+def _read_json(path: Path, tacos: bool, graded: bool) -> tuple[Iterable[Query], bool]:
+    values = load_values(path)
+    content: Any = values[0][0] if len(values) == 1 else None
+    if isinstance(content, list) and content and all(isinstance(row, list) for row in content):
+        return video_keyed.read_rows(content, path), False
+    if isinstance(content, dict) and not moment_detr.is_query(whole := Record(content, str(path))):
+        if "videos" in whole and "moments" in whole:
+            return didemo.read_vlgnet_release(whole), True
+        if path.suffix.lower() != ".jsonl":
+            return video_keyed.read_videos(content, path, tacos), False
+    records = as_records(values, path)
+    if any("times" in record and "relevant_windows" not in record for record in records):
+        return map(didemo.read_query, records), True
+    if records and not any(map(moment_detr.is_query, records)):
+        raise unknown_layout(path, records[0].fields)
+    return (moment_detr.read_query(record, graded) for record in records), False

@@ -12,6 +12,7 @@ from momentbench.models.base import Batch
 from ..files import read_json
 from .prepared import Prepared
 from .ragged import Ragged
+from .text_folder import EDGES, SENTENCES, TOKENS, VECTORS, WORDS
 
 RESIDENT_SHARE = 0.25  # Of a GPU's free memory, the most that features may take to stay on it.
 
@@ -24,6 +25,7 @@ class Frames(NamedTuple):
 class Sentence(NamedTuple):
     vectors: np.ndarray  # (W, E)
     edges: np.ndarray | None  # (edges, 2) pairs of words, for a model that asks for parses
+    whole: np.ndarray | None = None  # (S,), from a text encoder
 
 
 def build_batch(
@@ -60,6 +62,8 @@ def _padded_words(sentences: list[Sentence], static: bool) -> dict[str, np.ndarr
     for row, sentence in zip(words, sentences):
         row[: len(sentence.vectors)] = sentence.vectors
     arrays = {"words": words, "word_counts": counts}
+    if sentences[0].whole is not None:
+        arrays["sentence"] = np.array([sentence.whole for sentence in sentences])
     if sentences[0].edges is not None:
         arrays["edges"] = np.zeros((len(sentences), width, width), bool)
         for matrix, sentence in zip(arrays["edges"], sentences):
@@ -115,7 +119,9 @@ class SplitData:
         self.labels = np.array(self.table.get("label", []), dtype=np.float32)
         videos, text = prepared.videos, prepared.text
         self.videos = _videos(videos, prepared.video_length, device, gpu_share) if videos else None
-        self.text = [_ragged(text / f"{name}.bin") for name in ("tokens", "edges", "vectors")] if text else None
+        self.text = [_ragged(text / name) for name in (TOKENS, EDGES, VECTORS)] if text else None
+        self.whole_sentences = _ragged(text / SENTENCES) if text and prepared.encoder else None
+        self.folds = np.array(self.table["fold"]) if "fold" in self.table else None
 
     def __len__(self) -> int:
         return len(self.video_rows)
@@ -133,7 +139,7 @@ class SplitData:
 
     def tokens(self, query: int) -> list[str] | None:
         """The query's words as the model sees them; None for precomputed features."""
-        if self.text is None or not (path := self.text[0].path.with_name("words.json")).exists():
+        if self.text is None or not (path := self.text[0].path.with_name(WORDS)).exists():
             return None
         words, row = read_json(path), self.text_rows[query : query + 1]
         return [words[index] for index in self.text[0].padded(row, self.text[0].lengths[row[0]])[0, :, 0]]
@@ -144,7 +150,8 @@ class SplitData:
         tokens, edges, vectors = self.text
         table = np.asarray(vectors.rows())
         pairs = _items(edges, rows) if self.prepared.parses else [None] * len(rows)
-        return [Sentence(table[ids[:, 0]], own) for ids, own in zip(_items(tokens, rows), pairs)]
+        whole = np.asarray(self.whole_sentences.rows())[rows] if self.whole_sentences else [None] * len(rows)
+        return [Sentence(table[ids[:, 0]], own, vector) for ids, own, vector in zip(_items(tokens, rows), pairs, whole)]
 
 
 def _items(ragged: Ragged, rows: np.ndarray) -> list[np.ndarray]:

@@ -45,7 +45,7 @@ def generate(name: str, folder: Path, videos: dict[str, int] = VIDEOS) -> None:
     patterns = random.normal(size=(len(ACTIONS), FEATURE_SIZE))
     unit = 5 if info.format is Format.CHUNKS else 2
     splits = {
-        split: [_video(f"{split}{n:03}", patterns, unit, random) for n in range(videos[split])]
+        split: [_video(f"{split}{n:03}", patterns, unit, random) for n in range(videos.get(split, videos[TEST]))]
         for split in info.annotations
     }
     home = info.annotation_folder(folder)
@@ -56,6 +56,8 @@ def generate(name: str, folder: Path, videos: dict[str, int] = VIDEOS) -> None:
             _write_charades(path, members)
         elif info.format is Format.CHUNKS:
             _write_didemo(path, members)
+        elif info.format is Format.QUERY_LINES:
+            _write_query_lines(path, members)
         else:
             _write_video_keyed(path, members, info)
 
@@ -63,7 +65,7 @@ def generate(name: str, folder: Path, videos: dict[str, int] = VIDEOS) -> None:
     for first, *_ in info.features.values():
         _write_features(info.feature_folder(folder) / first, everything, info.feature_member)
     sentences = sorted({sentence for video in everything for sentence in video.sentences})
-    if info.format in (Format.TEXT_LINES, Format.CHUNKS):  # They have no place for a parse.
+    if info.format in (Format.TEXT_LINES, Format.CHUNKS, Format.QUERY_LINES):  # They have no place for a parse.
         (folder / "parses.json").write_text(json.dumps({sentence: _parse(sentence) for sentence in sentences}))
     words = sorted({word for sentence in sentences for word in sentence.split()})
     lines = (" ".join([word, *(f"{x:.4f}" for x in random.normal(size=WORD_SIZE))]) for word in words)
@@ -132,6 +134,21 @@ def _write_didemo(path: Path, videos: list[Video]) -> None:
         for n, ((start, end), sentence) in enumerate(zip(video.moments, video.sentences))
     ]
     path.write_text(json.dumps(entries))
+
+
+def _write_query_lines(path: Path, videos: list[Video]) -> None:
+    records = (
+        {
+            "qid": f"{video.name}-{n}",
+            "vid": video.name,
+            "query": sentence,
+            "duration": SECONDS,
+            "relevant_windows": [moment],
+        }
+        for video in videos
+        for n, (moment, sentence) in enumerate(zip(video.moments, video.sentences))
+    )
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
 def _write_features(path: Path, videos: list[Video], member: str | None) -> None:

@@ -24,11 +24,15 @@ _NO_PIPELINE = (
 )
 
 
+class NoPipeline(UserError):
+    """spaCy's pipeline is not installed."""
+
+
 def pipeline_version() -> str:
     try:
         return importlib.metadata.version(PIPELINE)
     except importlib.metadata.PackageNotFoundError:
-        raise UserError(_NO_PIPELINE) from None
+        raise NoPipeline(_NO_PIPELINE) from None
 
 
 @functools.cache

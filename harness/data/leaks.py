@@ -7,7 +7,6 @@ case, punctuation and times play no part: the model's input is the same, so its 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from pathlib import Path
 
 from ..errors import UserError, some
 from ..splits import Role, splits_with
@@ -33,13 +32,13 @@ def _compare(dataset: Dataset, reported: str, seen: str) -> list[str]:
     contents = _telling_contents(dataset)
     copies = _found_in(ours, theirs, contents)
     originals = _found_in(theirs, ours, contents) if copies else []
-    our_path, their_path = _path_of(dataset, reported), _path_of(dataset, seen)
+    our_path, their_path = _place_of(dataset, reported), _place_of(dataset, seen)
     use = "tuning" if dataset.roles[seen] is Role.SELECT else "training"
     overlap = f"{len(copies):,} of the {len(ours):,} queries in {our_path} are also in {their_path}"
     if len(copies) > MOST * len(ours) or len(originals) > MOST * len(theirs):
         raise UserError(
             f"{overlap} ({len(originals):,} of its {len(theirs):,}), which {use} sees. Scores on them would not be "
-            f"a test. Give {our_path.name} queries of its own, on videos that no other split has."
+            f"a test. Give {reported} queries of its own, on videos that no other split has."
         )
     warnings = []
     if copies:
@@ -50,9 +49,10 @@ def _compare(dataset: Dataset, reported: str, seen: str) -> list[str]:
     return warnings
 
 
-def _path_of(dataset: Dataset, split: str) -> Path:
-    """A split that was held out has no file but training's."""
-    return dataset.files[split if split in dataset.files else splits_with(Role.TRAIN, dataset.roles)[0]].path
+def _place_of(dataset: Dataset, split: str) -> str:
+    """A split that was held out has no file but training's, and one table may hold all splits."""
+    path = dataset.files[split if split in dataset.files else splits_with(Role.TRAIN, dataset.roles)[0]].path
+    return f"{path} ({split})" if all(file.path == path for file in dataset.files.values()) else str(path)
 
 
 def _telling_contents(dataset: Dataset) -> dict[str, str]:

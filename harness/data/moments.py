@@ -16,8 +16,9 @@ def check_times(queries: list[Query], path: Path) -> None:
     for query in queries:
         if abs(durations.setdefault(query.video, query.duration) - query.duration) > 0.01 * query.duration:
             raise UserError(f"{query.where}: video {query.video} is given two different durations.")
+    queries = [query for query in queries if _latest(query) > 0]
     far = [query for query in queries if _latest(query) > 1.5 * query.duration]
-    if len(far) > max(1, 0.1 * len(queries)) or len(far) == len(queries):
+    if len(far) > max(1, 0.1 * len(queries)) or 0 < len(far) == len(queries):
         raise UserError(
             f"{far[0].where}: it ends at {_latest(far[0]):g} in a video of {far[0].duration:g}, and {len(far)} of "
             f"{len(queries)} moments end that far out. Times and durations must be in one unit: seconds, or "

@@ -10,16 +10,17 @@ from momentbench.models.base import DataShape, ModelConfig, TextInput, VideoInpu
 
 from ..console import progress
 from ..files import build_once, digest, read_json, write_json
-from ..splits import TRAIN, Role
+from ..splits import TRAIN, USUAL_ROLES, Role
 from . import fingerprints, format_1
 from .config import DataConfig
 from .dataset import Dataset
 from .queries import Query, video_key
 from .ragged import Ragged, write_ragged
-from .readers.features import FeatureStore
 from .resampling import resample
+from .streams import reading_videos
 from .supervision import labels, trainable
 from .text import prepare_text, prepare_word_table
+from .text_folder import ENCODER, SENTENCES, VECTORS
 
 LAYOUT = "v1"  # The cache's subfolder. A new layout takes a new name, and old ones can be deleted.
 
@@ -39,6 +40,8 @@ class Prepared:
     blind: bool
     fingerprints: dict[str, str]  # Of content: "features", "words", and "NAME annotations" for all the data's splits.
     format_1_fingerprints: dict[str, str]  # The same keys, as a sweep of format 1 stored them.
+    folds: int | None = None
+    encoder: str | None = None  # The text encoder's NAME@REVISION.
 
     def paths(self) -> list[Path]:
         return [path for path in (*self.splits.values(), self.videos, self.text) if path]
@@ -50,6 +53,8 @@ class PreparedText:
     word_size: int
     fingerprint: str
     format_1_fingerprint: str
+    sentence_size: int | None = None
+    encoder: str | None = None
 
 
 NO_TEXT = PreparedText(None, 1, "none", "none")
@@ -68,7 +73,7 @@ class Preparer:
         self.word_table, self.resample = word_table, resample
         self.dataset, self.cache = dataset, cache.resolve() / LAYOUT
         self.videos = sorted(dataset.features.frames)
-        self.queries = [query for split in dataset.roles for query in dataset.splits[split]]
+        self.queries = dataset.queries
         self._split = functools.cache(self._prepare_split)
         self._videos = functools.cache(self._prepare_videos)
         self._text = functools.cache(self._prepare_text)
@@ -88,11 +93,15 @@ class Preparer:
             text=text.folder,
             parses=text_input == "parses",
             video_length=video_input.length if video_input else 1,
-            shape=DataShape(self.dataset.features.size, text.word_size, self.dataset.protocol.chunks),
+            shape=DataShape(
+                self.dataset.features.size, text.word_size, self.dataset.protocol.chunks, text.sentence_size
+            ),
             protocol=self.dataset.protocol.name,
             blind=config.blind,
             fingerprints=self._fingerprints(config) | {"words": text.fingerprint},
             format_1_fingerprints=self._format_1_fingerprints(config) | {"words": text.format_1_fingerprint},
+            folds=self.dataset.fold_count,
+            encoder=text.encoder,
         )
 
     def _hash_content(self, config: DataConfig) -> dict[str, str]:
@@ -106,6 +115,8 @@ class Preparer:
         return hashes
 
     def _hash_as_format_1(self, config: DataConfig) -> dict[str, str]:
+        if self.dataset.roles != USUAL_ROLES or self.dataset.folds:  # Format 1 had no such data.
+            return self._fingerprints(config)
         return {"features": self.dataset.features.fingerprint} | format_1.annotation_fingerprints(self.dataset, config)
 
     def _queries_of(self, split: str, config: DataConfig) -> list[Query]:
@@ -119,18 +130,22 @@ class Preparer:
             folder = prepare_word_table(self.queries, self.dataset.files[TRAIN].queries, self.word_table, self.cache)
         return PreparedText(
             folder,
-            word_size=Ragged(folder / "vectors.bin").width,
+            word_size=Ragged(folder / VECTORS).width,
             fingerprint=read_json(folder / "fingerprint.json"),
             format_1_fingerprint=read_json(folder / "format_1_fingerprint.json"),
+            sentence_size=Ragged(folder / SENTENCES).width if config.text_encoder else None,
+            encoder=read_json(folder / ENCODER) if config.text_encoder else None,
         )
 
     def _prepare_videos(self, wanted: VideoInput) -> Path:
-        stretch = self.dataset.stretch
+        stretch, durations = self.dataset.stretch, self.dataset.durations
 
         def build(target: Path) -> None:
-            with FeatureStore(self.dataset.feature_path) as store:
+            with reading_videos(list(self.dataset.streams)) as read:
                 videos = progress(self.videos, "Resampling videos")
-                write_ragged(target / "frames.bin", (resample(store.read(v), wanted, stretch[v]) for v in videos))
+                write_ragged(
+                    target / "frames.bin", (resample(read(v, durations[v]), wanted, stretch[v]) for v in videos)
+                )
 
         key = digest(self.dataset.features.fingerprint, asdict(wanted), [stretch[v] for v in self.videos])
         return build_once(self.cache / f"videos-{key}", build)
@@ -146,6 +161,8 @@ class Preparer:
         }
         if role is not Role.REPORT:
             table["label"] = _given_labels(queries, config)
+            if self.dataset.folds:
+                table["fold"] = [self.dataset.folds[video_key(query.video)] for query in queries]
         if role is not Role.TRAIN:  # Training boundaries reach a trial only as its labels.
             table["qid"] = [query.qid for query in queries]
             table["video"] = [video_key(query.video) for query in queries]

@@ -1,12 +1,22 @@
-"""What `check` says of a data set."""
+"""What `check` says of a data set, and the doubts that a launch repeats."""
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, some
-from ..splits import TRAIN
+from ..splits import TRAIN, VALIDATION
+from .config import DataConfig
 from .dataset import Dataset, Split
+from .finding import find_query_features
+from .language import NoPipeline
 from .leaks import check_report_splits
 from .moments import is_empty
+from .text import prepare_text, unknown_words_doubts
+from .timing import seconds_per_row, timing_doubts
+from .token_features import query_feature_files
+
+FINE_SHARE = 0.25  # Of moments that are shorter than half a row, above which the features are too coarse.
 
 
 def count(split: str, file: Split) -> dict[str, int]:
@@ -21,7 +31,23 @@ def count(split: str, file: Split) -> dict[str, int]:
     }
 
 
-def warnings(dataset: Dataset) -> list[str]:
+def feature_doubts(dataset: Dataset) -> list[str]:
+    found = []
+    for stream, survey in dataset.streams.items():
+        if not dataset.info.is_padded(set(survey.frames.values())):
+            found += timing_doubts(stream, survey, dataset.durations, dataset.info.steady_rate)
+    queries, frames = dataset.splits[VALIDATION], dataset.features.frames
+    longest = [max(end - start for start, end in query.windows) for query in queries]
+    fine = sum(0 < length < dataset.durations[q.video] / frames[q.video] / 2 for q, length in zip(queries, longest))
+    if fine > FINE_SHARE * len(queries) and set(frames.values()) != {1}:
+        found.append(
+            f"{fine:,} of {len(queries):,} validation moments are shorter than half the time from one row of features "
+            "to the next, so no model can place them. Extract features at a shorter stride."
+        )
+    return found
+
+
+def _label_doubts(dataset: Dataset) -> list[str]:
     """What is allowed, but moves the figures."""
     found = []
     for split, file in dataset.files.items():
@@ -35,21 +61,46 @@ def warnings(dataset: Dataset) -> list[str]:
         found += check_report_splits(dataset)
     except UserError as refusal:
         found.append(f"{refusal} Until then it cannot be scored.")
-    return found
+    return found + withheld_notes(dataset)
 
 
-def summarise(dataset: Dataset) -> dict[str, Any]:
-    frames = dataset.features.frames.values()
+def withheld_notes(dataset: Dataset) -> list[str]:
+    return [
+        f"{file.path}: the {split} split has no labels, so it gets predictions and no scores."
+        for split, file in dataset.files.items()
+        if dataset.is_withheld(split)
+    ]
+
+
+def _word_doubts(dataset: Dataset, config: DataConfig) -> list[str]:
+    """An encoder takes long, so it is left to `prepare`."""
+    if config.text_encoder:
+        return []
+    queries = dataset.queries
+    if config.query_features:
+        query_feature_files(queries, find_query_features(config, dataset.folder))
+        return []
+    with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
+        try:
+            return unknown_words_doubts(prepare_text(queries, "words", config, dataset.folder, Path(scratch)), config)
+        except NoPipeline as error:
+            return [f"The words were not checked. {error}"]
+
+
+def summarise(dataset: Dataset, config: DataConfig) -> dict[str, Any]:
+    frames, (stream, survey) = dataset.features.frames.values(), next(iter(dataset.streams.items()))
     return {
         "dataset": dataset.label,
         "protocol": dataset.protocol.name,
         "splits": {split: count(split, file) for split, file in dataset.files.items()},
+        "unlabelled": [split for split in dataset.files if dataset.is_withheld(split)],
         "features": {
-            "path": str(dataset.feature_path),
+            "path": " + ".join(map(str, dataset.streams)),
             "size": dataset.features.size,
             "fewest_frames": min(frames),
             "most_frames": max(frames),
+            "seconds_per_row": stream.stride or seconds_per_row(survey, dataset.durations),
         },
         "note": dataset.note,
-        "warnings": warnings(dataset),
+        "warnings": [*_label_doubts(dataset), *feature_doubts(dataset), *_word_doubts(dataset, config)],
     }

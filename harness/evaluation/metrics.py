@@ -46,11 +46,13 @@ def pad_spans(rows: Sequence[Sequence[Span]], width: int | None = None) -> np.nd
     return padded
 
 
-def recall(predicted: np.ndarray, truth: np.ndarray, thresholds: Sequence[float] = THRESHOLDS) -> PerQuery:
+def recall(
+    predicted: np.ndarray, truth: np.ndarray, thresholds: Sequence[float] = THRESHOLDS, slack: float = TIE
+) -> PerQuery:
     """Score (Q, K, 2) ranked moments against (Q, windows, 2); the best-matching window counts."""
     overlap = iou(predicted[:, : max(RANKS), None], truth[:, None]).max(2)
     values = {
-        recall_name(k, threshold): 100.0 * (overlap[:, :k].max(1) >= threshold - TIE)
+        recall_name(k, threshold): 100.0 * (overlap[:, :k].max(1) >= threshold - slack)
         for k in RANKS
         for threshold in thresholds
     }

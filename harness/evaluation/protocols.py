@@ -1,10 +1,11 @@
-"""The ways to score ranked moments: plain recall, and DiDeMo's two."""
+"""The ways to score ranked moments: plain recall, DiDeMo's two, and QVHighlights'."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from . import precision
 from .metrics import THRESHOLDS, TIE, PerQuery, iou, recall, recall_names
 
 CHUNKS, CHUNK_SECONDS = 6, 5.0
@@ -18,10 +19,13 @@ CHUNK_SPANS = CHUNK_SECONDS * np.array(
 class Protocol:
     name: str
     metrics: list[str]
-    # (Q, K, 2) ranked moments and (Q, windows, 2) annotations, both in seconds and padded with NaN.
-    score: Callable[[np.ndarray, np.ndarray], PerQuery]
+    # (Q, K, 2) ranked moments and (Q, windows, 2) annotations, both in seconds and padded with NaN;
+    # and by how much an IoU may fall short of a threshold.
+    score: Callable[[np.ndarray, np.ndarray, float], PerQuery]
     depth: int = 5  # How many ranked moments it reads.
     chunks: int | None = None
+    clips_labels: bool = True
+    graded: bool = False  # Whether labels grade each clip's saliency.
     version: int = 1  # Raised when its scores change, since rows of two versions do not compare.
 
 
@@ -43,7 +47,7 @@ def chunk_ranks(predicted: np.ndarray) -> np.ndarray:
     return np.where(named.any(1), ranks, len(CHUNK_SPANS))
 
 
-def official(predicted: np.ndarray, truth: np.ndarray) -> PerQuery:
+def official(predicted: np.ndarray, truth: np.ndarray, _slack: float = TIE) -> PerQuery:
     """DiDeMo's own: the mean over the three annotators that suit the prediction best."""
     annotated = ~np.isnan(truth[..., 0])
     ranks = np.take_along_axis(chunk_ranks(predicted), iou(truth[:, :, None], CHUNK_SPANS).argmax(2), 1)
@@ -54,15 +58,32 @@ def official(predicted: np.ndarray, truth: np.ndarray) -> PerQuery:
     return {"Rank1": 100.0 * (rank <= 1 + TIE), "Rank5": 100.0 * (rank <= 5 + TIE), "mIoU": 100.0 * best}
 
 
-def against_consensus(predicted: np.ndarray, truth: np.ndarray) -> PerQuery:
-    return recall(predicted, consensus(truth)[:, None], (*THRESHOLDS, 1.0))
+def against_consensus(predicted: np.ndarray, truth: np.ndarray, slack: float) -> PerQuery:
+    return recall(predicted, consensus(truth)[:, None], (*THRESHOLDS, 1.0), slack)
+
+
+def against_best(predicted: np.ndarray, truth: np.ndarray, slack: float) -> PerQuery:
+    return recall(predicted, truth, THRESHOLDS, slack)
+
+
+def with_precision(predicted: np.ndarray, truth: np.ndarray, slack: float) -> PerQuery:
+    return against_best(predicted, truth, slack) | precision.moment_precision(predicted, truth, slack)
 
 
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
-        Protocol("recall", recall_names(), recall),
-        Protocol("official", ["Rank1", "Rank5", "mIoU"], official, len(CHUNK_SPANS), CHUNKS),
+        Protocol("recall", recall_names(), against_best),
+        # All 21 spans exist, however short the video.
+        Protocol("official", ["Rank1", "Rank5", "mIoU"], official, len(CHUNK_SPANS), CHUNKS, clips_labels=False),
         Protocol("consensus", recall_names((*THRESHOLDS, 1.0)), against_consensus),
+        Protocol(
+            "qvhighlights",
+            [*recall_names(), *precision.MOMENT_METRICS],
+            with_precision,
+            precision.DEPTH,
+            clips_labels=False,
+            graded=True,
+        ),
     )
 }

@@ -21,6 +21,7 @@ from ..specs.spec import run_config
 from ..splits import Role, splits_with
 from ..training.device import describe
 from ..training.evaluate import Diverged
+from ..training.folds import unpacked
 from ..training.scoring import latency, score
 from ..training.trainer import Trainer
 from .jobs import Job, Report, Scored
@@ -131,10 +132,12 @@ class Attempt:
         weights = self.storage.load(job.attempt / WEIGHTS) or {}
         for scoring in job.scorings:
             config = run_config(kind, job.settings | scoring.decoding, job.objective)
-            model = config.build_model(job.prepared.shape)
-            model.load_state_dict(weights)
+            models = []
+            for fold in (None, *range(job.prepared.folds or 0)):
+                models.append(config.build_model(job.prepared.shape).to(self.device))
+                models[-1].load_state_dict(unpacked(weights, fold))
             data = SplitData(job.prepared, scoring.split, self.device, self.gpu_share)
-            scored.append(Scored(scoring, *score(model.to(self.device), data, config.train)))
+            scored.append(Scored(scoring, *score(models[0], data, config.train, models[1:])))
         return Report(over=True, scored=scored)
 
     def release(self) -> None:

@@ -9,6 +9,8 @@ from ..console import say
 from ..data.dataset import Dataset
 from ..data.leaks import check_report_splits
 from ..data.prepared import Prepared, Preparer
+from ..data.summary import feature_doubts, withheld_notes
+from ..data.text import unknown_words_doubts
 from ..errors import UserError
 from ..records.cost import Ancestor, distinct
 from ..records.earlier import Earlier
@@ -17,6 +19,7 @@ from ..records.lineage import lineage_of, recognised, with_ancestors
 from ..records.sweep import Code, Launch
 from ..search.starting_from import take_from
 from ..specs.spec import Spec
+from ..training.ceiling import ceiling_doubts
 from . import continuity
 from .attempt import cause_of
 from .launch import Order, prepare_all
@@ -39,8 +42,12 @@ def check_test_split(order: Order, dataset: Dataset) -> None:
     except UserError as error:
         way = "pass --no-test" if order.command == "sweep" else "leave out --test"
         raise UserError(f"{error} To report validation alone, {way}.") from None
-    for warning in warnings:
-        say(f"Warning: {warning}")
+    _warn([*warnings, *withheld_notes(dataset)])
+
+
+def _warn(doubts: list[str]) -> None:
+    for doubt in doubts:
+        say(f"Warning: {doubt}")
 
 
 def check_launch(order: Order, preparer: Preparer) -> Checked:
@@ -69,7 +76,10 @@ def check_launch(order: Order, preparer: Preparer) -> Checked:
     as_format_1 = _by_cell({name: data.format_1_fingerprints for name, data in prepared.items()})
     if resumes:
         continuity.check_data(folder, as_format_1 if folder.last_launch().format == 1 else fingerprints)
-    _check_model(spec, prepared[""])
+    _warn(feature_doubts(preparer.dataset))
+    if text := prepared[""].text:
+        _warn(unknown_words_doubts(text, spec.run_config().data))
+    _check_model(spec, prepared[""], preparer.dataset)
     earlier = _new_starts(order, {*fingerprints.values(), *as_format_1.values()}, code[spec.model["name"]])
     launch = Launch(
         time=time.time(),
@@ -77,6 +87,7 @@ def check_launch(order: Order, preparer: Preparer) -> Checked:
         spec=spec.model_dump(mode="json"),
         fingerprints=fingerprints,
         code=code,
+        encoders=_encoders(spec, prepared),
         accepted_source_change=changed if resumes else [],
         lineage=_lineage(order, earlier),
         data_folder=str(preparer.dataset.folder.resolve()),
@@ -117,15 +128,26 @@ def _by_cell(fingerprints: dict[str, dict[str, str]]) -> dict[str, str]:
     return merged
 
 
-def _check_model(spec: Spec, prepared: Prepared) -> None:
+def _encoders(spec: Spec, prepared: dict[str, Prepared]) -> dict[str, str]:
+    found = {}
+    for name, settings in {"": {}, **(spec.cells() if spec.is_grid else {})}.items():
+        if (asked := spec.run_config(settings).data.text_encoder) and (used := prepared[name].encoder):
+            found[asked] = used
+    return found
+
+
+def _check_model(spec: Spec, prepared: Prepared, dataset: Dataset) -> None:
     """A missing warm start is the user's to mend now, not a failure for every trial to record."""
-    try:
-        with spec.code(spec.model["name"]).running():
-            spec.run_config().build_model(prepared.shape).warm_start()
-    except (ValueError, SystemExit) as error:
-        raise UserError(f"The model cannot start: {error}.") from None
-    except Exception as error:
-        say(f"Warning: the recipe's model cannot be built here ({cause_of(error)}).")
+    with spec.code(spec.model["name"]).running():
+        try:
+            model = spec.run_config().build_model(prepared.shape)
+            model.warm_start()
+        except (ValueError, SystemExit) as error:
+            raise UserError(f"The model cannot start: {error}.") from None
+        except Exception as error:
+            say(f"Warning: the recipe's model cannot be built here ({cause_of(error)}).")
+        else:
+            _warn(ceiling_doubts(model, dataset, spec.objective))
 
 
 def _new_starts(order: Order, fingerprints: set[str], code: Code) -> list[Earlier]:

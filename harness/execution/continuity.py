@@ -60,6 +60,7 @@ def continued(folder: SweepFolder, spec: Spec) -> Spec:
 def check_data(folder: SweepFolder, fingerprints: dict[str, str]) -> None:
     before = folder.last_launch().fingerprints
     if changed := [f"  {k}: {v} → {fingerprints[k]}" for k, v in before.items() if fingerprints.get(k, v) != v]:
+        changed += [f"  It ran with data.text_encoder={used}" for used in folder.last_launch().encoders.values()]
         raise UserError("\n".join([f"The data has changed since {folder.name} was started:", *changed, ANOTHER_NAME]))
 
 

@@ -67,7 +67,7 @@ class Coordinator:
             self._end(trial, State.FAILED, f"invalid settings: {error}", own_fault=True)
             self._stop_if_hopeless()
             return None
-        test = any(scoring.split in self.plan.dataset.report_splits for scoring in task.scorings)
+        test = any(scoring.split != self.plan.dataset.select_split for scoring in task.scorings)
         return Job(
             trial=trial.id,
             attempt=trial.attempts[-1],

@@ -93,9 +93,13 @@ def _data_info(dataset: Dataset, synthetic: bool) -> DataInfo:
         protocol_version=dataset.protocol.version,
         features=dataset.feature_kind,
         feature_size=dataset.features.size,
-        splits={name: SplitInfo(role=role, queries=len(dataset.splits[name])) for name, role in dataset.roles.items()},
+        splits={
+            name: SplitInfo(role=role, queries=len(dataset.splits[name]), labelled=not dataset.is_withheld(name))
+            for name, role in dataset.roles.items()
+        },
         benchmark=dataset.benchmark,
         note=dataset.note,
+        folds=dataset.fold_count,
     )
 
 

@@ -10,7 +10,8 @@ from .trials import Trial
 
 
 def words_source(settings: Settings) -> str:
-    return PurePath(settings.get("data.query_features") or settings.get("data.vectors") or "spaCy").name
+    sources = (settings.get(f"data.{key}") for key in ("text_encoder", "query_features", "vectors"))
+    return PurePath(next(filter(None, sources), "spaCy")).name
 
 
 def code_labels(folder: SweepFolder, runs: list[Trial]) -> list[str]:

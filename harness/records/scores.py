@@ -29,7 +29,7 @@ class Prediction(Part):
     duration: float
     relevant_windows: list[list[float]]
     pred_relevant_windows: list[list[float]]  # Start, end and score, best first.
-    iou: float
+    iou: float | None  # None where the labels are withheld.
 
 
 class Explanation(Part):

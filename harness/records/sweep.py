@@ -8,6 +8,8 @@ from ..splits import Role, splits_with
 from .base import Part, Record
 from .cost import Ancestor
 
+CAPTIONS = "captions"  # The kind of features that are made from timed text.
+
 
 class Kind(StrEnum):
     SEARCH = "search"  # A single run too: it is a search's trial 0.
@@ -31,6 +33,7 @@ class DataInfo(Part):
     splits: dict[str, SplitInfo]
     benchmark: str  # Of the sentences, the evaluation labels, the features and the protocol.
     note: str
+    folds: int | None = None  # Validation is then cross-validation over the training and validation videos.
 
     @property
     def title(self) -> str:
@@ -42,7 +45,19 @@ class DataInfo(Part):
 
     @property
     def report_splits(self) -> list[str]:
-        return self._splits_with(Role.REPORT)
+        """Those that have labels."""
+        return [name for name in self._splits_with(Role.REPORT) if self.splits[name].labelled]
+
+    @property
+    def withheld_splits(self) -> list[str]:
+        """The report splits that get predictions and no scores."""
+        return [name for name in self._splits_with(Role.REPORT) if not self.splits[name].labelled]
+
+    def described(self, splits: list[str]) -> str:
+        """As a table's title has them."""
+        if splits != [self.select_split]:
+            return f"{' and '.join(splits)} split{'s' if len(splits) > 1 else ''}"
+        return f"{self.folds}-fold cross-validation" if self.folds else "validation split"
 
     def _splits_with(self, role: Role) -> list[str]:
         return splits_with(role, {name: split.role for name, split in self.splits.items()})
@@ -109,6 +124,7 @@ class Launch(Record):
     spec: dict[str, Any]  # With every default filled in.
     fingerprints: dict[str, str]  # Of the data.
     code: dict[str, Code]  # By model.
+    encoders: dict[str, str] = {}  # Each text encoder that the spec names, with its revision.
     accepted_source_change: list[str]
     lineage: list[Ancestor] = []
     data_folder: str  # A hint for `predict` and `--winner`. Nothing that resumes or ranks depends on it.

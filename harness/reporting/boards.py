@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import UserError, did_you_mean
 from ..records.cost import Cost
 from ..records.results import Result, read_results, skipped_if_damaged
-from ..records.sweep import DataInfo
+from ..records.sweep import CAPTIONS, DataInfo
 from ..splits import TEST
 from .published import published_rows
 from .rows import Json, Listed, Ours, Published, cost_as_json, rows_of
@@ -16,6 +16,7 @@ HEADLINE = {
     "tacos": ["R1_IoU0.3", "R1_IoU0.5", "R5_IoU0.5", "mIoU"],
     "activitynet": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
     "charades": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
+    "charades_cd": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
     "didemo": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
 }
 FLAT_KEYS = (
@@ -25,6 +26,8 @@ FLAT_KEYS = (
 
 
 def headline(dataset: str, protocol: str) -> list[str]:
+    if protocol == "qvhighlights":
+        return ["R1_IoU0.5", "R1_IoU0.7", "mAP_IoU0.5", "mAP"]
     return ["Rank1", "Rank5", "mIoU"] if protocol == "official" else HEADLINE.get(dataset, HEADLINE["tacos"])
 
 
@@ -38,21 +41,34 @@ class Totals:
 
 @dataclass
 class Board:
-    """Rows on one split of the same sentences, evaluation labels and features, under one protocol."""
+    """Rows on the same splits of the same sentences, evaluation labels and features, under one protocol."""
 
     dataset: str  # As shown. The same data may have other names too: this is the one that came first.
     family: str  # The data set's name in a spec.
     protocol: str
-    split: str
+    split: str  # It ranks the rows.
     tested: bool = True  # Whether the split is one that is only reported.
     setting: str = ""
     metrics: list[str] = field(default_factory=list)
     rows: list[Listed] = field(default_factory=list)
     totals: Totals | None = None
+    beside: list[str] = field(default_factory=list)  # Further test splits.
+    described: str = f"{TEST} split"
 
     @classmethod
-    def of(cls, data: DataInfo, split: str) -> "Board":
-        return cls(data.title, data.name, data.protocol, split, split in data.report_splits)
+    def of(cls, data: DataInfo, splits: list[str]) -> "Board":
+        first, *beside = splits
+        tested, described = first in data.report_splits, data.described(splits)
+        return cls(data.title, data.name, data.protocol, first, tested, beside=beside, described=described)
+
+    @property
+    def splits(self) -> list[str]:
+        return [self.split, *self.beside]
+
+    @property
+    def usual_metrics(self) -> list[str]:
+        """Fewer where several splits stand side by side."""
+        return headline(self.family, self.protocol)[: 2 if self.beside else None]
 
     @property
     def ours(self) -> list[Ours]:
@@ -60,7 +76,7 @@ class Board:
 
     @property
     def title(self) -> str:
-        split = f"{self.split} split" if self.tested else "validation split (not tested)"
+        split = self.described if self.tested else f"{self.described} (not tested)"
         return ", ".join(filter(None, [self.dataset, self.setting, f"{self.protocol} protocol", split]))
 
     def place(self, listed: Listed) -> tuple[bool, list[float]]:
@@ -81,6 +97,9 @@ class Board:
         ends = {"": "mean", "_low": "low", "_high": "high"}
         for metric, value in whole[self.split].items():
             record |= {metric + suffix: value[end] for suffix, end in ends.items()}
+        for split in self.beside:
+            for metric, value in whole[split].items():
+                record |= {f"{split}/{metric}{suffix}": value[end] for suffix, end in ends.items()}
         for metric, value in whole.get("difference", {}).get(self.split, {}).items():
             record |= {f"{metric}_diff{suffix}": value[end] for suffix, end in ends.items() if metric in record}
         if isinstance(listed, Ours):
@@ -96,6 +115,8 @@ def boards(results: Path, dataset: str | None = None, metrics: list[str] | None 
     chosen = [board for board in ours if dataset is None or dataset.lower() in _names(board)]
     for board in chosen:
         real = {listed.data.name for listed in board.ours if not listed.data.synthetic and board.split == TEST}
+        # Results from captions stand apart from those from pixels.
+        real = {f"{name}_{CAPTIONS}" if board.ours[0].data.features == CAPTIONS else name for name in real}
         board.rows += [row for row in published if row.dataset in real and row.protocol == board.protocol]
     if dataset or not ours:
         placed = {(row.dataset, row.protocol) for board in chosen for row in board.rows if isinstance(row, Published)}
@@ -116,7 +137,7 @@ def _names(board: Board) -> set[str]:
 
 def our_boards(results: list[Result]) -> list[Board]:
     """A board is known by its data's content, whatever the folders are called."""
-    found: dict[tuple[str, int, str], Board] = {}
+    found: dict[tuple[str, int, str, int], Board] = {}
     first: dict[tuple[str, int], DataInfo] = {}
     totals: dict[tuple[str, int], Totals] = {}
     for result in results:
@@ -126,9 +147,11 @@ def our_boards(results: list[Result]) -> list[Board]:
             total = totals.setdefault(key, Totals())
             total.sweeps, total.cost = total.sweeps + 1, total.cost + cost
             for listed in (listed for listed in rows if listed.row.seeds):
-                for split in [name for name in data.report_splits if name in listed.row.figures] or [data.select_split]:
-                    blank = replace(Board.of(first.setdefault(key, data), split), setting=_setting(first[key]))
-                    found.setdefault((*key, split), replace(blank, totals=total)).rows.append(listed)
+                tests = [name for name in data.report_splits if name in listed.row.figures]
+                splits, folds = tests or [data.select_split], None if tests else data.folds
+                named = first.setdefault(key, data).model_copy(update={"folds": folds})
+                blank = replace(Board.of(named, splits), setting=_setting(named), totals=total)
+                found.setdefault((*key, " ".join(splits), folds or 0), blank).rows.append(listed)
     for board in found.values():
         board.rows = [*sorted(board.ours, key=lambda listed: listed.result.name)]  # The order among ties.
         board.rows = [*_with_one_name_for_labels(_with_each_prior_once(board))]
@@ -174,7 +197,7 @@ def _ranked(chosen: list[Board], asked: list[str]) -> list[Board]:
     wanted = [known[name.lower()] for name in asked]
     for board in chosen:
         present = {metric for listed in board.rows for metric in listed.row.figures[board.split]}
-        board.metrics = [metric for metric in wanted or headline(board.family, board.protocol) if metric in present]
+        board.metrics = [metric for metric in wanted or board.usual_metrics if metric in present]
         if wanted:
             kept = [_with_only(listed, wanted) for listed in board.rows]
             board.rows = [listed for listed in kept if listed.row.figures[board.split]]

@@ -3,7 +3,7 @@
 from ..console import duration
 from ..errors import some
 from .boards import Board, Totals
-from .rows import Ours, Published
+from .rows import Listed, Ours, Published
 from .tables import MISSING, Table, figure
 
 INTERVALS = "Means with 95% intervals over seeds and videos."
@@ -16,7 +16,7 @@ def board_table(board: Board) -> Table:
     sources: dict[str, int] = {}
     lines = []
     for listed in board.rows:
-        figures = [figure(listed.row.figures[board.split].get(metric)) for metric in board.metrics]
+        figures = _figures(board, listed)
         if isinstance(listed, Published):
             source = f"{listed.source} (features: {listed.features}; {listed.differs})"
             name = f"{listed.name} (published {sources.setdefault(source, len(sources) + 1)})"
@@ -24,7 +24,7 @@ def board_table(board: Board) -> Table:
     own_lines = []
     for index, listed in enumerate(ours):
         name = f"{listed.name} (blind)" if listed.row.blind and not listed.is_prior else listed.name
-        figures = [figure(listed.row.figures[board.split].get(metric)) for metric in board.metrics]
+        figures = _figures(board, listed)
         varying = [cells[index] for cells in columns.values()]
         own_lines.append([name, listed.row.supervision, *varying, *figures, *_budget(listed)])
     notes = [INTERVALS] if ours else []
@@ -35,8 +35,13 @@ def board_table(board: Board) -> Table:
     notes += row_notes(ours)
     notes += [_totals_note(board.totals)] if board.totals else []
     notes += [f"Published {mark}: {source}." for source, mark in sources.items()]
-    header = ["name", "labels", *columns, *board.metrics, *BUDGET]
+    metrics = [f"{split} {metric}" if board.beside else metric for split in board.splits for metric in board.metrics]
+    header = ["name", "labels", *columns, *metrics, *BUDGET]
     return Table(board.title, header, own_lines + lines, notes, text_columns=2 + len(columns))
+
+
+def _figures(board: Board, listed: Listed) -> list[str]:
+    return [figure(listed.row.figures.get(split, {}).get(metric)) for split in board.splits for metric in board.metrics]
 
 
 def _budget(listed: Ours) -> list[str]:

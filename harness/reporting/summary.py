@@ -1,10 +1,13 @@
 """One sweep's result as a table: winner against recipe, or a grid's cells against its baseline."""
 
+from pathlib import Path
+
 from ..records.results import Result
 from ..records.rows import Row, RowRole
+from ..records.scores import Scoring
 from ..records.sweep import Kind
 from ..settings import plain, short_settings
-from .boards import Board, headline
+from .boards import Board
 from .leaderboard import INTERVALS, board_table, row_notes, varying_columns
 from .published import published_ablation
 from .rows import rows_of
@@ -13,10 +16,20 @@ from .tables import MISSING, Table, figure
 FEWEST_SEEDS = 3
 
 
-def reported_split(result: Result) -> str:
-    """The first report split on which every row was scored, or else validation."""
+def reported_splits(result: Result) -> list[str]:
+    """The report splits on which every row was scored, or else validation."""
     data, rows = result.manifest.dataset, [row for row in result.rows if row.seeds]
-    return next((split for split in data.report_splits if all(split in row.figures for row in rows)), data.select_split)
+    return [split for split in data.report_splits if all(split in row.figures for row in rows)] or [data.select_split]
+
+
+def withheld_predictions(result: Result) -> list[Path]:
+    """For the splits that have no labels: the winner's or each cell's, by the seed that did best on validation."""
+    paths = []
+    for row in (row for row in result.rows if row.role is not RowRole.RECIPE):
+        for trial in result.runs(row)[:1]:
+            scorings = [Scoring(split, row.decoding) for split in result.manifest.dataset.withheld_splits]
+            paths += [trial.predictions_path(scoring) for scoring in scorings if trial.has_score(scoring)]
+    return paths
 
 
 def verdict(row: Row, split: str, metric: str) -> str:
@@ -34,28 +47,28 @@ def verdict(row: Row, split: str, metric: str) -> str:
 def summary_table(result: Result, metrics: list[str] | None = None) -> Table:
     if result.manifest.kind is Kind.GRID:
         return _grid_table(result, metrics)
-    data, split = result.manifest.dataset, reported_split(result)
-    board = Board.of(data, split)
-    board.metrics = metrics or headline(data.name, data.protocol)
+    board = Board.of(result.manifest.dataset, reported_splits(result))
+    board.metrics = metrics or board.usual_metrics
     board.rows = [listed for listed in rows_of(result) if listed.row.seeds]
     table = board_table(board)
     if result.rows[0].role is RowRole.WINNER:
-        table.notes[:0] = _search_notes(result, result.rows[0], split)
+        table.notes[:0] = _search_notes(result, result.rows[0], board.splits)
     return table
 
 
-def _search_notes(result: Result, winner: Row, split: str) -> list[str]:
+def _search_notes(result: Result, winner: Row, splits: list[str]) -> list[str]:
     notes, launch = [], result.launch
     if not winner.settings:
         notes.append("The search found nothing better than the recipe.")
     elif winner.settings == winner.decoding:
         notes.append("The search found no better way to train than the recipe. The winner differs only in decoding.")
-    if winner.settings and split in winner.difference:
+    for split in (split for split in splits if winner.settings and split in winner.difference):
         gains = (
             f"{metric} {figure(winner.difference[split][metric], signed=True)} ({verdict(winner, split, metric)})"
             for metric in launch.objective
         )
-        notes.append(f"The winner less the recipe, paired: {'; '.join(gains)}.")
+        where = f" on {split}" if len(splits) > 1 else ""
+        notes.append(f"The winner less the recipe{where}, paired: {'; '.join(gains)}.")
     if constraints := launch.spec.get("constraints"):
         notes.append(f"The winner is the best of the trials that keep to the constraints on {', '.join(constraints)}.")
     if result.standings and result.standings.edges:
@@ -107,16 +120,22 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
     data, baseline = result.manifest.dataset, result.launch.baseline
     listed = [listed for listed in rows_of(result) if not listed.is_prior]
     cells, columns = [each.row for each in listed], varying_columns(listed)
-    split, (source, published) = reported_split(result), published_ablation(result)
+    splits, (source, published) = reported_splits(result), published_ablation(result)
     metrics = metrics or grid_metrics(result)
     beside = [metric for metric in metrics if any(metric in figures for figures in published.values())]
     header = ["cell", *columns]
-    for metric in metrics:
-        header += [metric, "Δ", "verdict", *(["published"] if metric in beside else [])]
+    shown = [(split, metric) for split in splits for metric in metrics]
+    for split, metric in shown:
+        header += [
+            f"{split} {metric}" if len(splits) > 1 else metric,
+            "Δ",
+            "verdict",
+            *(["published"] if metric in beside else []),
+        ]
     lines = []
     for index, row in enumerate(cells):
         line = [row.cell, *(column[index] for column in columns.values())]
-        for metric in metrics:
+        for split, metric in shown:
             difference = figure(row.difference.get(split, {}).get(metric), signed=True)
             said = "baseline" if row.cell == baseline else verdict(row, split, metric)
             line += [figure(row.figures.get(split, {}).get(metric)), difference, said if row.seeds else "failed"]
@@ -130,5 +149,5 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
     if failed := [f"{row.cell} ({row.cost.failed})" for row in cells if row.cost.failed]:
         notes.append(f"Failed seeds, left out: {', '.join(failed)}.")
     notes += [f"Published: {source}, on the test split."] if beside else []
-    title = f"{result.name} on {data.title}, {split if split in data.report_splits else 'validation'} split"
+    title = f"{result.name} on {data.title}, {data.described(splits)}"
     return Table(title, [*header, "seeds", "parameters"], lines, notes + row_notes(listed), 1 + len(columns))

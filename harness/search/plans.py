@@ -126,11 +126,12 @@ class Plan:
 
     def _finish(self, entries: list[Entry]) -> Iterator[Task]:
         """Train and score the entries' trials. Entries that differ only in decoding share theirs."""
-        splits = [self.dataset.select_split, *(self.dataset.report_splits if self.test else [])]
+        tests = [*self.dataset.report_splits, *self.dataset.withheld_splits] if self.test else []
+        splits = [self.dataset.select_split, *tests]
         trials: dict[str, Trial] = {}
         wanted: dict[str, dict[str, Scoring]] = {}
         for entry in entries:
-            if self.test:
+            if tests:
                 self.folder.note_test(entry.suffix, entry.settings, self._changed_code(entry))
             scorings = [Scoring(split, entry.decoding) for split in splits]
             for trial in entry.trials:

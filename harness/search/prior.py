@@ -26,11 +26,11 @@ def prior_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
     prepared, cpu = preparer.prepare(config.model, data, test), torch.device("cpu")
     trainer = Trainer(config, prepared, 0, cpu)
     trainer.run_epoch()
-    scores = {}
+    (prior, *by_fold), scores = [learner.scored for learner in trainer.learners], {}
     for split, role in prepared.roles.items():
-        if role is not Role.TRAIN:
+        if role is not Role.TRAIN and not preparer.dataset.is_withheld(split):
             queries = SplitData(prepared, split, cpu)
-            scores[split] = summed(evaluate(trainer.learner.scored, queries, config.train), queries)
+            scores[split] = summed(evaluate(prior, queries, config.train, by_fold), queries)
     return Row(
         role=RowRole.PRIOR,
         model="prior",

@@ -101,6 +101,8 @@ def shrink(raw: Raw, demo: dict[str, dict[str, Any]], for_all: dict[str, Any]) -
     raw["search"].pop("train.epochs", None)
     raw["train"] = raw.get("train", {}) | {"epochs": for_all["epochs"]} | demo.get("train", {})
     raw["data"] = raw.get("data", {}) | {"vectors": VECTORS, "query_features": None}
+    for key in ("text_encoder", "streams", "layout", "stride", "tests"):  # They describe the real files.
+        raw["data"].pop(key, None)
     if "/" in str(raw["data"].get("features")) or "." in str(raw["data"].get("features")):
         del raw["data"]["features"]
     raw |= {"trials": for_all["trials"], "hours": None, "budget": None, "shrunk": True}

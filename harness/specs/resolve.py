@@ -16,7 +16,9 @@ from .spec import Pruner, Resources, Spec
 from .steering import MEASURES, read_steering
 from .validation import validated
 
-FIXED_DATA = ("data.name", "data.features", "data.protocol")
+FIXED_DATA = tuple(
+    f"data.{key}" for key in ("name", "features", "streams", "layout", "stride", "tests", "folds", "protocol")
+)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Running a model over a split."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,10 @@ import torch
 from momentbench.models.base import Model, Ranking
 
 from ..data.batches import SplitData
-from ..evaluation.metrics import PerQuery, pad_spans
+from ..evaluation.metrics import TIE, PerQuery, pad_spans
 from ..evaluation.protocols import PROTOCOLS
 from .config import TrainConfig
+from .folds import judges
 from .learner import rank
 from .precision import autocast
 from .sampling import evaluation_batches
@@ -40,19 +42,27 @@ def in_seconds(ranking: Ranking, durations: np.ndarray, k: int) -> tuple[np.ndar
     return moments, scores
 
 
-def evaluate(model: Model, data: SplitData, config: TrainConfig) -> Evaluation:
+def evaluate(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> Evaluation:
+    """A split whose labels are withheld gets no values."""
     protocol, durations = PROTOCOLS[data.prepared.protocol], np.array(data.table["duration"])
     moments, scores = np.empty((len(data), protocol.depth, 2)), np.empty((len(data), protocol.depth))
-    batches = evaluation_batches(data.video_rows, config.eval_batch_size)
-    rankings = [rank(model, data.batch(queries, False), protocol.depth) for queries in batches]
-    for queries, ranking in zip(batches, rankings):
+    batches = [
+        (judge, own[batch])
+        for judge, own in judges(model, fold_models, data)
+        for batch in evaluation_batches(data.video_rows[own], config.eval_batch_size)
+    ]
+    rankings = [rank(judge, data.batch(queries, False), protocol.depth) for judge, queries in batches]
+    for (_, queries), ranking in zip(batches, rankings):
         moments[queries], scores[queries] = in_seconds(ranking, durations[queries], protocol.depth)
-    return Evaluation(moments, scores, protocol.score(moments, pad_spans(data.table["windows"])))
+    windows = data.table["windows"]
+    return Evaluation(moments, scores, protocol.score(moments, pad_spans(windows), TIE) if any(windows) else {})
 
 
-def validation_loss(model: Model, data: SplitData, config: TrainConfig) -> float:
+def validation_loss(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> float:
     """The mean loss over batches of the training size, in the file's order."""
-    batches = np.array_split(np.arange(len(data)), -(-len(data) // config.batch_size))
+    losses = []
     with torch.no_grad(), autocast(data.device, config.precision):
-        losses = [model.eval().loss(data.batch(queries, True)) for queries in batches]
+        for judge, own in judges(model, fold_models, data):
+            batches = np.array_split(own, -(-len(own) // config.batch_size))
+            losses += [judge.eval().loss(data.batch(queries, True)) for queries in batches]
     return float(torch.stack(losses).mean())

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from ..evaluation.metrics import means, sums_by_video
 from ..records.scores import Explanation, Prediction, Sample, Score
 from .config import TrainConfig
 from .evaluate import Evaluation, evaluate
+from .folds import judges
 from .learner import rank
 
 SAMPLES = 3  # Of the best queries and of the worst, for the report's timelines.
@@ -30,13 +32,15 @@ def summed(evaluation: Evaluation, data: SplitData) -> Score:
     )
 
 
-def score(model: Model, data: SplitData, config: TrainConfig) -> tuple[Score, str]:
+def score(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> tuple[Score, str]:
     """The score, and the predictions as JSON Lines."""
-    evaluation = evaluate(model, data, config)
+    evaluation = evaluate(model, data, config, fold_models)
     lines = [_prediction(evaluation, data, query) for query in range(len(data))]
-    order = np.argsort(-evaluation.values["mIoU"], kind="stable").tolist()
-    chosen = dict.fromkeys(_varied(order, data) + _varied(order[::-1], data))
-    samples = [Sample(**dict(lines[query]), explanation=_explanation(model, data, query)) for query in chosen]
+    order = np.argsort(-evaluation.values["mIoU"], kind="stable").tolist() if evaluation.values else []
+    samples = []
+    for query in dict.fromkeys(_varied(order, data) + _varied(order[::-1], data)):
+        judge = next(judge for judge, own in judges(model, fold_models, data) if query in own)
+        samples.append(Sample(**dict(lines[query]), explanation=_explanation(judge, data, query)))
     text = "".join(f"{line.model_dump_json()}\n" for line in lines)
     return summed(evaluation, data).model_copy(update={"samples": samples}), text
 
@@ -60,7 +64,7 @@ def _prediction(evaluation: Evaluation, data: SplitData, query: int) -> Predicti
         duration=data.table["duration"][query],
         relevant_windows=data.table["windows"][query],
         pred_relevant_windows=[[*moment, score] for moment, score in ranked if score != -np.inf],
-        iou=float(evaluation.values["mIoU"][query] / 100),
+        iou=float(evaluation.values["mIoU"][query] / 100) if evaluation.values else None,
     )
 
 

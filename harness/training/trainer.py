@@ -14,6 +14,7 @@ from ..evaluation.metrics import means
 from ..splits import TRAIN, VALIDATION
 from .config import RunConfig
 from .evaluate import Diverged, evaluate, validation_loss
+from .folds import packed
 from .learner import Learner
 from .randomness import random_state, reseed, restore_random_state
 from .sampling import training_batches
@@ -40,9 +41,12 @@ class Trainer:
         self.training = SplitData(prepared, TRAIN, device, gpu_share)
         self.validation = SplitData(prepared, VALIDATION, device, gpu_share)
         reseed(seed, 0)
-        model = config.build_model(prepared.shape)
-        model.warm_start()
-        self.learner = Learner(model, config.train, device, gpu_share)
+        self.learners = []  # The trial's own, and under cross-validation one for each fold.
+        for _ in range(1 + (prepared.folds or 0)):
+            model = config.build_model(prepared.shape)
+            model.warm_start()
+            self.learners.append(Learner(model, config.train, device, gpu_share))
+        self.learner = self.learners[0]
         self.history: list[Epoch] = []
         self.best_weights: dict[str, torch.Tensor] = {}
         self.paused: Pause | None = None
@@ -61,9 +65,9 @@ class Trainer:
 
     def run_for(self, seconds: float, on_step: Callable[[int, int], None] | None = None) -> None:
         """Train to the end of the epoch, or pause after about this long. A pause changes no result."""
-        now, epoch, train = time.perf_counter(), len(self.history) + 1, self.config.train
+        now, epoch = time.perf_counter(), len(self.history) + 1
         started = now - (self.paused.seconds if self.paused else 0.0)
-        batches = training_batches(self.training.video_rows, train, self.seed, epoch)
+        batches = self._batches(epoch)
         steps, loss = self._train(batches, epoch, now + seconds, on_step)
         if steps < len(batches):
             self.paused = Pause(steps, loss, time.perf_counter() - started, random_state(self.device))
@@ -71,8 +75,21 @@ class Trainer:
             self.paused = None
             self._end_epoch(epoch, loss / steps, started)
 
+    def _batches(self, epoch: int) -> list[tuple[Learner, np.ndarray]]:
+        """The epoch's steps. A fold's learner never sees that fold's videos."""
+        steps, rows = [], self.training.video_rows
+        for fold, learner in enumerate(self.learners, -1):
+            own = np.arange(len(rows)) if fold < 0 else np.flatnonzero(self.training.folds != fold)
+            batches = training_batches(rows[own], self.config.train, self.seed, epoch)
+            steps += [(learner, own[batch]) for batch in batches]
+        return steps
+
     def _train(
-        self, batches: list[np.ndarray], epoch: int, deadline: float, on_step: Callable[[int, int], None] | None
+        self,
+        batches: list[tuple[Learner, np.ndarray]],
+        epoch: int,
+        deadline: float,
+        on_step: Callable[[int, int], None] | None,
     ) -> tuple[int, float]:
         """The steps that the epoch has had when this returns, and the sum of their losses."""
         step, total = 0, torch.zeros((), device=self.device)
@@ -83,8 +100,8 @@ class Trainer:
         else:
             reseed(self.seed, epoch)
         while True:
-            batch = self.training.batch(batches[step], True, static=self.learner.wants_static_shapes)
-            total += self.learner.step(batch)
+            learner, queries = batches[step]
+            total += learner.step(self.training.batch(queries, True, static=learner.wants_static_shapes))
             step += 1
             stops = step == len(batches) or time.perf_counter() > deadline
             check = stops or self.device.type == "cpu" or step % GPU_CHECK_STEPS == 0
@@ -98,16 +115,17 @@ class Trainer:
     def _end_epoch(self, epoch: int, loss: float, started: float) -> None:
         train, rate = self.config.train, self.learner.optimizer.param_groups[0]["lr"]
         record: Epoch = {"epoch": epoch, f"{TRAIN}/lr": rate, f"{TRAIN}/loss": loss}
-        scored = self.learner.scored
-        metrics = means(evaluate(scored, self.validation, train).values)
+        scored, *by_fold = (learner.scored for learner in self.learners)
+        metrics = means(evaluate(scored, self.validation, train, by_fold).values)
         metrics["objective"] = float(np.mean([metrics[name] for name in self.config.objective]))
         if train.schedule == "plateau":
-            metrics["loss"] = validation_loss(scored, self.validation, train)
+            metrics["loss"] = validation_loss(scored, self.validation, train, by_fold)
             if not math.isfinite(metrics["loss"]):
                 raise Diverged(f"the validation loss is {metrics['loss']} (not finite) in epoch {epoch}")
-        self.learner.end_epoch(metrics.get("loss"))
+        for learner in self.learners:
+            learner.end_epoch(metrics.get("loss"))
         if all(metrics["objective"] > earlier[f"{VALIDATION}/objective"] for earlier in self.history):
-            self.best_weights = {name: value.to("cpu", copy=True) for name, value in scored.state_dict().items()}
+            self.best_weights = packed(scored, by_fold)
         record |= {f"{VALIDATION}/{name}": value for name, value in metrics.items()}
         self.history.append(record | {"seconds": time.perf_counter() - started, "time": time.time()})
 
@@ -117,10 +135,12 @@ class Trainer:
             "history": self.history,
             "best": self.best_weights,
             "learner": self.learner.state(),
+            "folds": [learner.state() for learner in self.learners[1:]],
             "paused": self.paused._asdict() if self.paused else None,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.learner.restore(state["learner"])
+        for learner, own in zip(self.learners, [state["learner"], *state.get("folds", [])], strict=True):
+            learner.restore(own)
         self.seed, self.history, self.best_weights = state["seed"], state["history"], state["best"]
         self.paused = Pause(**state["paused"]) if state.get("paused") else None

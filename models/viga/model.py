@@ -110,6 +110,12 @@ class ViGA(Model):
         scores = scores.masked_fill(~proposals(lengths, counts, anchor, padded), -torch.inf)
         return top_windows(scores, lengths, counts, k)
 
+    def candidate_moments(self, frames: int) -> Tensor:
+        lengths = window_lengths(torch.tensor([frames]), self.factors)[0]
+        starts = torch.arange(frames)[:, None].expand(-1, len(lengths))
+        windows = torch.stack([starts, starts + lengths], -1)
+        return windows[(lengths > 0) & (windows[..., 1] <= frames)].double() / frames
+
     def load_released(self, weights: dict[str, Tensor]) -> None:
         load_weights(self, our_names(weights))
 

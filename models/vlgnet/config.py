@@ -27,7 +27,7 @@ class VLGNetConfig(ModelConfig):
     video_group_width: PositiveInt = 4
 
     lstm_size: PositiveInt = 512
-    lstm_layers: Depth = Field(5, ge=1)  # b_s
+    lstm_layers: int = Field(5, ge=1, le=64)  # b_s
     syntax_layers: Depth = 2  # b_l
 
     matching_neighbours: PositiveInt = 3

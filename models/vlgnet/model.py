@@ -87,6 +87,9 @@ class VLGNet(Model):
         spans, logits = nms(self.candidates[None], self(batch), threshold, k)
         return Ranking(spans.double() / self.parts, logits.where(logits.isinf(), logits.sigmoid()))
 
+    def candidate_moments(self, frames: int) -> Tensor:
+        return self.candidates.double() / self.parts
+
     def warm_start(self) -> None:
         if self.config.gtad_checkpoint is not None:
             load_gtad(self.video, self.config.gtad_checkpoint)

@@ -9,7 +9,7 @@ from support import call_json
 
 from momentbench.harness.data.annotations import read_annotations
 from momentbench.harness.data.config import DataConfig
-from momentbench.harness.data.dataset import load_dataset, read_split
+from momentbench.harness.data.dataset import checked_split, load_dataset
 from momentbench.harness.data.leaks import check_report_splits
 from momentbench.harness.data.queries import video_key
 from momentbench.harness.data.summary import count
@@ -47,7 +47,8 @@ def write_hdf5(path, videos):
     ],
 )
 def test_counts(shared, file, videos, queries, clipped, dropped):
-    split = read_split(shared / "data/annotations" / file, "tacos" in file, PROTOCOLS["recall"])
+    path = shared / "data/annotations" / file
+    split = checked_split(path, read_annotations(path, "tacos" in file)[0], PROTOCOLS["recall"])
     expected = {"videos": videos, "queries": queries, "clipped": clipped, "dropped": dropped}
     assert count("train", split) == expected | {"glances": queries * ("glance" in file), "parses": 0}
 

@@ -5,7 +5,7 @@ import itertools
 import pytest
 import torch
 import torch.nn.functional as F
-from kernels import assert_same_function, plain_dropout, seeded_alike
+from kernel_checks import assert_same_function, plain_dropout, seeded_alike
 from torch.testing import assert_close
 
 from momentbench.models.dropout import dropout, relu_dropout

@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from kernels import assert_same_function, seeded_alike
+from kernel_checks import assert_same_function, seeded_alike
 from torch import nn
 from torch.testing import assert_close
 

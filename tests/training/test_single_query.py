@@ -12,7 +12,7 @@ from training.runs import demo_config, prepare
 from momentbench import UserError
 from momentbench.harness.data.batches import SplitData
 from momentbench.harness.data.demo import generate
-from momentbench.harness.data.features import FeatureStore
+from momentbench.harness.data.readers.features import FeatureStore
 from momentbench.harness.data.single_query import single_query_batch
 from momentbench.harness.splits import VALIDATION
 
@@ -67,7 +67,8 @@ def test_a_short_didemo_video(tmp_path, protocol, rows):
 
     edit_json(next(folder.rglob("val*.json")), shorten)
     with h5py.File(next(folder.rglob("*.h*5")), "a") as file:
-        file[VIDEO] = file.pop(VIDEO)[:rows]
+        for video in list(file):
+            file[video] = file.pop(video)[:rows]
     data, arguments = first_query(folder, demo_config("vlgnet_didemo", {"data.protocol": protocol}))
     assert_same_batch(data, arguments | {"duration": 25})
 

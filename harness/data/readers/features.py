@@ -1,9 +1,7 @@
-"""Feature stores: an HDF5 file, or a folder of .npy or .npz files. Videos are read one at a time."""
+"""Feature stores: an HDF5 file, a folder with a file for each video, or one .pt file. Videos are read one at a time."""
 
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,76 +10,62 @@ import numpy as np
 
 from ...errors import UserError, some
 from ...files import stamp
-from ..queries import MAX_FRAMES, video_key
-
-_UNREADABLE = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error)
-
-
-@contextmanager
-def _reading(where: str) -> Iterator[None]:
-    try:
-        yield
-    except _UNREADABLE as error:
-        raise UserError(f"{where} cannot be read. Was a download cut short? ({error})") from None
+from ..queries import video_key
+from .arrays import NUMPY, READ, TORCH, checked_matrix, load_tensors, member, read_array, reading
 
 
-def _member(container: Any, usual: str, where: str) -> Any:
-    """The array under its usual key, or the only one there."""
-    keys = list(container)
-    if usual not in keys and len(keys) != 1:
-        raise UserError(f'{where}: expected the key "{usual}" or a single array, but found: {some(keys) or "none"}.')
-    return container[usual if usual in keys else keys[0]]
+@dataclass(frozen=True)
+class Origin:
+    """What `extract` records in the attributes of a store that it makes."""
 
+    encoder: str
+    revision: str
+    stride: float
+    source: str  # "videos", or "captions" for timed text.
 
-def checked_matrix(array: Any, where: str, most: int = MAX_FRAMES) -> np.ndarray:
-    """A stored array as finite (T, D) float32, without axes of size one."""
-    shape = getattr(array, "shape", None)
-    if shape is None or array.dtype.kind not in "fiu":
-        raise UserError(f"{where} is not an array of numbers.")
-    if 0 in shape:
-        raise UserError(f"{where} has no frames.")
-    sizes = shape if len(shape) == 2 else [size for size in shape if size != 1]
-    if not 1 <= len(sizes) <= 2:
-        raise UserError(f"{where} has shape {shape}; expected (frames, size).")
-    if len(sizes) == 2 and sizes[0] > most:
-        raise UserError(f"{where} has {sizes[0]:,} rows; the limit is {most:,}.")
-    with np.errstate(over="ignore"):
-        matrix = np.array(array, dtype=np.float32).reshape(-1, sizes[-1])
-    if not (finite := np.isfinite(matrix).all(1)).all():
-        raise UserError(f"{where} holds NaN or infinity, first in row {finite.argmin()}.")
-    return matrix
+    def write(self, file: h5py.File) -> None:
+        file.attrs.update(asdict(self))
 
-
-def read_array(path: Path, usual_key: str = "features", most: int = MAX_FRAMES) -> np.ndarray:
-    """One .npy or .npz file."""
-    with _reading(str(path)):
-        stored = np.load(path, mmap_mode="r")
-        if isinstance(stored, np.ndarray):
-            return checked_matrix(stored, str(path), most)
-        with stored:
-            return checked_matrix(_member(stored, usual_key, str(path)), str(path), most)
+    @classmethod
+    def read(cls, file: h5py.File) -> "Origin | None":
+        if not all(field.name in file.attrs for field in fields(cls)):
+            return None
+        found = file.attrs
+        return cls(str(found["encoder"]), str(found["revision"]), float(found["stride"]), str(found["source"]))
 
 
 class FeatureStore:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._file: h5py.File | None = None
+    """`stream` names one of several arrays that each video has: ID_STREAM.npy, or a key within its file or group."""
+
+    def __init__(self, path: Path, stream: str | None = None, channels_first: bool = False) -> None:
+        self.path, self.stream, self.channels_first = path, stream, channels_first
+        self.origin: Origin | None = None
+        self._file: Any = None  # An HDF5 file, or a .pt file's dictionary.
         if path.is_dir():
-            self._entries = {f.stem: f.name for f in sorted(path.iterdir()) if f.suffix.lower() in (".npy", ".npz")}
-        elif path.suffix.lower() in (".npy", ".npz"):
+            # Where a video has both, NumPy's file counts.
+            files = sorted(path.iterdir(), key=lambda file: (file.suffix.lower() in NUMPY, file))
+            self._entries = {f.stem: f.name for f in files if f.suffix.lower() in (*NUMPY, *TORCH)}
+        elif path.suffix.lower() in TORCH and _is_by_video(tensors := load_tensors(path), stream):
+            self._file, self._entries = tensors, {name: name for name in tensors}
+        elif path.suffix.lower() in (*NUMPY, *TORCH):
             self._entries = {path.stem: path.name}
             self.path = path.parent
         else:
-            with _reading(str(path)):
+            with reading(path):
                 self._file = h5py.File(path, "r", locking=False)
-                self._entries = {name: name for name in self._file}
+                self._entries, self.origin = {name: name for name in self._file}, Origin.read(self._file)
+        self._key = stream  # Within an entry.
+        if stream and (
+            own := [name for name in self._entries if name.endswith((f"_{stream}", f".{stream}", f"-{stream}"))]
+        ):
+            self._entries, self._key = {name[: -len(stream) - 1]: self._entries[name] for name in own}, None
         self._by_key = {video_key(name): entry for name, entry in self._entries.items()}
 
     def __enter__(self) -> "FeatureStore":
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._file is not None:
+        if isinstance(self._file, h5py.File):
             self._file.close()
 
     def videos(self) -> list[str]:
@@ -92,20 +76,47 @@ class FeatureStore:
 
     def require(self, videos: list[str]) -> None:
         if missing := [video for video in videos if self._entry(video) is None]:
-            held = f"It holds {some(self._entries, 3)}." if self._entries else "It is empty."
+            held = self._what_it_holds(video_key(missing[0]))
             raise UserError(f"{self.path} has no features for {len(missing)} video(s): {some(missing)}. {held}")
+
+    def _what_it_holds(self, video: str) -> str:
+        longer = [name for name in self._entries if name.startswith((f"{video}_", f"{video}.", f"{video}-"))]
+        if streams := [name[len(video) + 1 :] for name in longer if name[len(video) + 1 :][:1].isalpha()]:
+            return f"It has streams of {video}: {some(streams)}. Name one, or a list to join, in data.streams."
+        if alike := [name for name in self._entries if video_key(name).lower() == video.lower()]:
+            return f"It holds {alike[0]}, in another letter case."
+        if self._entries:
+            return f"It holds {some(self._entries, 3)}."
+        others = [] if self._file is not None else list(self.path.iterdir())
+        kinds = Counter("folders" if path.is_dir() else f"{path.suffix or 'other'} files" for path in others)
+        return f"It holds {some(f'{n} {kind}' for kind, n in kinds.items())}. {READ}" if kinds else "It is empty."
+
+    def duration(self, video: str) -> float | None:
+        """In seconds, where `extract` has recorded it."""
+        if self.origin is None or (entry := self._entry(video)) is None:
+            return None
+        return float(self._file[entry].attrs.get("duration", 0)) or None
 
     def read(self, video: str) -> np.ndarray:
         """(T, D) float32."""
         if self._file is None:
-            return read_array(self.path / str(self._entry(video)))
+            return read_array(self.path / str(self._entry(video)), key=self._key, channels_first=self.channels_first)
         where = f"{self.path}, video {video}"
-        with _reading(where):
+        with reading(self.path, where):
             node = self._file[self._entry(video)]
-            return checked_matrix(_member(node, "c3d_features", where) if isinstance(node, h5py.Group) else node, where)
+            if isinstance(node, h5py.Group | dict):
+                node = member(node, "c3d_features", where, self._key)
+            elif self._key:
+                raise UserError(f'{where} is a single array, so it has no stream "{self._key}".')
+            return checked_matrix(node, where, channels_first=self.channels_first)
 
     def stamps(self, videos: list[str]) -> list[Any]:
         if self._file is not None:
             return stamp(self.path)
-        with _reading(str(self.path)):
+        with reading(self.path):
             return [stamp(self.path / str(self._entry(video))) for video in videos]
+
+
+def _is_by_video(content: Any, stream: str | None) -> bool:
+    """Whether a .pt file holds many videos by their ids, and not the arrays of one."""
+    return isinstance(content, dict) and not {"features", stream} & content.keys()

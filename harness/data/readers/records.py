@@ -2,14 +2,23 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ...errors import UserError
+from ...errors import UserError, some
 from ...evaluation.metrics import Span
 from ...files import read_text
 from ..queries import MAX_ANNOTATION_BYTES
+
+DOCS = "docs/data.md shows the layouts that are read."
+LENGTH_KEYS = ("duration", "video_duration")
+
+
+def unknown_layout(path: Path, found: Iterable[str]) -> UserError:
+    return UserError(
+        f"{path}: this layout is not one that is read. Its entries have {some(found) or 'no keys'}. {DOCS}"
+    )
 
 
 def _decode(text: str, path: Path, first_line: int = 1) -> Any:
@@ -29,6 +38,7 @@ def _decode(text: str, path: Path, first_line: int = 1) -> Any:
         place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
         ended = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         cause = "It ends too early. Was a download cut short?" if ended else f"Found {text[error.pos :][:20]!r}."
+        cause = cause if text.strip() else "The file is empty."
         raise UserError(f"{place}: not valid JSON ({error.msg}). {cause}") from None
     except (RecursionError, ValueError):
         raise UserError(f"{path}: not usable JSON (nested too deeply, or a number too long).") from None
@@ -38,16 +48,41 @@ def load_json(path: Path) -> Any:
     return _decode(read_text(path, MAX_ANNOTATION_BYTES), path)
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank."""
-    for number, line in enumerate(read_text(path, MAX_ANNOTATION_BYTES).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             yield number, line.strip()
 
 
-def json_lines(path: Path) -> Iterator["Record"]:
-    for number, line in numbered_lines(path):
-        yield Record(_decode(line, path, number), f"{path}, line {number}")
+def load_values(path: Path) -> list[tuple[Any, int]]:
+    return decode_values(read_text(path, MAX_ANNOTATION_BYTES), path)
+
+
+def decode_values(text: str, path: Path) -> list[tuple[Any, int]]:
+    """The one value of JSON, or the many of JSON Lines, whatever the file's suffix. Each comes with its line."""
+    lines = list(numbered_lines(text))
+    if len(lines) <= 1 or _is_whole(lines[0][1]):
+        return [(_decode(line, path, number), number) for number, line in lines]
+    return [(_decode(text, path), 1)]
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except (RecursionError, ValueError):
+        return False
+
+
+def as_records(values: list[tuple[Any, int]], path: Path) -> list["Record"]:
+    """Of JSON Lines, or of one JSON list."""
+    if len(values) == 1 and isinstance(entries := values[0][0], list):
+        return [Record(entry, f"{path}, entry {n}") for n, entry in enumerate(entries, 1)]
+    return [Record(value, f"{path}, line {line}") for value, line in values]
+
+
+def load_records(path: Path) -> list["Record"]:
+    return as_records(load_values(path), path)
 
 
 def number(value: Any, what: str, where: str) -> float:
@@ -80,7 +115,7 @@ class Record:
 
     def __getitem__(self, key: str) -> Any:
         if key not in self.fields:
-            raise UserError(f'{self.where}: "{key}" is missing.')
+            raise UserError(f'{self.where}: "{key}" is missing. It has {some(self.fields, 8) or "nothing"}.')
         return self.fields[key]
 
     def items_of(self, key: str) -> list[Any]:
@@ -92,6 +127,9 @@ class Record:
         if (value := number(self[key], f'"{key}"', self.where)) <= 0:
             raise UserError(f'{self.where}: "{key}" must be above 0, not {value:g}.')
         return value
+
+    def duration(self) -> float:
+        return self.positive(next((key for key in LENGTH_KEYS if key in self), LENGTH_KEYS[0]))
 
     def identifier(self, key: str) -> str:
         """An id as text, so that 7, 7.0 and "7" are one id."""

@@ -14,4 +14,5 @@ ACTIVITYNET = DatasetInfo(
     objective=TIGHT_OBJECTIVE,
     feature_member="c3d_features",
     shares_videos=True,
+    steady_rate=False,  # A row is a number of frames, and frame rates differ.
 )

@@ -21,7 +21,8 @@ class Custom(DatasetInfo):
 
 CUSTOM = Custom(
     annotations=PLAIN_FILES,
-    features={"own": ("features.hdf5", "features.h5")},
+    features={"own": ("features.hdf5", "features.h5", "features.pt")},
     source="",
     objective=LOOSE_OBJECTIVE,
+    protocols=("recall", "qvhighlights"),
 )

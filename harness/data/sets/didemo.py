@@ -15,10 +15,13 @@ class DiDeMo(DatasetInfo):
         """The official protocol ranks the spans of all six chunks, however short the video."""
         return [replace(query, duration=WHOLE_SECONDS) for query in queries] if protocol.chunks else queries
 
-    def stretch(self, duration: float, frames: int, protocol: Protocol) -> float:
+    def is_padded(self, row_counts: set[int] | None) -> bool:
         """Features of one row per chunk are zero-padded to 30 s; others end with the video."""
+        return row_counts == {CHUNKS}
+
+    def stretch(self, duration: float, row_counts: set[int] | None, protocol: Protocol) -> float:
         timeline = WHOLE_SECONDS if protocol.chunks else duration
-        spanned = WHOLE_SECONDS if frames == CHUNKS else duration
+        spanned = WHOLE_SECONDS if self.is_padded(row_counts) else duration
         return timeline / spanned
 
     def window_to_learn(self, query: Query) -> Span:
@@ -34,4 +37,5 @@ DIDEMO = DiDeMo(
     objective=TIGHT_OBJECTIVE,
     protocols=("consensus", "official"),
     format=Format.CHUNKS,
+    steady_rate=False,  # Its durations are rounded up to whole chunks.
 )

@@ -13,7 +13,7 @@ Predictions = dict[str, list[Prediction]]  # By row: the lines of all its seeds.
 
 def differences(rows: list[Row], split: str, metrics: list[str], baseline: str) -> Section:
     compared, figures = [row for row in rows if split in row.difference], []
-    for metric in metrics:
+    for metric in (metric for metric in metrics if metric in compared[0].difference[split]):
         values = [row.difference[split][metric] for row in compared]
         above = [0 if value.high is None else value.high - value.mean for value in values]
         below = [0 if value.low is None else value.mean - value.low for value in values]
@@ -35,7 +35,7 @@ def differences(rows: list[Row], split: str, metrics: list[str], baseline: str) 
 def recall_curve(predictions: Predictions) -> Section:
     thresholds, figure = np.linspace(0.05, 0.95, 19).round(2), go.Figure()
     for name, lines in predictions.items():
-        overlap = np.array([line.iou for line in lines])
+        overlap = np.array([line.iou for line in lines], float)
         figure.add_scatter(x=thresholds, y=100 * (overlap[:, None] >= thresholds - TIE).mean(0), name=label(name))
     caption = "The share of queries whose top moment reaches each IoU, over all seeds."
     return Section("Recall against IoU threshold", caption, [styled(figure, "IoU threshold", "R1 (%)")])
@@ -49,7 +49,7 @@ def by_length(predictions: Predictions) -> Section:
     edges = edges if len(edges) > 1 else np.repeat(edges, 2)
     figure = go.Figure()
     for name, lines in predictions.items():
-        group, overlap = np.digitize(lengths(lines), edges[1:-1]), np.array([line.iou for line in lines])
+        group, overlap = np.digitize(lengths(lines), edges[1:-1]), np.array([line.iou for line in lines], float)
         filled = np.unique(group)
         names = [f"{edges[n]:.3g} to {edges[n + 1]:.3g} s" for n in filled]
         figure.add_bar(x=names, y=[100 * overlap[group == n].mean() for n in filled], name=label(name))

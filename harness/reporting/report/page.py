@@ -1,6 +1,7 @@
 """The report's page."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -13,7 +14,7 @@ from ...records.scores import Scoring
 from ...records.sweep import Launch
 from ...settings import plain
 from ..status import status_table
-from ..summary import front_table, grid_metrics, reported_split, summary_table
+from ..summary import front_table, grid_metrics, reported_splits, summary_table
 from ..tables import Table
 from . import accuracy, search
 from .charts import Section
@@ -36,7 +37,10 @@ def report_html(folder: SweepFolder) -> str:
     if result.standings and (front := front_table(result)):
         tables.append(front)
         sections.append(search.front(trials, result.standings.front, front.header[-1]))
-    sections += _row_sections(result, rows) if rows else []
+    splits = reported_splits(result) if rows else []
+    for split in splits:
+        own = _row_sections(result, rows, split)
+        sections += own if len(splits) == 1 else [replace(each, title=f"{each.title}: {split}") for each in own]
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     return templates.get_template("page.html").render(
         name=folder.name,
@@ -58,8 +62,8 @@ def _settings_table(launch: Launch, winner: Row) -> Table:
     return Table("The winner against the recipe", ["setting", "winner", "recipe"], lines)
 
 
-def _row_sections(result: Result, rows: list[Row]) -> list[Section]:
-    split, sections = reported_split(result), []
+def _row_sections(result: Result, rows: list[Row], split: str) -> list[Section]:
+    sections = []
     if any(split in row.difference for row in rows):
         sections.append(accuracy.differences(rows, split, grid_metrics(result), result.launch.baseline or "the recipe"))
     predictions = {}

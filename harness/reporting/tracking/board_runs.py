@@ -24,12 +24,11 @@ SHARED = "shared"  # Owns the rows that belong to no sweep: the prior and the pu
 
 def sync_boards(store: Store, results: Path) -> None:
     ours = [board for board in boards(results) if board.ours]
-    names = Counter((board.dataset, board.split) for board in ours)
+    names = Counter(_name(board) for board in ours)
     current = set()
     for board in ours:
-        name = f"{board.dataset}: leaderboard" + ("" if board.tested else ", validation only")
-        name += f" ({board.protocol}, {board.setting})" if names[board.dataset, board.split] > 1 else ""
-        columns = [f"metrics.{board.split}/{metric}" for metric in board.metrics]
+        name = _name(board) + (f" ({board.protocol}, {board.setting})" if names[_name(board)] > 1 else "")
+        columns = [f"metrics.{split}/{metric}" for split in board.splits for metric in board.metrics]
         columns += [f"params.{key}" for key in ("model", "supervision", "trials", "seeds")] + ["tags.published"]
         table = board_table(board)
         columns += [f"params.{header.replace(' ', '_')}" for header in varying_columns(board.ours) if header != "data"]
@@ -43,6 +42,12 @@ def sync_boards(store: Store, results: Path) -> None:
             if key not in known or known[key].info.lifecycle_stage != "active" or SYNCED not in known[key].data.tags:
                 _log_row(store, known, experiment, key, board, listed)
     _delete_replaced(store, ours, current)
+
+
+def _name(board: Board) -> str:
+    return f"{board.dataset}: leaderboard" + (
+        "" if board.tested else f", {board.described.removesuffix(' split')} only"
+    )
 
 
 def _key(board: Board, listed: Listed) -> str:
@@ -81,9 +86,10 @@ def _log_row(store: Store, known: dict[str, Run], experiment: str, key: str, boa
     flat = board.flat(listed)
     store.log_params(run, {name: flat[name] for name in PARAMS if flat.get(name) not in (None, "")})
     metrics: dict[str, float] = {}
-    for metric, value in listed.row.figures[board.split].items():
-        ends = {"": value.mean, "_low": value.low, "_high": value.high}
-        metrics |= {f"{board.split}{suffix}/{metric}": end for suffix, end in ends.items() if end is not None}
+    for split in board.splits:
+        for metric, value in listed.row.figures[split].items():
+            ends = {"": value.mean, "_low": value.low, "_high": value.high}
+            metrics |= {f"{split}{suffix}/{metric}": end for suffix, end in ends.items() if end is not None}
     tags = {"published": str(published).lower(), SYNCED: "yes"}
     if isinstance(listed, Published):
         tags |= {"source": listed.source, NOTE: f"Published, not run here. {listed.source}; {listed.differs}."}

@@ -13,7 +13,7 @@ from ...records.trials import Trial
 from ...settings import Settings, plain, short_settings
 from ...splits import VALIDATION
 from ..boards import headline
-from ..summary import reported_split, summary_table
+from ..summary import reported_splits, summary_table
 from ..tables import latex, markdown, markdown_text, preformatted
 from ..winner import winner_yaml
 from .store import NOTE, Store
@@ -28,7 +28,8 @@ STATUS = {
 def sweep_experiment(store: Store, folder: SweepFolder) -> str:
     note = "Each sweep, grid or single run on this data set, with its trials nested under it."
     data = folder.manifest.dataset
-    tested = [f"metrics.{data.report_splits[0]}/{metric}" for metric in headline(data.name, data.protocol)[:2]]
+    metrics = headline(data.name, data.protocol)[:2]
+    tested = [f"metrics.{split}/{metric}" for split in data.report_splits for metric in metrics]
     columns = ["tags.state", "metrics.val_best/objective", *tested, "metrics.epoch", "params.train.lr", "tags.reason"]
     return store.experiment(f"{data.title}: sweeps", note, columns, ranked=False)
 
@@ -144,10 +145,11 @@ class SweepRuns:
         files: dict[str, Path] = {}
         if (best := result.rows[0]).role is not RowRole.CELL:
             texts["winner/config.yaml"] = winner_yaml(result)
-            scoring = Scoring(reported_split(result), best.decoding)
             for trial in result.runs(best):
                 files.setdefault("winner/weights.pt", trial.weights)
-                files[f"winner/predictions-{scoring.split}-seed{trial.seed}.jsonl"] = trial.predictions_path(scoring)
+                for split in (*reported_splits(result), *result.manifest.dataset.withheld_splits):
+                    path = trial.predictions_path(Scoring(split, best.decoding))
+                    files[f"winner/predictions-{split}-seed{trial.seed}.jsonl"] = path
         with tempfile.TemporaryDirectory() as scratch:
             for name in (*texts, *files):
                 (path := Path(scratch, name)).parent.mkdir(exist_ok=True)

@@ -1,0 +1,96 @@
+"""`extract`, from a folder's name to a whole store."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..console import say
+from ..data.encoders import require_extra
+from ..data.encoders.encoder import Encoder
+from ..data.encoders.hub import Snapshot, find_encoder
+from ..data.readers.features import Origin
+from ..errors import UserError
+from ..execution.cluster import connected
+from ..execution.signals import stopping_on_signals
+from ..extraction.items import TEXT_SUFFIXES, VIDEO_FILES, Item, items_of, source_files
+from ..extraction.progress import Extracting
+from ..extraction.rows import Broken, Finished, Step, steps
+from ..extraction.store import Store
+from ..records.sweep import CAPTIONS
+from ..training.device import choose_device, describe
+
+
+@dataclass(frozen=True)
+class Extracted:
+    videos: int  # In the store.
+    faults: list[str]  # A message for each file that was left out.
+
+
+def extract(
+    source: Path, encoder_name: str, stride: float, output: Path, device: str = "auto", address: str | None = None
+) -> Extracted:
+    if not (math.isfinite(stride) and stride > 0):
+        raise UserError(f"--stride must be a positive number of seconds, not {stride}.")
+    if output.suffix.lower() not in (".hdf5", ".h5"):
+        raise UserError(f"--output must be a file whose name ends in .hdf5, such as {output / 'features.hdf5'}.")
+    videos, texts = source_files(source.absolute(), VIDEO_FILES), source_files(source.absolute(), TEXT_SUFFIXES)
+    if not videos and not texts:
+        raise UserError(f"{source} has no video or timed text: {', '.join([*VIDEO_FILES, *TEXT_SUFFIXES])}.")
+    snapshot = find_encoder(encoder_name)
+    encoder = Encoder(snapshot, choose_device("cpu" if address else device))
+    from_videos = bool(videos) and (encoder.sees or not texts)
+    if from_videos:
+        require_extra("av", "PIL")
+    encoder.require(pictures=from_videos)
+    items, faults = items_of(videos if from_videos else texts)
+    for fault in faults:
+        say(f"Warning: left out: {fault}")
+    store = Store(output, Origin(snapshot.name, snapshot.revision, stride, "videos" if from_videos else CAPTIONS))
+    with store.writing(), stopping_on_signals():
+        to_do = [item for item in items if not store.has(item)]
+        where = address or describe(encoder.device)
+        say(
+            f"Extracting from {store.origin.source} on {where}: {len(to_do):,} to do, {len(items) - len(to_do):,} done."
+        )
+        if address and to_do:
+            faults += _on_cluster(address, snapshot, to_do, source, store)
+        else:
+            faults += _record(_here(encoder, to_do, store), len(to_do), store)
+        count = store.assemble(items)
+    if not count:
+        raise UserError(f"No file in {source} could be read, so nothing was written.")
+    return Extracted(count, faults)
+
+
+def _here(encoder: Encoder, items: list[Item], store: Store) -> Iterator[tuple[Item, Step]]:
+    for item in items:
+        for step in steps(encoder, item, store.origin.stride, store.resume(item)):
+            yield item, step
+
+
+def _on_cluster(address: str, snapshot: Snapshot, items: list[Item], source: Path, store: Store) -> list[str]:
+    on_hub = snapshot.folder.name == snapshot.revision
+    encoder = str(snapshot) if on_hub else f"{snapshot.folder.resolve()}@{snapshot.revision}"
+    with connected(address, []), stopping_on_signals():
+        from ..extraction.on_ray import steps_on_ray
+
+        return _record(steps_on_ray(encoder, items, source.absolute(), store), len(items), store)
+
+
+def _record(work: Iterable[tuple[Item, Step]], total: int, store: Store) -> list[str]:
+    """Returns a message for each broken file."""
+    faults = []
+    with Extracting(total, store.origin.stride) as progress:
+        for item, step in work:
+            if isinstance(step, Broken):
+                faults.append(f"{item.path}{f', video {item.video}' if item.text else ''}: {step.cause.rstrip('.')}")
+                say(f"Warning: left out: {faults[-1]}")
+                progress.ended()
+            elif isinstance(step, Finished):
+                store.finish(item, step.duration)
+                progress.ended()
+            else:
+                store.append(item, step)
+                progress.added(item.video, len(step))
+    return faults

@@ -1,0 +1,117 @@
+"""Signs that features do not line up with their videos' time. They are doubts, since shapes alone prove little."""
+
+import numpy as np
+
+from ..errors import some
+from .features import StreamSurvey
+from .streams import Stream
+
+USUAL_SIZES = (384, 512, 768, 1024, 1152, 1408, 1536, 2048, 2304, 4096)
+OFF_ROWS = 2  # An extractor's window may cost a row or two at the end.
+OFF_SHARE, OFF_SHARE_OF_DECLARED = 0.25, 0.05
+
+
+def seconds_per_row(found: StreamSurvey, durations: dict[str, float]) -> float:
+    return float(np.median([duration / found.frames[video] for video, duration in durations.items()]))
+
+
+def timing_doubts(stream: Stream, found: StreamSurvey, durations: dict[str, float], steady: bool = True) -> list[str]:
+    """`steady` says that a row is expected to last as long in every video."""
+    if set(found.frames.values()) == {1}:
+        return [f"{stream} has one row for each video, so nothing in it says when something happens."]
+    doubts = []
+    if blank := [video for video, rows in found.frames.items() if found.last_zeros[video] == rows]:
+        doubts.append(f"{stream} is all zeros for {len(blank)} video(s): {some(blank)}.")
+    real = {video: duration for video, duration in durations.items() if video not in blank}
+    if not real:
+        return doubts
+    if stream.stride is not None:
+        return doubts + _against_stride(stream, stream.stride, found, real)
+    if padding := _padding(stream, found, real):
+        return [*doubts, padding]
+    if len(set(found.frames.values())) == 1:  # As many rows for every video, which may be spread evenly over it.
+        return doubts + _swapped(stream, found)
+    return doubts + (_against_the_rest(stream, found, real) if steady else [])
+
+
+def _is_off(rows: int, expected: float, share: float) -> bool:
+    return abs(rows - expected) > max(OFF_ROWS, share * expected)
+
+
+def _described(video: str, rows: int, duration: float, stride: float) -> str:
+    expected = duration / stride
+    return (
+        f"{video} ({rows:,} rows where about {expected:,.0f} are expected: {rows * stride:.0f} s of {duration:.0f} s)"
+    )
+
+
+def _against_stride(stream: Stream, stride: float, found: StreamSurvey, durations: dict[str, float]) -> list[str]:
+    odd = []
+    for video, duration in durations.items():
+        stored, expected = found.frames[video], duration / stride
+        rows = stored - max(found.last_zeros[video], found.last_repeats[video]) if stored > expected else stored
+        rows = max(rows, min(stored, round(expected)))  # Padding past the end is no fault.
+        if _is_off(rows, expected, OFF_SHARE_OF_DECLARED) and (rows > expected or not stream.captions):
+            odd.append(_described(video, rows, duration, stride))
+    if not odd:
+        return []
+    usual = (
+        f" Most have a row every {seconds_per_row(found, durations):.3g} s." if len(odd) > len(durations) / 2 else ""
+    )
+    return [
+        f"At a stride of {stride:g} s, {stream} does not fit the length of {len(odd)} video(s), which are cut or "
+        f"padded with zeros: {some(odd, 3)}.{usual}"
+    ]
+
+
+def _padding(stream: Stream, found: StreamSurvey, durations: dict[str, float]) -> str | None:
+    def unevenness(padding: dict[str, int]) -> float:
+        return float(np.std([np.log((found.frames[v] - padding.get(v, 0)) / durations[v]) for v in durations]))
+
+    if any(found.last_zeros[video] for video in durations):
+        kind, padding = "zero rows", found.last_zeros
+    elif unevenness(found.last_repeats) < unevenness({}) / 2:  # A still picture repeats rows too.
+        kind, padding = "repeated rows", found.last_repeats
+    else:
+        return None
+    padded = [f"{video} {padding[video]}" for video in durations if padding[video]]
+    stride = np.median([duration / (found.frames[video] - padding[video]) for video, duration in durations.items()])
+    return (
+        f"{stream} has trailing {kind} in {len(padded)} of {len(durations)} videos ({some(padded)}). If that is "
+        f"padding, it squeezes the real rows towards the start. To cut it off, give the seconds from row to row, "
+        f"which seem to be data.stride={stride:.3g}."
+    )
+
+
+def _swapped(stream: Stream, found: StreamSurvey) -> list[str]:
+    rows = next(iter(found.frames.values()))
+    if rows not in USUAL_SIZES or found.size >= min(rows, USUAL_SIZES[0]) or stream.channels_first:
+        return []
+    return [
+        f"{stream} is read as {rows:,} frames of size {found.size:,} for every video. "
+        "If its axes are the other way round, set data.layout=channels_first."
+    ]
+
+
+def _against_the_rest(stream: Stream, found: StreamSurvey, durations: dict[str, float]) -> list[str]:
+    stride, counts = seconds_per_row(found, durations), [found.frames[video] for video in durations]
+    if (
+        counts.count(max(counts)) > len(counts) / 2
+    ):  # Most have one length, so the rest tell whether they were cut to it.
+        shorter = {video: duration for video, duration in durations.items() if found.frames[video] < max(counts)}
+        if len(shorter) >= 3 and not _misfits(found, shorter, own := seconds_per_row(found, shorter)):
+            stride = own
+    if not (odd := _misfits(found, durations, stride)):
+        return []
+    return [
+        f"{stream} has a row every {stride:.3g} s, but not for {len(odd)} video(s), whose rows are spread over their "
+        f"whole length all the same: {some(odd, 3)}. Check their features and durations, or set data.stride."
+    ]
+
+
+def _misfits(found: StreamSurvey, durations: dict[str, float], stride: float) -> list[str]:
+    return [
+        _described(video, found.frames[video], duration, stride)
+        for video, duration in durations.items()
+        if _is_off(found.frames[video], duration / stride, OFF_SHARE)
+    ]

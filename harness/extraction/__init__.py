@@ -1,0 +1,1 @@
+"""`extract`: from videos or timed text to a feature store."""

@@ -1,0 +1,61 @@
+"""An item's rows of features, a block at a time."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.encoders.encoder import Encoder
+from ..data.queries import MAX_FRAMES
+from ..data.readers.timed_text import TimedText
+from .frames import BrokenFile, Pictures
+from .items import Item
+
+BLOCK = 16  # Rows. Work resumes between blocks, so an interruption changes no batch and no result.
+
+
+class Finished(NamedTuple):
+    duration: float | None
+
+
+class Broken(NamedTuple):
+    cause: str
+
+
+Step = np.ndarray | Finished | Broken
+
+
+def steps(encoder: Encoder, item: Item, stride: float, skipped: int) -> Iterator[Step]:
+    """The (rows, D) blocks after the first `skipped` rows, and then how it ended."""
+    try:
+        if item.text is not None:
+            yield from _text_blocks(encoder, item.text, stride, skipped)
+            yield Finished(item.text.duration)
+        else:
+            pictures = Pictures(item.path, stride, skipped)
+            inputs = map(encoder.as_input, pictures)
+            while block := list(islice(inputs, BLOCK)):
+                yield encoder.look(block)
+            yield Finished(pictures.duration)
+    except BrokenFile as error:
+        yield Broken(str(error))
+
+
+def _text_blocks(encoder: Encoder, text: TimedText, stride: float, skipped: int) -> Iterator[np.ndarray]:
+    """A row is the mean of the cues that overlap it, weighted by how long, at unit length. With none, it is zeros."""
+    if not text.cues:
+        raise BrokenFile("it has no text")
+    starts, ends = np.array([cue[:2] for cue in text.cues]).T
+    if (count := max(1, math.ceil((text.duration or ends.max()) / stride - 1e-6))) > MAX_FRAMES:
+        raise BrokenFile(f"it would have more than {MAX_FRAMES:,} rows at this stride. Are its times in seconds?")
+    for first in range(skipped, count, BLOCK):
+        edges = stride * np.arange(first, min(first + BLOCK, count) + 1)
+        near = np.flatnonzero((starts < edges[-1]) & (ends > edges[0]))
+        near = near if len(near) else np.array([0])  # It weighs nothing, and gives the zeros their size.
+        sentences = sorted({text.cues[cue].text for cue in near})
+        vectors = {sentence: found.sentence for sentence, found in zip(sentences, encoder.embed(sentences))}
+        overlap = np.minimum(edges[1:, None], ends[near]) - np.maximum(edges[:-1, None], starts[near])
+        rows = np.where(overlap > 1e-6, overlap, 0) @ np.array([vectors[text.cues[cue].text] for cue in near])
+        yield (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)).astype(np.float32)

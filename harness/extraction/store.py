@@ -1,0 +1,115 @@
+"""The store that `extract` writes.
+
+An HDF5 file does not survive a kill while it is open for writing. So rows gather in OUTPUT.parts, a file for each
+video, and the store is put together at the end.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import h5py
+import numpy as np
+from filelock import FileLock, Timeout
+
+from ..data.readers.arrays import reading
+from ..data.readers.features import Origin
+from ..errors import UserError
+from ..files import digest, read_json, write_json
+from .items import Item
+from .rows import BLOCK
+
+COPIED_ROWS = 4096
+
+
+class Store:
+    def __init__(self, path: Path, origin: Origin) -> None:
+        self.path, self.origin = path, origin
+        self.parts = path.with_name(f"{path.name}.parts")
+        self._signatures: dict[str, str] = {}  # Of the videos that the store has already.
+        if path.exists():
+            with reading(path), h5py.File(path, "r", locking=False) as file:
+                self._check(Origin.read(file))
+                self._signatures = {video: file[video].attrs.get("signature") for video in file}
+
+    def _check(self, stored: Origin | None) -> None:
+        if stored is None:
+            raise UserError(f"{self.path} exists, and `extract` did not make it. Choose another --output.")
+        if (stored.revision, stored.stride, stored.source) != (
+            self.origin.revision,
+            self.origin.stride,
+            self.origin.source,
+        ):
+            raise UserError(
+                f"{self.path} holds {stored.source} under --encoder {stored.encoder}@{stored.revision} --stride "
+                f"{stored.stride:g}. Give the same to add to it, or choose another --output."
+            )
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self.parts.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.parts / "lock").acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"Another `extract` is writing {self.path}.") from None
+        with lock:
+            yield
+
+    def _part(self, item: Item, suffix: str) -> Path:
+        return self.parts / f"{digest(asdict(self.origin), item.video, item.signature)}{suffix}"
+
+    def has(self, item: Item) -> bool:
+        return self._signatures.get(item.video) == item.signature or self._part(item, ".done").exists()
+
+    def resume(self, item: Item) -> int:
+        """How many rows an earlier run has left, in whole blocks."""
+        if not self._part(item, ".rows").exists():
+            return 0
+        row_bytes = 4 * read_json(self._part(item, ".size"))
+        rows = self._part(item, ".rows").stat().st_size // row_bytes // BLOCK * BLOCK
+        os.truncate(self._part(item, ".rows"), rows * row_bytes)
+        return rows
+
+    def append(self, item: Item, block: np.ndarray) -> None:
+        if not self._part(item, ".size").exists():
+            write_json(self._part(item, ".size"), block.shape[1])
+        with self._part(item, ".rows").open("ab") as file:
+            file.write(block.astype("<f4").tobytes())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def finish(self, item: Item, duration: float | None) -> None:
+        write_json(self._part(item, ".done"), duration)
+
+    def assemble(self, items: list[Item]) -> int:
+        """Add the finished parts to the store. Returns how many videos it then has."""
+        new = {item.video: item for item in items if self._part(item, ".done").exists()}
+        kept = [video for video in self._signatures if video not in new]
+        if new:
+            partial = self.parts / "store.hdf5"
+            with h5py.File(partial, "w", locking=False) as target:
+                self.origin.write(target)
+                if kept:
+                    with h5py.File(self.path, "r", locking=False) as earlier:
+                        for video in kept:
+                            earlier.copy(video, target)
+                for item in new.values():
+                    self._copy(item, target)
+            with partial.open("ab") as file:
+                os.fsync(file.fileno())
+            partial.replace(self.path)
+        shutil.rmtree(self.parts)
+        return len(kept) + len(new)
+
+    def _copy(self, item: Item, target: h5py.File) -> None:
+        path, size = self._part(item, ".rows"), read_json(self._part(item, ".size"))
+        array = target.create_dataset(item.video, (path.stat().st_size // (4 * size), size), np.float32)
+        with path.open("rb") as file:
+            for first in range(0, len(array), COPIED_ROWS):
+                array[first : first + COPIED_ROWS] = np.fromfile(file, "<f4", COPIED_ROWS * size).reshape(-1, size)
+        array.attrs["signature"] = item.signature
+        if duration := read_json(self._part(item, ".done")):
+            array.attrs["duration"] = duration

@@ -1,0 +1,2 @@
+extends: vlgnet_charades
+data: {name: charades_cd, features: i3d}

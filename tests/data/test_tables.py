@@ -1,0 +1,92 @@
+"""Annotations as people's spreadsheets save them."""
+
+import json
+
+import pytest
+from support import call, call_json
+
+from momentbench import UserError
+from momentbench.harness.data.annotations import read_annotations
+
+EXPECTED = [
+    ("a-0", 'She says "hi", twice', 4000.5, ((4.5, 83.25),)),
+    ("a-1", "A dog runs", 4000.5, ((1234.5, 3723.0),)),
+]
+SENTENCE = '"She says ""hi"", twice"'
+SAVED = {
+    "plain": f"video,start,end,sentence,duration\na,4.5,83.25,{SENTENCE},4000.5\na,1234.5,3723,A dog runs,4000.5\n",
+    "german": f"\ufeffsep=;\r\nVideo;Start;End;Sentence;Duration\r\na;4,5;83,25;{SENTENCE};4.000,5\r\n;;;;\r\n"
+    "a;1.234,5;3.723;A dog runs;4.000,5\r\n",
+    "thousands": f'video,start,end,query,duration\na,4.5,83.25,{SENTENCE},"4,000.5"\na,"1,234.5","3,723",A dog runs,\n',
+    "clock": f"My labels\n\n\tFile\tStart time (s)\tStop\tCaption\tVideo length\n"
+    f"\tvideos\\a.mp4\t0:04.5\t00:01:23,25\t{SENTENCE}"
+    "\t1:06:40.5\n\tvideos\\a.mp4\t20:34.5\t1:02:03\t A dog  runs\t4000.5 s",
+    "milliseconds": f"sentence,vid,start_ms,end (ms),duration_ms,notes\n{SENTENCE},a,4500,83250,4000500,x\n"
+    "A dog runs,a,1234500,3723000,4000500\n",
+}
+HEADER = "video,start,end,sentence,duration\n"
+REFUSED = {
+    'video,start,end,sentence,duration\na,"1,234",1300,A dog,2000': "may have decimals or thousands",
+    HEADER + "a,1,2,One, two,9": "more cells than the header",
+    HEADER + 'a,1,2,"One,9\na,3,4,Two,9': "quotation mark",
+    HEADER + "a,1,,One,9": 'both a "start" and an "end"',
+    HEADER + "a,1,soon,One,9": "line 2: the end must be seconds",
+    HEADER + "a,1,nan,One,9": "line 2: the end must be seconds",
+    HEADER + "a,1,2,One,1\na,3,5,Two,2": "length of video a is not given",
+    HEADER + "x/a,1,2,One,9\ny/a,1,2,Two,9": "two folders have a video named a",
+    "video,file,start,end,sentence,duration\na,b,1,2,One,9": "two columns could be the video",
+    "video,start,from,end,sentence,duration\na,1,3,4,One,9": "two columns could be the start",
+    "video,start_frame,end_frame,sentence,duration\na,1,2,One,9": "none of start_frame, end_frame",
+    "movie,words\na,One": "no line names the columns video, sentence",
+}
+
+
+def read(tmp_path, text):
+    (tmp_path / "labels.csv").write_bytes(text.encode())
+    return [(q.qid, q.sentence, q.duration, q.windows) for q in read_annotations(tmp_path / "labels.csv")[0]]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_same_queries(tmp_path, form):
+    assert read(tmp_path, SAVED[form]) == EXPECTED
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text):
+    with pytest.raises(UserError, match=REFUSED[text]):
+        read(tmp_path, text)
+
+
+def test_rows_with_one_qid_are_one_query(tmp_path):
+    rows = "qid," + HEADER + "7,a,1,2,One,9\n8,a,3,4,Two,9\n7,a,5,6,One,9\n"
+    assert read(tmp_path, rows) == [("7", "One", 9, ((1, 2), (5, 6))), ("8", "Two", 9, ((3, 4),))]
+    with pytest.raises(UserError, match="qid 7 is another query's too"):
+        read(tmp_path, rows + "7,b,1,2,One,9")
+
+
+def test_one_table_holds_all_splits(folder, capsys):
+    before, rows = call_json(capsys, "check", folder, "--json")["splits"], []
+    for split, written in (("train", "Training"), ("val", "validation"), ("test", "test")):
+        for video, entry in json.loads((folder / f"{split}.json").read_text()).items():
+            rows += [
+                f"{video},{a},{b},{text},30,{written}" for (a, b), text in zip(entry["timestamps"], entry["sentences"])
+            ]
+        (folder / f"{split}.json").unlink()
+    (folder / "labels.csv").write_text("\n".join([HEADER.strip() + ",split", *rows]))
+    after = call_json(capsys, "check", folder, "--json")["splits"]
+    assert [(name, split["queries"]) for name, split in after.items()] == [(n, s["queries"]) for n, s in before.items()]
+    (folder / "labels.csv").write_text("\n".join([HEADER.strip() + ",remark", *rows]))
+    divided = call_json(capsys, "check", folder, "--json")
+    assert [split["videos"] for split in divided["splits"].values()] == [8, 2, 2] and "15%" in divided["note"]
+    (folder / "labels.csv").write_text("\n".join([HEADER.strip() + ",split", *rows, "train000,1,2,One,30,test"]))
+    assert "train and test share 1 video(s)" in call(capsys, "check", folder, code=2).err
+
+
+def test_the_unit_belongs_to_the_file(tmp_path):
+    def windows(**timestamps):
+        entry = {"fps": 25, "num_frames": 1000, "duration": 40.0, "sentences": ["One"]}
+        (tmp_path / "a.json").write_text(json.dumps({v: entry | {"timestamps": [t]} for v, t in timestamps.items()}))
+        return [query.windows[0] for query in read_annotations(tmp_path / "a.json")[0]]
+
+    assert windows(a=[0, 25], b=[10, 30]) == [(0, 25), (10, 30)]
+    assert windows(a=[0, 25], b=[250, 750]) == [(0, 1), (10, 30)]
