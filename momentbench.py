@@ -12,6 +12,7 @@ __path__ = [os.path.dirname(os.path.abspath(__file__))]
 _IMPORT_TIME = time.time()  # A model's file that is older cannot have changed since this process imported it.
 
 if TYPE_CHECKING:
+    from momentbench.harness.api.finding import find as find
     from momentbench.harness.api.notebook import ablate as ablate
     from momentbench.harness.api.notebook import leaderboard as leaderboard
     from momentbench.harness.api.notebook import load as load
@@ -39,6 +40,7 @@ _EXPORTS = {
     "models.base": ["Batch", "DataShape", "Model", "ModelConfig", "Ranking", "VideoInput"],
     "harness.training.contract": ["check_model"],
     "harness.api.notebook": ["ablate", "leaderboard", "load", "study", "sweep", "trials", "winner"],
+    "harness.api.finding": ["find"],
     "harness.api.trained": ["Moment", "TrainedModel"],
     "harness.search.optuna_plugins": ["CurveSampler", "RungPruner"],
     "harness.errors": ["SweepFailed", "SweepStopped", "UserError"],

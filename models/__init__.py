@@ -11,10 +11,12 @@ BUILT_IN = {
 
 # A stored sweep knows a built-in model by its version. Code may move or get faster under one version. A change in
 # what the model computes raises the version, and keeps the old behaviour behind a setting.
-VERSIONS = {"vlgnet": 1, "vlgnet_plus": 1, "viga": 1, "spotter": 1, "prior": 1}
+VERSIONS = {"vlgnet": 1, "vlgnet_plus": 1, "viga": 1, "spotter": 2, "prior": 1}
 
 # By model and version: the values of that version's new settings under which it computes what the one before did.
-AS_BEFORE: dict[str, dict[int, dict[str, object]]] = {}
+AS_BEFORE: dict[str, dict[int, dict[str, object]]] = {
+    "spotter": {2: {"match": "learned", "all_windows": False, "noise_kind": "normal", "own_rate": False}},
+}
 
 
 def migrated(name: str, version: int, settings: dict[str, object]) -> dict[str, object]:

@@ -16,6 +16,7 @@ from .checkpoints import load_weights
 Supervision = Literal["full", "glance", "relaxed"]
 TextInput = Literal["words", "parses"]
 Scaling = Literal["none", "unit_length", "unit_variance"]
+Loss = Tensor | dict[str, Tensor]
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,13 @@ class VideoInput:
 
     `interpolate` stretches every video linearly to `length` frames. `subsample` pads a shorter one
     with zeros, and cuts a longer one into `length` parts and keeps each part's middle frame.
+    `pieces` stretches a shorter one, and shows a longer one at its own rate, `length` frames at a time.
+    Each piece is then a video to the model, and its scores must compare from piece to piece.
     `scaling` applies to each frame beforehand: to length 1, or to length √D.
     """
 
     length: int
-    resampling: Literal["interpolate", "subsample"] = "interpolate"
+    resampling: Literal["interpolate", "subsample", "pieces"] = "interpolate"
     scaling: Scaling = "unit_length"
 
 
@@ -41,6 +44,8 @@ class DataShape:
     # Set when the protocol only accepts spans of this many equal chunks (DiDeMo's official one).
     chunks: int | None = None
     sentence_size: int | None = None  # Set under `data.text_encoder`.
+    # Set when `sentence_size` channels of the features, from this one on, lie in the same space as sentences.
+    shared_from: int | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,13 @@ class Batch:
     moment: Tensor | None = None  # (B, 2) start and end, under full or relaxed supervision
     glance: Tensor | None = None  # (B,) one instant of the moment, under glance supervision
     sentence: Tensor | None = None  # (B, S) of unit length, under `data.text_encoder`
+    durations: Tensor | None = None  # (V,) in seconds
+    texts: tuple[str, ...] | None = None  # Each query's sentence, as it was written
+    windows: Tensor | None = None  # (B, M, 2) all of a query's moments, wherever there is `moment`
+    window_counts: Tensor | None = None  # (B,) the rest of `windows` is zeros
+    saliency: Tensor | None = None  # (B, T) from 0 to 1, under full supervision where the labels grade it
+    other_glances: Tensor | None = None  # (B, G) those of the video's other queries, wherever there is `glance`
+    other_glance_counts: Tensor | None = None  # (B,) the rest of `other_glances` is zeros
 
     def __len__(self) -> int:
         return len(self.video_index)
@@ -74,17 +86,33 @@ class Batch:
         """Spread (V, …) to (B, …), so that work on a video alone is done once."""
         return per_video.index_select(0, self.video_index)
 
-    def to(self, device: torch.device) -> Self:
+    def tensors(self) -> dict[str, Tensor]:
+        """The fields that hold one, by name."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        moved = {k: v.to(device, non_blocking=True) for k, v in values.items() if v is not None}
+        return {name: value for name, value in values.items() if isinstance(value, Tensor)}
+
+    def to(self, device: torch.device) -> Self:
+        moved: dict[str, Any] = {name: value.to(device, non_blocking=True) for name, value in self.tensors().items()}
         return replace(self, **moved)
 
 
-class Ranking(NamedTuple):
-    """Each query's moments, best first. A score of -inf marks a place left empty."""
-
+class _MomentsAndScores(NamedTuple):
     moments: Tensor  # (B, K, 2)
     scores: Tensor  # (B, K)
+
+
+class Ranking(_MomentsAndScores):
+    """Each query's moments, best first. A score of -inf marks a place left empty. It unpacks as those two.
+
+    `saliency` is (B, T): how well each frame shows the sentence, on any scale.
+    """
+
+    saliency: Tensor | None = None
+
+    def __new__(cls, moments: Tensor, scores: Tensor, saliency: Tensor | None = None) -> Self:
+        ranking = super().__new__(cls, moments, scores)
+        ranking.saliency = saliency
+        return ranking
 
 
 class ModelConfig(BaseModel):
@@ -122,8 +150,8 @@ class Model(nn.Module):
         self.config = config
         self.shape = shape
 
-    def loss(self, batch: Batch) -> Tensor:
-        """The scalar to minimise."""
+    def loss(self, batch: Batch) -> Loss:
+        """The scalar to minimise, or its terms by name, which are summed."""
         raise NotImplementedError
 
     def rank(self, batch: Batch, k: int) -> Ranking:
@@ -133,6 +161,17 @@ class Model(nn.Module):
     def candidate_moments(self, frames: int) -> Tensor | None:
         """(N, 2): all that `rank` can answer for a video of so many real frames. None if it can answer any moment."""
         return None
+
+    def parameter_groups(self, lr: float) -> list[dict[str, Any]]:
+        """For the optimizer, as PyTorch takes them. `lr` is the spec's, and holds for a group that sets none."""
+        return [{"params": [parameter for parameter in self.parameters() if parameter.requires_grad]}]
+
+    def build_optimizer(self, lr: float, weight_decay: float) -> torch.optim.Optimizer | None:
+        """An optimizer to use in place of `train.optimizer`. The spec's schedule and warm-up still apply."""
+        return None
+
+    def start_epoch(self, epoch: int, epochs: int) -> None:
+        """Called before each epoch, counted from 1, and again when training resumes within one."""
 
     def warm_start(self) -> None:
         """Load pretrained parts. Called before training only, never when weights are restored."""

@@ -7,6 +7,8 @@ objective: [R1_IoU0.5, mIoU]
 search:
   train.lr: {low: 8e-4, high: 6e-3, log: true}
   train.batch_size: [16, 32]
+  model.snippets: [64, 96, 128]
+  model.frames_per_snippet: [2, 4]
   model.video_layers: {low: 0, high: 2}
   model.dropout: {low: 0, high: 0.2}
-trials: 12
+budget: 12x

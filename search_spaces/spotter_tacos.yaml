@@ -9,7 +9,9 @@ search:
   model.video_layers: {low: 0, high: 3}
   model.noise: {low: 0, high: 1.5}
   model.warp: {low: 0, high: 0.6}
+  model.extent_weight: {low: 1, high: 10, log: true}
   model.dropout: {low: 0, high: 0.3}
 decode:
   model.nms: [0.3, 0.5, 0.7]
+  model.voting_overlap: [0.5, 0.7, 0.9]
 trials: 40

@@ -27,11 +27,15 @@ class Extracted:
     faults: list[str]  # A message for each file that was left out.
 
 
+def check_stride(stride: float) -> None:
+    if not (math.isfinite(stride) and stride > 0):
+        raise UserError(f"--stride must be a positive number of seconds, not {stride}.")
+
+
 def extract(
     source: Path, encoder_name: str, stride: float, output: Path, device: str = "auto", address: str | None = None
 ) -> Extracted:
-    if not (math.isfinite(stride) and stride > 0):
-        raise UserError(f"--stride must be a positive number of seconds, not {stride}.")
+    check_stride(stride)
     if output.suffix.lower() not in (".hdf5", ".h5"):
         raise UserError(f"--output must be a file whose name ends in .hdf5, such as {output / 'features.hdf5'}.")
     videos, texts = source_files(source.absolute(), VIDEO_FILES), source_files(source.absolute(), TEXT_SUFFIXES)
@@ -63,6 +67,18 @@ def extract(
     return Extracted(count, faults)
 
 
+def extract_video(item: Item, encoder: Encoder, stride: float, output: Path) -> None:
+    """A store of this one video."""
+    encoder.require(pictures=True)
+    store = Store(output, Origin(encoder.snapshot.name, encoder.snapshot.revision, stride, "videos"))
+    with store.writing():
+        say(f"Looking at {item.path.name} on {describe(encoder.device)}. Its features are kept for the next sentence.")
+        faults = [] if store.has(item) else _record(_here(encoder, [item], store), 1, store, warn=False)
+        store.assemble([item])
+    if faults:
+        raise UserError(faults[0])
+
+
 def _here(encoder: Encoder, items: list[Item], store: Store) -> Iterator[tuple[Item, Step]]:
     for item in items:
         for step in steps(encoder, item, store.origin.stride, store.resume(item)):
@@ -78,14 +94,15 @@ def _on_cluster(address: str, snapshot: Snapshot, items: list[Item], source: Pat
         return _record(steps_on_ray(encoder, items, source.absolute(), store), len(items), store)
 
 
-def _record(work: Iterable[tuple[Item, Step]], total: int, store: Store) -> list[str]:
+def _record(work: Iterable[tuple[Item, Step]], total: int, store: Store, warn: bool = True) -> list[str]:
     """Returns a message for each broken file."""
     faults = []
     with Extracting(total, store.origin.stride) as progress:
         for item, step in work:
             if isinstance(step, Broken):
                 faults.append(f"{item.path}{f', video {item.video}' if item.text else ''}: {step.cause.rstrip('.')}")
-                say(f"Warning: left out: {faults[-1]}")
+                if warn:
+                    say(f"Warning: left out: {faults[-1]}")
                 progress.ended()
             elif isinstance(step, Finished):
                 store.finish(item, step.duration)

@@ -172,5 +172,5 @@ def _with(overrides: Mapping[str, Any] | None, **given: object) -> dict[str, Any
 
 def _run(order: Order) -> pd.DataFrame:
     run(order)
-    rows = [(board, row) for board in boards(order.options.results) for row in board.ours if not row.is_prior]
+    rows = [(board, row) for board in boards(order.options.results) for row in board.ours if not row.is_rule]
     return pd.DataFrame([board.flat(row) for board, row in rows if row.result.name == order.folder.name])

@@ -99,21 +99,14 @@ def _highlights(queries: list[Query], lines: list[Predicted], path: Path) -> Per
         return {}
     if faulty := without or [line.qid for line in lines if np.isnan(line.saliency or []).any()]:
         raise UserError(f'{path}: "pred_saliency_scores" must be a list of numbers, and is not for qid {some(faulty)}.')
-    saliency, grades = [np.array(line.saliency) for line in lines], [_grades_by_clip(query) for query in queries]
+    saliency = [np.array(line.saliency) for line in lines]
+    grades = [precision.grades_by_clip(query.grades, query.duration) for query in queries]
     if odd := [line.qid for line, ours, theirs in zip(lines, saliency, grades) if abs(len(ours) - len(theirs)) > 1]:
         say(
             f"Warning: {path}: {len(odd):,} queries do not have a saliency score for every {precision.CLIP_SECONDS} s, "
             f"so theirs are cut or padded with zeros: qid {some(odd, 3)}."
         )
     return precision.highlights(saliency, grades)
-
-
-def _grades_by_clip(query: Query) -> np.ndarray:
-    """(clips, annotators), 0 outside the moment."""
-    grades = np.zeros((int(query.duration / precision.CLIP_SECONDS), len(query.grades[0][1])))
-    for clip, given in query.grades:
-        grades[clip] = given
-    return grades
 
 
 def _conventions(protocol: Protocol, queries: list[Query], clip: Clip, ties: Ties, order: Order) -> str:

@@ -13,14 +13,14 @@ from ..console import say
 from ..data.config import DataConfig
 from ..data.demo import demo_folder
 from ..data.readers.arrays import checked_matrix
-from ..data.single_query import check_duration, single_query_batch
+from ..data.single_query import check_duration, single_query
 from ..data.streams import Stream, joined, streams_of
 from ..errors import DamagedRecord, UserError, did_you_mean, some
 from ..records.folder import SweepFolder
 from ..records.results import read_result
 from ..specs.stored import spec_as_trained
 from ..training import checkpoints
-from ..training.evaluate import in_seconds
+from ..training.answers import answers_in_pieces, in_seconds
 from ..training.folds import unpacked
 from ..training.learner import rank
 
@@ -64,7 +64,7 @@ class TrainedModel:
             self._config = spec.run_config({"data.text_encoder": launch.encoders[encoder]})
         dataset = result.manifest.dataset
         usual = demo_folder(dataset.name, results) if dataset.synthetic else Path(folder.last_launch().data_folder)
-        self._data = data or usual
+        self._data, self.extracted = data or usual, dataset.extracted
         with self._code.running():
             self.module = self._config.build_model(DataShape(**trial.facts.shape)).eval()
         try:
@@ -91,16 +91,21 @@ class TrainedModel:
         config, shape = self._config, self.module.shape
         sources = [features] if isinstance(features, np.ndarray | Path | str) else features
         frames = joined([part for source in sources for part in _read(source, video, duration, config.data)])
-        batch, timeline = single_query_batch(
-            frames, duration, sentence, config.model, config.data, shape, self._data, query_features
-        )
+        query = single_query(frames, duration, sentence, config.model, config.data, shape, self._data, query_features)
         with self._code.running():
-            moments, scores = in_seconds(rank(self.module, batch, top), np.array([timeline]), top)
-        return [
-            Moment(start, end, score)
-            for (start, end), score in zip(moments[0].tolist(), scores[0].tolist())
-            if score > -math.inf
-        ]
+            if query.frame_count > query.length:
+                found = answers_in_pieces(
+                    self.module, query.batch, query.frame_count, query.duration, top, config.train.eval_batch_size
+                )
+                moments, scores = found.moments, found.scores
+            else:
+                moments, scores = in_seconds(rank(self.module, query.batch(), top), np.array([query.duration]), top)
+        return as_moments(moments[0], scores[0])
+
+
+def as_moments(moments: np.ndarray, scores: np.ndarray) -> list[Moment]:
+    ranked = zip(moments.tolist(), scores.tolist())
+    return [Moment(start, end, score) for (start, end), score in ranked if score > -math.inf]
 
 
 def _read(source: Features, video: str | None, duration: float, config: DataConfig) -> list[np.ndarray]:

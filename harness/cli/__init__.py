@@ -7,7 +7,8 @@ import typer
 
 from ..console import say
 from ..errors import SweepFailed, SweepStopped, UserError
-from . import bench, data, extract, results, running, trials
+from ..process import collect_garbage_seldom
+from . import bench, data, extract, moments, results, running, trials
 
 app = typer.Typer(
     help="Tune and compare video grounding models.",
@@ -27,7 +28,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "logs": trials.logs,
     "report": results.report,
     "ui": results.ui,
-    "predict": results.predict,
+    "predict": moments.predict,
+    "find": moments.find,
     "check": data.check,
     "extract": extract.extract,
     "prepare": data.prepare,
@@ -41,6 +43,7 @@ for _name, _command in COMMANDS.items():
 
 
 def main() -> None:
+    collect_garbage_seldom()
     try:
         app()
     except UserError as error:

@@ -1,10 +1,10 @@
-"""status, leaderboard, report, ui and predict."""
+"""status, leaderboard, report and ui."""
 
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from ..console import say
 from ..errors import UserError
@@ -117,30 +117,3 @@ def ui(
         print("It answers in a few seconds. Ctrl-C stops it.", flush=True)
         server.serve(uri, results, port)
     say("MLflow is up to date.")
-
-
-def predict(
-    name: Annotated[str, Argument(metavar="NAME", help="A finished sweep, or one of its rows (NAME:recipe).")],
-    sentence: Annotated[str, Argument(help="What to find.")],
-    features: Annotated[
-        list[Path], Option(help="The video's features: .npy, .npz, .pt or HDF5. Repeat it for joined ones.")
-    ],
-    duration: Annotated[float, Option(help="The video's length in seconds.")],
-    video: Annotated[str | None, Option(help="The video's id, if the file holds several.")] = None,
-    top: Annotated[int, Option(min=1, max=1000, help="How many moments.")] = 5,
-    query_features: Annotated[Path | None, Option(help="The sentence's .npz, for a model trained on such.")] = None,
-    as_json: o.Json = False,
-    data: Annotated[
-        Path | None, Option(help="The data set's folder, if it holds the word vectors and has moved.")
-    ] = None,
-    results: o.Results = o.RESULTS,
-) -> None:
-    """Find a sentence's moments in a video with a sweep's winner."""
-    from ..api.trained import TrainedModel
-
-    model = TrainedModel(name, results, data)
-    moments = model.predict(features, duration, sentence, top, video=video, query_features=query_features)
-    if as_json:
-        o.print_json([moment._asdict() for moment in moments])
-    else:
-        print("\n".join(f"{m.start:8.2f} s to {m.end:8.2f} s   score {m.score:.3f}" for m in moments))

@@ -10,6 +10,8 @@ import torch
 from momentbench.models.base import Batch
 
 from ..files import read_json
+from .labels import Labels
+from .pieces import starts_around
 from .prepared import Prepared
 from .ragged import Ragged
 from .text_folder import EDGES, SENTENCES, TOKENS, VECTORS, WORDS
@@ -35,24 +37,24 @@ def build_batch(
     device: torch.device,
     *,
     blind: bool,
-    labels: np.ndarray | None = None,
+    durations: np.ndarray,
+    texts: list[str],
+    labels: dict[str, np.ndarray] | None = None,
     static: bool = False,
 ) -> Batch:
     """The one place where batches are made, for training and for prediction alike.
 
-    `frames` or `sentences` is None for a model that does not read them. `labels` are (B, 2) moments or (B,) glances.
-    `static` rounds the number of words up.
+    `frames` or `sentences` is None for a model that does not read them. `durations` are the videos' seconds, and
+    `labels` are fields of the batch. `static` rounds the number of words up.
     """
     if frames is None:
-        videos = video_index.max() + 1
-        frames = Frames(torch.zeros(videos, 1, 1, device=device), np.ones(videos, np.int64))
+        frames = Frames(torch.zeros(len(durations), 1, 1, device=device), np.ones(len(durations), np.int64))
     if sentences is None:
         sentences = [Sentence(np.zeros((1, 1), np.float32), None)] * len(video_index)
-    arrays = {"frame_counts": frames.counts, "video_index": video_index, **_padded_words(sentences, static)}
-    if labels is not None:
-        arrays["moment" if labels.ndim == 2 else "glance"] = labels
+    arrays = {"frame_counts": frames.counts, "video_index": video_index, "durations": durations.astype(np.float32)}
+    arrays |= _padded_words(sentences, static) | (labels or {})
     tensors = {name: to_device(array, device) for name, array in arrays.items()}
-    return Batch(video=frames.padded.zero_() if blind else frames.padded, **tensors)
+    return Batch(video=frames.padded.zero_() if blind else frames.padded, texts=tuple(texts), **tensors)
 
 
 def _padded_words(sentences: list[Sentence], static: bool) -> dict[str, np.ndarray]:
@@ -85,7 +87,7 @@ class Videos:
         self.frames, self.length, self.device = Ragged(folder / "frames.bin"), length, device
         self.resident: torch.Tensor | None = None
         shape = (len(self.frames.lengths), length, self.frames.width)
-        if device.type == "cuda":
+        if device.type == "cuda" and self.frames.lengths.max() <= length:
             free, total = torch.cuda.mem_get_info(device)
             if 4 * np.prod(shape) < RESIDENT_SHARE * min(free, share * total):
                 self.make_resident()
@@ -102,6 +104,9 @@ class Videos:
             return self.resident.index_select(0, to_device(rows, self.device))
         return to_device(self.frames.padded(rows, self.length), self.device)
 
+    def read_pieces(self, rows: np.ndarray, starts: np.ndarray) -> torch.Tensor:
+        return to_device(self.frames.pieces(rows, starts, self.length), self.device)
+
 
 # A reused worker keeps its last data open for the next trial.
 _videos = functools.lru_cache(maxsize=1)(Videos)
@@ -116,7 +121,7 @@ class SplitData:
         self.prepared, self.device = prepared, device
         self.table: dict[str, Any] = _table(prepared.splits[split] / "queries.json")
         self.video_rows, self.text_rows = np.array(self.table["video_row"]), np.array(self.table["text_row"])
-        self.labels = np.array(self.table.get("label", []), dtype=np.float32)
+        self.labels, self.durations = Labels(self.table), np.array(self.table["duration"])
         videos, text = prepared.videos, prepared.text
         self.videos = _videos(videos, prepared.video_length, device, gpu_share) if videos else None
         self.text = [_ragged(text / name) for name in (TOKENS, EDGES, VECTORS)] if text else None
@@ -126,16 +131,46 @@ class SplitData:
     def __len__(self) -> int:
         return len(self.video_rows)
 
-    def batch(self, queries: np.ndarray, labelled: bool, static: bool = False) -> Batch:
-        """`static` rounds the numbers of words and videos up, so that a compiled or replayed step meets few shapes."""
-        rows, video_index = np.unique(self.video_rows[queries], return_inverse=True)
-        if static:
-            rows = np.resize(rows, min(_round_up(len(rows), 4), len(queries)))
-        frames = Frames(self.videos.read(rows), self.videos.frames.lengths[rows]) if self.videos else None
-        sentences, labels = self._sentences(self.text_rows[queries]), self.labels[queries] if labelled else None
-        return build_batch(
-            frames, video_index, sentences, self.device, blind=self.prepared.blind, labels=labels, static=static
+    def batch(
+        self, queries: np.ndarray, labelled: bool, static: bool = False, starts: np.ndarray | None = None
+    ) -> Batch:
+        """`static` rounds the numbers of words and videos up, so that a compiled or replayed step meets few shapes.
+
+        Of a video in pieces, each query sees the one that begins at its frame in `starts`, or else one with its label.
+        """
+        whole, length = self.frame_counts(queries), self.prepared.video_length
+        if starts is None and self.prepared.in_pieces:
+            starts = starts_around(self.labels.anchors(queries), whole, length)
+        starts = np.zeros(len(queries), np.int64) if starts is None else starts
+        counts = whole.clip(max=length)
+        spans = np.stack([starts, starts + counts], 1) / whole[:, None]
+        # `shown` has one of the batch's queries for each distinct video or piece.
+        _, shown, video_index = np.unique(
+            self.video_rows[queries] * (starts.max() + 1) + starts, return_index=True, return_inverse=True
         )
+        if static:
+            shown = np.resize(shown, min(_round_up(len(shown), 4), len(queries)))
+        return build_batch(
+            self._frames(self.video_rows[queries[shown]], starts[shown], counts[shown]),
+            video_index,
+            self._sentences(self.text_rows[queries]),
+            self.device,
+            blind=self.prepared.blind,
+            durations=(self.durations[queries] * counts / whole)[shown],
+            texts=[self.table["sentence"][query] for query in queries],
+            labels=self.labels.fields(queries, spans, counts, length) if labelled else None,
+            static=static,
+        )
+
+    def frame_counts(self, queries: np.ndarray) -> np.ndarray:
+        """The real frames of each query's video, as it is stored."""
+        return self.videos.frames.lengths[self.video_rows[queries]] if self.videos else np.ones(len(queries), np.int64)
+
+    def _frames(self, rows: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> Frames | None:
+        if self.videos is None:
+            return None
+        padded = self.videos.read_pieces(rows, starts) if self.prepared.in_pieces else self.videos.read(rows)
+        return Frames(padded, counts)
 
     def tokens(self, query: int) -> list[str] | None:
         """The query's words as the model sees them; None for precomputed features."""

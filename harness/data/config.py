@@ -28,6 +28,8 @@ class DataConfig(BaseModel):
     vectors: str | None = None  # A GloVe text file, in place of spaCy's vectors.
     query_features: str | None = None  # A folder of qid<ID>.npz, in place of word vectors.
     text_encoder: str | None = None  # A Hugging Face model, as NAME, NAME@REVISION or a folder, in place of both.
+    # Whether the features lie in the text encoder's space. Unset, they do if `extract` made them with that encoder.
+    shared_space: bool | None = None
     tests: Names | None = None  # The report splits' files, without their suffix.
     folds: int | None = Field(None, ge=2, le=MAX_FOLDS)  # Cross-validate over the training and validation videos.
     protocol: Literal["recall", "official", "consensus", "qvhighlights"] | None = None

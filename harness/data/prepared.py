@@ -17,8 +17,9 @@ from .dataset import Dataset
 from .queries import Query, video_key
 from .ragged import Ragged, write_ragged
 from .resampling import resample
+from .shared_space import shared_from
 from .streams import reading_videos
-from .supervision import labels, trainable
+from .supervision import further_labels, labels, trainable
 from .text import prepare_text, prepare_word_table
 from .text_folder import ENCODER, SENTENCES, VECTORS
 
@@ -42,6 +43,7 @@ class Prepared:
     format_1_fingerprints: dict[str, str]  # The same keys, as a sweep of format 1 stored them.
     folds: int | None = None
     encoder: str | None = None  # The text encoder's NAME@REVISION.
+    in_pieces: bool = False  # Videos are stored at their own rate, and shown `video_length` frames at a time.
 
     def paths(self) -> list[Path]:
         return [path for path in (*self.splits.values(), self.videos, self.text) if path]
@@ -94,7 +96,11 @@ class Preparer:
             parses=text_input == "parses",
             video_length=video_input.length if video_input else 1,
             shape=DataShape(
-                self.dataset.features.size, text.word_size, self.dataset.protocol.chunks, text.sentence_size
+                feature_size=self.dataset.features.size,
+                word_size=text.word_size,
+                chunks=self.dataset.protocol.chunks,
+                sentence_size=text.sentence_size,
+                shared_from=shared_from(self.dataset, config, text.encoder, text.sentence_size),
             ),
             protocol=self.dataset.protocol.name,
             blind=config.blind,
@@ -102,6 +108,7 @@ class Preparer:
             format_1_fingerprints=self._format_1_fingerprints(config) | {"words": text.format_1_fingerprint},
             folds=self.dataset.fold_count,
             encoder=text.encoder,
+            in_pieces=video_input is not None and video_input.resampling == "pieces",
         )
 
     def _hash_content(self, config: DataConfig) -> dict[str, str]:
@@ -109,7 +116,10 @@ class Preparer:
         for split, role in self.dataset.roles.items():
             queries = self._queries_of(split, config)
             if role is Role.TRAIN:
-                hashes[f"{split} annotations"] = fingerprints.of_training(queries, _given_labels(queries, config))
+                given = _given_labels(queries, config)
+                if further := further_labels(queries, config):
+                    given = list(zip(given, *further.values()))
+                hashes[f"{split} annotations"] = fingerprints.of_training(queries, given)
             else:
                 hashes[f"{split} annotations"] = fingerprints.of_evaluation(queries)
         return hashes
@@ -158,16 +168,19 @@ class Preparer:
             "video_row": [video_row[query.video] for query in queries],
             "text_row": [query_row[id(query)] for query in queries],
             "sentence": [query.sentence for query in queries],
+            "duration": [query.duration for query in queries],
         }
         if role is not Role.REPORT:
             table["label"] = _given_labels(queries, config)
+            table |= further_labels(queries, config)
             if self.dataset.folds:
                 table["fold"] = [self.dataset.folds[video_key(query.video)] for query in queries]
         if role is not Role.TRAIN:  # Training boundaries reach a trial only as its labels.
             table["qid"] = [query.qid for query in queries]
             table["video"] = [video_key(query.video) for query in queries]
-            table["duration"] = [query.duration for query in queries]
             table["windows"] = [query.windows for query in queries]
+            if all(query.grades for query in queries):
+                table["grades"] = [query.grades for query in queries]
         return build_once(self.cache / f"split-{digest(table)}", lambda to: write_json(to / "queries.json", table))
 
 

@@ -39,3 +39,8 @@ class Ragged:
         for out, first, count in zip(result, self.offsets[items], self.lengths[items]):
             out[:count], out[count:] = rows[first : first + count], fill
         return result
+
+    def pieces(self, items: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+        """(items, length, width): each item's rows from its start on."""
+        rows = np.asarray(self.rows())
+        return np.stack([rows[first : first + length] for first in self.offsets[items] + starts])

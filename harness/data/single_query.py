@@ -1,13 +1,15 @@
-"""A batch of one new sentence about one new video, as training would have built it."""
+"""Batches of one new sentence about one new video, as training would have built them."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 
-from momentbench.models.base import Batch, DataShape, ModelConfig, TextInput, VideoInput
+from momentbench.models.base import Batch, DataShape, ModelConfig, TextInput
 
 from ..console import say
 from ..errors import UserError
@@ -30,7 +32,37 @@ def check_duration(duration: float) -> None:
         raise UserError(f"The duration must be a positive number of seconds, not {duration}.")
 
 
-def single_query_batch(
+@dataclass(frozen=True)
+class SingleQuery:
+    frames: np.ndarray | None  # Resampled, and not padded.
+    length: int  # Of the model's input.
+    duration: float  # The seconds that the frames span.
+    sentence: Sentence | None
+    text: str
+    blind: bool
+
+    @property
+    def frame_count(self) -> int:
+        return 1 if self.frames is None else len(self.frames)
+
+    def batch(self, starts: Sequence[int] | np.ndarray = (0,)) -> Batch:
+        """On the CPU. A video in pieces has the query once for the piece at each of `starts`."""
+        count, video = min(self.frame_count, self.length), None
+        if self.frames is not None:
+            real = torch.from_numpy(np.stack([self.frames[start : start + count] for start in starts]))
+            video = Frames(F.pad(real, (0, 0, 0, self.length - count)), np.full(len(starts), count))
+        return build_batch(
+            video,
+            np.arange(len(starts)),
+            None if self.sentence is None else [self.sentence] * len(starts),
+            torch.device("cpu"),
+            blind=self.blind,
+            durations=np.full(len(starts), self.duration * count / self.frame_count),
+            texts=[self.text] * len(starts),
+        )
+
+
+def single_query(
     frames: np.ndarray,
     duration: float,
     sentence: str,
@@ -39,11 +71,8 @@ def single_query_batch(
     shape: DataShape,
     folder: Path,
     query_features: Path | str | None = None,
-) -> tuple[Batch, float]:
-    """The batch, on the CPU, and the seconds of which the model's times are fractions.
-
-    `frames` is the video's (T, D) features as `checked_matrix` gives them, and `folder` the training data's.
-    """
+) -> SingleQuery:
+    """`frames` is the video's (T, D) features as `checked_matrix` gives them, and `folder` the training data's."""
     check_duration(duration)
     if frames.shape[1] != shape.feature_size:
         raise UserError(
@@ -52,21 +81,15 @@ def single_query_batch(
     info, protocol = dataset_info(data.name), protocol_of(data)
     query = Query("", "", checked_sentence(sentence, "The query"), duration, (), where="The query")
     (query,) = info.on_timeline([query], protocol)
-    video, sentences = None, None
+    video, length, words = None, 1, None
     if video_input := model.video_input():
-        video = _resampled(
-            frames, video_input, info.stretch(duration, None if data.stride else {len(frames)}, protocol)
-        )
+        stretch = info.stretch(duration, None if data.stride else {len(frames)}, protocol)
+        video, length = resample(frames, video_input, stretch), video_input.length
     if text_input := model.text_input():
-        sentences = [_embedded(query, query_features, text_input, data, folder)]
-        if (size := sentences[0].vectors.shape[1]) != shape.word_size:
+        words = _embedded(query, query_features, text_input, data, folder)
+        if (size := words.vectors.shape[1]) != shape.word_size:
             raise UserError(f"The query's vectors have size {size}, but the model takes {shape.word_size}.")
-    return build_batch(video, np.array([0]), sentences, torch.device("cpu"), blind=data.blind), query.duration
-
-
-def _resampled(frames: np.ndarray, wanted: VideoInput, stretch: float) -> Frames:
-    real = torch.from_numpy(resample(frames, wanted, stretch))
-    return Frames(F.pad(real, (0, 0, 0, wanted.length - len(real)))[None], np.array([len(real)]))
+    return SingleQuery(video, length, query.duration, words, query.sentence, data.blind)
 
 
 def _embedded(

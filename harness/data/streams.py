@@ -11,7 +11,7 @@ from ..errors import UserError
 from ..records.sweep import CAPTIONS
 from .config import DataConfig
 from .queries import MAX_FRAMES
-from .readers.features import FeatureStore
+from .readers.features import FeatureStore, Origin
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,12 @@ class Stream:
     name: str | None = None
     channels_first: bool = False
     stride: float | None = None  # Seconds from row to row. Without it, the rows are spread over the whole video.
-    captions: bool = False  # `extract` made it from timed text, which may have gaps and end early.
+    origin: Origin | None = None  # If `extract` made it.
+
+    @property
+    def captions(self) -> bool:
+        """Whether it comes from timed text, which may have gaps and end early."""
+        return self.origin is not None and self.origin.source == CAPTIONS
 
     def __str__(self) -> str:
         return f"{self.path} ({self.name})" if self.name else str(self.path)
@@ -57,7 +62,7 @@ def streams_of(paths: Sequence[Path], config: DataConfig) -> list[Stream]:
                     f"data.stride is {config.stride:g}, but {path} records {origin.stride:g} s. Leave it out."
                 )
             if origin:
-                streams.append(Stream(path, name, False, origin.stride, origin.source == CAPTIONS))
+                streams.append(Stream(path, name, False, origin.stride, origin))
             else:
                 streams.append(Stream(path, name, channels_first, config.stride))
     return streams

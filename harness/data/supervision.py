@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..evaluation.metrics import Span
+from ..evaluation.precision import HIGHLIGHT_GRADE, grades_by_clip
 from .catalog import dataset_info
 from .config import DataConfig
 from .moments import is_empty
@@ -48,3 +49,26 @@ def labels(queries: list[Query], config: DataConfig) -> np.ndarray:
         return start, min(start + RELAXED_SECONDS, end)
 
     return np.array([np.divide(label(query), query.duration) for query in queries], dtype=np.float32)
+
+
+def further_labels(queries: list[Query], config: DataConfig) -> dict[str, list]:
+    """What full supervision gives besides one moment, where the labels have it: all windows, and saliency by clip."""
+    further: dict[str, list] = {}
+    if config.supervision != "full":
+        return further
+    if any(len(query.windows) > 1 for query in queries):
+        further["label_windows"] = [_all_windows(query, config) for query in queries]
+    if all(query.grades for query in queries):
+        further["label_saliency"] = [
+            (grades_by_clip(query.grades, query.duration).mean(1) / HIGHLIGHT_GRADE).tolist() for query in queries
+        ]
+    return further
+
+
+def _all_windows(query: Query, config: DataConfig) -> list:
+    """As fractions. The one that `labels` gives comes first."""
+    first, windows = dataset_info(config.name).window_to_learn(query), list(query.windows)
+    if first in windows:
+        windows.remove(first)
+    kept = [first, *(window for window in windows if window[0] < window[1])]
+    return np.divide(kept, query.duration).astype(np.float32).clip(0, 1).tolist()

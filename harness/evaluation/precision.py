@@ -10,6 +10,7 @@ DEPTH = 10
 THRESHOLDS = np.linspace(0.5, 0.95, 10).round(2)
 LENGTHS = {"mAP_short": (0, 10), "mAP_middle": (10, 30), "mAP_long": (30, 150)}  # Seconds, the lower end excluded.
 MOMENT_METRICS = ["mAP", "mAP_IoU0.5", "mAP_IoU0.75", *LENGTHS]
+HIGHLIGHT_METRICS = ["HL_mAP", "HL_Hit1"]
 CLIP_SECONDS = 2
 HIGHLIGHT_GRADE = 4  # "Very good", on the annotators' scale from 0 to 4.
 
@@ -47,6 +48,14 @@ def average_precision(predicted: np.ndarray, truth: np.ndarray, slack: float = T
 def _envelope(precision: np.ndarray) -> np.ndarray:
     """At each place of the last axis, the best precision from there on."""
     return np.maximum.accumulate(precision[..., ::-1], -1)[..., ::-1]
+
+
+def grades_by_clip(grades: Sequence[tuple[int, Sequence[float]]], duration: float) -> np.ndarray:
+    """(clips, annotators), from the clips that have grades. All others get 0."""
+    graded = np.zeros((int(duration / CLIP_SECONDS), len(grades[0][1])))
+    for clip, own in grades:
+        graded[clip] = own
+    return graded
 
 
 def highlights(saliency: Sequence[np.ndarray], grades: Sequence[np.ndarray]) -> PerQuery:

@@ -79,7 +79,7 @@ PROTOCOLS = {
         Protocol("consensus", recall_names((*THRESHOLDS, 1.0)), against_consensus),
         Protocol(
             "qvhighlights",
-            [*recall_names(), *precision.MOMENT_METRICS],
+            [*recall_names(), *precision.MOMENT_METRICS, *precision.HIGHLIGHT_METRICS],
             with_precision,
             precision.DEPTH,
             clips_labels=False,

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import momentbench
 
@@ -61,10 +61,13 @@ def _start(user_code: list[Path]) -> None:
     os.environ["PYTHONPATH"] = python_path(*(path.parent for path in user_code))
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # Else Ray writes one under ~/.ray.
     os.environ.setdefault("RAY_worker_niceness", "0")  # At Ray's default, any other busy program starves the trials.
+    # Tune's actors need workers of their own, so those that Ray starts ahead would only take time.
+    os.environ.update(RAY_enable_worker_prestart="0", RAY_prestart_worker_first_driver="0")
     if len(os.fsencode(os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR", ""))) > LONGEST_TMPDIR:
         os.environ["RAY_TMPDIR"] = "/tmp"
     # The API server asks cloud metadata addresses where it runs, whatever the settings, and we need none.
-    with patch.object(Node, "start_api_server"):
+    # Nor do we need the autoscaler, or the process that forwards workers' output.
+    with patch.multiple(Node, start_api_server=DEFAULT, start_monitor=DEFAULT, start_log_monitor=DEFAULT):
         ray.init(
             address="local",
             num_cpus=usable_cores() if usable_cores() != os.cpu_count() else None,  # Else Ray reads any quota.

@@ -14,7 +14,7 @@ from ..records.folder import EARLIER, LAUNCHES, RETRAINS, SEARCH, STANDINGS, Swe
 from ..records.results import read_result
 from ..records.rows import RowRole, Standings, SweepState
 from ..records.source_copies import write_copy
-from ..records.sweep import DataInfo, Kind, Manifest, SplitInfo
+from ..records.sweep import DataInfo, Extraction, Kind, Manifest, SplitInfo
 from ..search.plans import GridPlan, Plan, SinglePlan
 from ..search.search_plan import SearchPlan
 from ..search.standings import standings
@@ -100,7 +100,15 @@ def _data_info(dataset: Dataset, synthetic: bool) -> DataInfo:
         benchmark=dataset.benchmark,
         note=dataset.note,
         folds=dataset.fold_count,
+        extracted=_extractions(dataset),
     )
+
+
+def _extractions(dataset: Dataset) -> list[Extraction]:
+    origins = [stream.origin for stream in dataset.streams if stream.origin and not stream.captions]
+    if len(origins) < len(dataset.streams):
+        return []
+    return [Extraction(encoder=f"{origin.encoder}@{origin.revision}", stride=origin.stride) for origin in origins]
 
 
 def _run(plan: Plan, preparer: Preparer, runner: Runner) -> None:

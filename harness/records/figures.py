@@ -15,7 +15,7 @@ def figures(scores: list[Score], baseline: list[Score] | None = None) -> Figures
     result = {}
     for metric in scores[0].sums:
         counts = np.array(scores[0].counts(metric))
-        if not counts.any():
+        if not counts.any() or (baseline and metric not in baseline[0].sums):  # Not every model gives saliency.
             continue
         sums = np.array([score.sums[metric] for score in scores])
         if baseline is None:

@@ -13,6 +13,7 @@ class RowRole(StrEnum):
     CELL = "cell"
     RUN = "run"
     PRIOR = "prior"
+    SIMILARITY = "similarity"
     PUBLISHED = "published"
 
 

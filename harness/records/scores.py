@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import Field
+
 from ..files import digest
 from ..settings import Settings
 from .base import Part, Record
@@ -29,6 +31,8 @@ class Prediction(Part):
     duration: float
     relevant_windows: list[list[float]]
     pred_relevant_windows: list[list[float]]  # Start, end and score, best first.
+    # For each clip of two seconds, where the protocol and the model have it.
+    pred_saliency_scores: list[float] | None = Field(None, exclude_if=lambda scores: scores is None)
     iou: float | None  # None where the labels are withheld.
 
 

@@ -22,6 +22,13 @@ class SplitInfo(Part):
     labelled: bool = True
 
 
+class Extraction(Part):
+    """How `extract` made one stream of features from video files."""
+
+    encoder: str  # NAME@REVISION
+    stride: float
+
+
 class DataInfo(Part):
     name: str  # As in a spec.
     label: str  # As shown: for `custom`, the folder's name.
@@ -34,6 +41,7 @@ class DataInfo(Part):
     benchmark: str  # Of the sentences, the evaluation labels, the features and the protocol.
     note: str
     folds: int | None = None  # Validation is then cross-validation over the training and validation videos.
+    extracted: list[Extraction] = []  # Empty unless all the streams were made so.
 
     @property
     def title(self) -> str:

@@ -9,6 +9,7 @@ from .base import Part, Record
 from .format_1 import flat_epoch
 
 OBJECTIVE = f"{VALIDATION}/objective"
+LOSS_TERM = "loss_"  # A model's named loss is the figure train/loss_NAME.
 
 
 class Origin(StrEnum):

@@ -154,17 +154,20 @@ def our_boards(results: list[Result]) -> list[Board]:
                 found.setdefault((*key, " ".join(splits), folds or 0), blank).rows.append(listed)
     for board in found.values():
         board.rows = [*sorted(board.ours, key=lambda listed: listed.result.name)]  # The order among ties.
-        board.rows = [*_with_one_name_for_labels(_with_each_prior_once(board))]
+        board.rows = [*_with_one_name_for_labels(_with_each_rule_once(board))]
     return [found[key] for key in sorted(found, key=lambda key: (found[key].dataset, key))]
 
 
-def _with_each_prior_once(board: Board) -> list[Ours]:
-    """Priors differ only if their training labels do. Of equal ones, that with today's intervals stays."""
+def _with_each_rule_once(board: Board) -> list[Ours]:
+    """Priors differ only if their training labels do, and similarities by their encoder.
+
+    Of equal ones, that with today's intervals stays.
+    """
     rows: list[Ours] = []
-    places: dict[tuple[float, ...], int] = {}  # Of each prior in `rows`, by its figures.
+    places: dict[tuple[float, ...], int] = {}  # Of each rule in `rows`, by its figures.
     for listed in board.ours:
         figures = tuple(round(figure.mean, 6) for figure in listed.row.figures[board.split].values())
-        if not listed.is_prior:
+        if not listed.is_rule:
             rows.append(listed)
         elif figures not in places:
             places[figures] = len(rows)

@@ -23,7 +23,7 @@ def board_table(board: Board) -> Table:
             lines.append([name, listed.row.supervision, *[MISSING] * len(columns), *figures, *[MISSING] * len(BUDGET)])
     own_lines = []
     for index, listed in enumerate(ours):
-        name = f"{listed.name} (blind)" if listed.row.blind and not listed.is_prior else listed.name
+        name = f"{listed.name} (blind)" if listed.row.blind and not listed.is_rule else listed.name
         figures = _figures(board, listed)
         varying = [cells[index] for cells in columns.values()]
         own_lines.append([name, listed.row.supervision, *varying, *figures, *_budget(listed)])
@@ -60,7 +60,7 @@ def _totals_note(totals: Totals) -> str:
 
 def varying_columns(rows: list[Ours]) -> dict[str, list[str]]:
     """By header, a cell for each row; only for that in which the rows differ."""
-    trained, columns = [listed for listed in rows if not listed.is_prior], {}
+    trained, columns = [listed for listed in rows if not listed.is_rule], {}
     labels = {(listed.row.supervision, listed.training_labels) for listed in rows if listed.training_labels}
     if len(labels) > len({supervision for supervision, _ in labels}):
         columns["training labels"] = [(listed.training_labels or MISSING).removeprefix("split-")[:6] for listed in rows]

@@ -12,6 +12,8 @@ from ..splits import TEST, VALIDATION
 
 Json = dict[str, Any]
 
+RULES = (RowRole.PRIOR, RowRole.SIMILARITY)
+
 
 @dataclass(frozen=True)
 class Listed:
@@ -49,8 +51,9 @@ class Ours(Listed):
         return self.result.manifest.dataset
 
     @property
-    def is_prior(self) -> bool:
-        return self.row.role is RowRole.PRIOR
+    def is_rule(self) -> bool:
+        """Whether it is one that comes with the board, and belongs to no sweep."""
+        return self.row.role in RULES
 
     @property
     def cost(self) -> Cost:
@@ -86,8 +89,6 @@ def rows_of(result: Result) -> list[Ours]:
     """Those with no seed that trained are among them, and have no figures."""
     lineage = lineage_of(result.folder)
     return [
-        Ours("prior", row, result)
-        if row.role is RowRole.PRIOR
-        else Ours(result.name + row.suffix, row, result, lineage)
+        Ours(row.model, row, result) if row.role in RULES else Ours(result.name + row.suffix, row, result, lineage)
         for row in result.rows
     ]

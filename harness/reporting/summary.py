@@ -118,7 +118,7 @@ def grid_metrics(result: Result) -> list[str]:
 
 def _grid_table(result: Result, metrics: list[str] | None) -> Table:
     data, baseline = result.manifest.dataset, result.launch.baseline
-    listed = [listed for listed in rows_of(result) if not listed.is_prior]
+    listed = [listed for listed in rows_of(result) if not listed.is_rule]
     cells, columns = [each.row for each in listed], varying_columns(listed)
     splits, (source, published) = reported_splits(result), published_ablation(result)
     metrics = metrics or grid_metrics(result)

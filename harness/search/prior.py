@@ -1,5 +1,6 @@
 """The row that every board has: the training set's most frequent moments."""
 
+import numpy as np
 import torch
 
 from momentbench.models.prior import Prior, PriorConfig
@@ -11,10 +12,10 @@ from ..records.figures import figures
 from ..records.rows import Row, RowRole
 from ..specs.spec import Spec
 from ..splits import TRAIN, Role
-from ..training.config import RunConfig, TrainConfig
+from ..training.config import TrainConfig
 from ..training.evaluate import evaluate
+from ..training.sampling import cut
 from ..training.scoring import summed
-from ..training.trainer import Trainer
 
 
 def prior_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
@@ -22,15 +23,14 @@ def prior_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
     if not all(query.windows for query in preparer.dataset.splits[TRAIN]):
         return None
     data = spec.run_config().data.model_copy(update={"supervision": "full", "blind": False})
-    config = RunConfig(Prior, PriorConfig(), data, TrainConfig(**Prior.train_defaults), tuple(spec.objective))
-    prepared, cpu = preparer.prepare(config.model, data, test), torch.device("cpu")
-    trainer = Trainer(config, prepared, 0, cpu)
-    trainer.run_epoch()
-    (prior, *by_fold), scores = [learner.scored for learner in trainer.learners], {}
+    prepared, cpu = preparer.prepare(PriorConfig(), data, test), torch.device("cpu")
+    training, scores = SplitData(prepared, TRAIN, cpu), {}
+    prior = _counted(training, np.arange(len(training)))
+    by_fold = [_counted(training, np.flatnonzero(training.folds != fold)) for fold in range(prepared.folds or 0)]
     for split, role in prepared.roles.items():
         if role is not Role.TRAIN and not preparer.dataset.is_withheld(split):
             queries = SplitData(prepared, split, cpu)
-            scores[split] = summed(evaluate(prior, queries, config.train, by_fold), queries)
+            scores[split] = summed(evaluate(prior, queries, TrainConfig(), by_fold), queries)
     return Row(
         role=RowRole.PRIOR,
         model="prior",
@@ -43,3 +43,11 @@ def prior_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
         training_labels=prepared.fingerprints[f"{TRAIN} annotations"],
         training_labels_format_1=prepared.format_1_fingerprints[f"{TRAIN} annotations"],
     )
+
+
+def _counted(training: SplitData, queries: np.ndarray) -> Prior:
+    """The prior learns by counting, and needs no optimizer, whose first use takes seconds."""
+    prior = Prior(PriorConfig(), training.prepared.shape)
+    for some in cut(queries, Prior.train_defaults["batch_size"]):
+        prior.loss(training.batch(some, labelled=True))
+    return prior

@@ -15,6 +15,7 @@ from .edges import edges
 from .plans import Entry, Plan
 from .prior import prior_row
 from .search_plan import SearchPlan
+from .similarity import similarity_row
 
 
 def standings(plan: Plan, preparer: Preparer) -> Standings:
@@ -25,6 +26,8 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
     tested = any(split in row.figures for row in rows for split in plan.dataset.report_splits)
     if prior := prior_row(plan.spec, preparer, tested):
         rows.append(prior)
+    if similarity := similarity_row(plan.spec, preparer, tested):
+        rows.append(similarity)
     front, on_edges = [], []
     if isinstance(plan, SearchPlan) and (winner := plan.winner()):
         front = plan.study.front() if plan.spec.second_objective else []

@@ -44,3 +44,18 @@ def model_defaults(name: str, kind: type[Model], defaults: Defaults) -> ModelDef
         supervision=kind.supervisions[0],
         demo=kind.demo,
     )
+
+
+def our_ancestor(kind: type[Model]) -> tuple[str, type[Model]] | None:
+    """The built-in model that a user's is a subclass of, with its name."""
+    names = {f"{models.__name__}{place}": name for name, place in models.BUILT_IN.items()}
+    for parent in kind.__mro__:
+        if name := names.get(f"{parent.__module__}:{parent.__name__}"):
+            return name, parent
+    return None
+
+
+def inherited(kind: type[Model], parent: type[Model], stored: dict[str, Any]) -> dict[str, Any]:
+    """Of the defaults that a sweep stored for one of our models, those that a user's subclass has not replaced."""
+    ours, theirs = parent.Config.model_fields, kind.Config.model_fields
+    return {key: value for key, value in stored.items() if key in theirs and theirs[key].default == ours[key].default}

@@ -10,6 +10,7 @@ from ..settings import SECTIONS, Settings, from_sections
 from .spec import Spec
 
 MERGED = (*SECTIONS, "search", "decode", "resources", "pruner", "constraints")  # Key by key; others are replaced whole.
+REAL_FILES = ("text_encoder", "shared_space", "streams", "layout", "stride", "tests")  # Not those of --demo.
 LIMITS = ("trials", "hours", "budget")
 
 Raw = dict[str, Any]
@@ -101,7 +102,7 @@ def shrink(raw: Raw, demo: dict[str, dict[str, Any]], for_all: dict[str, Any]) -
     raw["search"].pop("train.epochs", None)
     raw["train"] = raw.get("train", {}) | {"epochs": for_all["epochs"]} | demo.get("train", {})
     raw["data"] = raw.get("data", {}) | {"vectors": VECTORS, "query_features": None}
-    for key in ("text_encoder", "streams", "layout", "stride", "tests"):  # They describe the real files.
+    for key in REAL_FILES:
         raw["data"].pop(key, None)
     if "/" in str(raw["data"].get("features")) or "." in str(raw["data"].get("features")):
         del raw["data"]["features"]

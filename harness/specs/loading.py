@@ -14,7 +14,7 @@ from ..errors import UserError, did_you_mean
 from ..files import read_text
 from ..records.sweep import Defaults, ModelDefaults, Request
 from ..settings import SECTIONS, Settings, from_sections
-from .defaults import model_defaults, todays_defaults
+from .defaults import inherited, model_defaults, our_ancestor, todays_defaults
 from .layers import Raw, long_form, merge, overridden, shrink
 from .resolve import resolve, within
 from .shipped import find_spec, shipped_name
@@ -116,6 +116,10 @@ class _Reader:
             found = model_defaults(code.name, kind, self.defaults)
         if code.name in models.BUILT_IN:
             self.built_in[code.name] = found
+        elif ancestor := our_ancestor(kind):
+            name, parent = ancestor
+            ours = self.built_in[name] = self.defaults.models.get(name) or model_defaults(name, parent, self.defaults)
+            return found.model_copy(update={"model": inherited(kind, parent, ours.model)})
         return found
 
     def _bottom_layer(self, own: ModelDefaults) -> Raw:

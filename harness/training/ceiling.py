@@ -7,6 +7,7 @@ from momentbench.models.base import Model
 from ..data.dataset import Dataset
 from ..errors import UserError
 from ..evaluation.metrics import THRESHOLDS, TIE, iou, means, pad_spans
+from ..evaluation.precision import HIGHLIGHT_METRICS
 from ..splits import VALIDATION
 
 LOW_CEILING = 80.0
@@ -16,10 +17,14 @@ def ceiling_doubts(model: Model, dataset: Dataset, objective: list[str]) -> list
     queries, protocol = dataset.splits[VALIDATION], dataset.protocol
     truth = pad_spans([query.windows for query in queries])
     perfect = means(protocol.score(truth, truth, TIE))
+    if all(query.grades for query in queries):
+        objective = [name for name in objective if name not in HIGHLIGHT_METRICS]
     if uncovered := [name for name in objective if name not in perfect]:
         raise UserError(f"objective: no validation query counts for {uncovered[0]}. Choose another metric.")
-    if protocol.chunks or (best := _best_candidates(model, dataset, truth)) is None:
+    if protocol.chunks or not objective:
         return []
+    if (best := _best_candidates(model, dataset, truth)) is None:
+        return _length_doubts(model, dataset)
     reached = means(protocol.score(best, truth, TIE))
     ceiling = float(np.mean([reached[name] for name in objective]))
     if ceiling >= LOW_CEILING / 100 * np.mean([perfect[name] for name in objective]):
@@ -33,9 +38,28 @@ def ceiling_doubts(model: Model, dataset: Dataset, objective: list[str]) -> list
     ]
 
 
+def _length_doubts(model: Model, dataset: Dataset) -> list[str]:
+    """A model with no fixed candidates still misses what is shorter than one of its frames, or longer than a piece."""
+    if (wanted := model.config.video_input()) is None:
+        return []
+    queries = dataset.splits[VALIDATION]
+    shares = np.array([(query.windows[0][1] - query.windows[0][0]) / query.duration for query in queries])
+    frames = np.array([dataset.features.frames[query.video] for query in queries])
+    if wanted.resampling == "pieces":
+        lost, cause = shares * frames > wanted.length, "longer than a piece. Give the model a longer input"
+    else:
+        lost = (shares * wanted.length < 1) & (frames > wanted.length)
+        cause = f"shorter than one of the model's {wanted.length} frames. Give it a longer input, or videos in pieces"
+    if 100 * (1 - lost.mean()) >= LOW_CEILING:
+        return []
+    return [f"{lost.sum():,} of {len(queries):,} validation moments are {cause}."]
+
+
 def _best_candidates(model: Model, dataset: Dataset, truth: np.ndarray) -> np.ndarray | None:
     """(Q, windows, 2): the candidate nearest to each window, the nearest first. None for a model that has none."""
     wanted, by_frames = model.config.video_input(), {}
+    if wanted and wanted.resampling == "pieces":
+        return None
     best = np.full_like(truth, np.nan)
     for row, query in enumerate(dataset.splits[VALIDATION]):
         frames = wanted.length if wanted else 1

@@ -1,9 +1,8 @@
 """`train.compile`: a model's loss under torch.compile."""
 
 import torch
-from torch import Tensor
 
-from momentbench.models.base import Batch, Model
+from momentbench.models.base import Batch, Loss, Model
 
 SHAPE_LIMIT = 64  # Past its limit, which is 8 by default, Dynamo runs a function's new shapes uncompiled.
 
@@ -14,7 +13,7 @@ class CompiledLoss:
         torch.compiler.reset()
         self.loss = torch.compile(model.loss, dynamic=False)
 
-    def __call__(self, batch: Batch) -> Tensor:
+    def __call__(self, batch: Batch) -> Loss:
         with torch._dynamo.config.patch(cache_size_limit=SHAPE_LIMIT):
             return self.loss(batch)
 

@@ -18,6 +18,7 @@ class TrainConfig(BaseModel):
     epochs: int = Field(20, ge=1, le=100_000)
     steps_per_epoch: PositiveInt | None = None  # Ends each epoch early.
     batch_size: PositiveInt = 32
+    accumulate: PositiveInt = 1  # Batches whose gradients make up one step.
     queries_per_video: PositiveInt = 1
     drop_last: bool = False
     eval_batch_size: PositiveInt = 128
@@ -29,6 +30,7 @@ class TrainConfig(BaseModel):
     average: float | None = Field(None, gt=0, lt=1)  # Decay of a moving average of the weights, which is scored.
 
     schedule: Literal["constant", "step", "plateau", "cosine"] = "constant"
+    warmup_steps: NonNegativeInt = 0  # Over which the learning rate rises evenly to the schedule's.
     decay: float = Field(0.1, gt=0, lt=1)
     step_epochs: PositiveInt = 20
     patience: NonNegativeInt = 3

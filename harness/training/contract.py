@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from momentbench.models.base import Batch, DataShape, Model, Ranking
+from momentbench.models.base import Batch, DataShape, Model, ModelConfig, Ranking
 
 from .config import TrainConfig
 from .learner import Learner, rank
@@ -13,25 +13,34 @@ from .synthetic import random_batch
 
 SHAPE = DataShape(feature_size=24, word_size=12)
 WORD_COUNTS, VIDEOS, TOP = [5, 1, 9, 3], 3, 5
+NO_LABELS: dict[str, Any] = dict.fromkeys(
+    ["moment", "windows", "window_counts", "saliency", "glance", "other_glances", "other_glance_counts"]
+)
 
 
-def check_model(model_class: type[Model], **settings: Any) -> None:
+def check_model(model_class: type[Model], *shapes: DataShape, **settings: Any) -> None:
     """Raise AssertionError, naming the broken rule, unless the model keeps the contract.
 
     It is built at its demo size, under `settings`, and run on random data for each supervision it offers.
+    Give `shapes` for a model that needs more of the data than features and word vectors, such as a sentence's vector.
     """
     config = model_class.Config(**model_class.demo.get("model", {}) | settings)
     unknown = set(config.decoding) - set(model_class.Config.model_fields)
     _require(not unknown, f"`decoding` names settings that the config lacks: {sorted(unknown)}")
 
+    for shape in shapes or [SHAPE]:
+        _check(model_class, config, shape)
+
+
+def _check(model_class: type[Model], config: ModelConfig, shape: DataShape) -> None:
     def build(seed: int) -> Model:
         torch.manual_seed(seed)
-        return model_class(config, SHAPE)
+        return model_class(config, shape)
 
     for supervision in model_class.supervisions:
-        batch = random_batch(config, SHAPE, supervision, WORD_COUNTS, VIDEOS)
+        batch = random_batch(config, shape, supervision, WORD_COUNTS, VIDEOS)
         model, twin = _trained(build(0), batch), _trained(build(0), batch)
-        unlabelled = replace(batch, moment=None, glance=None)
+        unlabelled = replace(batch, **NO_LABELS)
         ranking = _ranked(model, unlabelled)
         _require(_same(ranking, _ranked(twin, unlabelled)), "the same seed must give the same model")
         _require(_same(ranking, _ranked(model, unlabelled)), "ranking twice must give the same result")
@@ -54,6 +63,7 @@ def _require(condition: object, rule: str) -> None:
 
 def _trained(model: Model, batch: Batch) -> Model:
     learner = Learner(model, TrainConfig(**model.train_defaults), torch.device("cpu"))
+    learner.start_epoch(1)
     for _ in range(2):
         loss = learner.step(batch)
         _require(loss.ndim == 0 and loss.isfinite(), f"the loss must be one finite number (batch of {len(batch)})")
@@ -62,7 +72,9 @@ def _trained(model: Model, batch: Batch) -> Model:
 
 
 def _ranked(model: Model, batch: Batch) -> Ranking:
-    moments, scores = rank(model, batch, TOP)
+    moments, scores = ranking = rank(model, batch, TOP)
+    if (saliency := ranking.saliency) is not None:
+        _require(saliency.ndim == 2 and len(saliency) == len(batch), "saliency must be (B, T)")
     shaped = scores.ndim == 2 and moments.shape == (len(batch), scores.shape[1], 2) and 1 <= scores.shape[1] <= TOP
     _require(shaped, "rank(batch, k) must return (B, K, 2) moments and (B, K) scores, with 1 ≤ K ≤ k")
     _require(scores[:, 0].isfinite().all() and (scores[:, :-1] >= scores[:, 1:]).all(), "moments must come best first")
@@ -78,13 +90,10 @@ def _same(a: Ranking, b: Ranking) -> bool:
 
 def _alone(batch: Batch, query: int) -> Batch:
     one, video, words = slice(query, query + 1), batch.video_index[query : query + 1], int(batch.word_counts[query])
-    return Batch(
-        video=batch.video[video],
-        frame_counts=batch.frame_counts[video],
-        video_index=torch.zeros_like(video),
-        words=batch.words[one, :words],
-        word_counts=batch.word_counts[one],
-        edges=None if batch.edges is None else batch.edges[one, :words, :words],
-        moment=None if batch.moment is None else batch.moment[one],
-        glance=None if batch.glance is None else batch.glance[one],
-    )
+    fields: dict[str, Any] = {"texts": batch.texts and batch.texts[one]}
+    for name, tensor in batch.tensors().items():
+        fields[name] = tensor[video] if name in ("video", "frame_counts", "durations") else tensor[one]
+    fields |= {"video_index": torch.zeros_like(video), "words": batch.words[one, :words]}
+    if batch.edges is not None:
+        fields["edges"] = batch.edges[one, :words, :words]
+    return Batch(**fields)

@@ -6,20 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from momentbench.models.base import Model, Ranking
+from momentbench.models.base import Batch, Model
 
 from ..data.batches import SplitData
 from ..evaluation.metrics import TIE, PerQuery, pad_spans
+from ..evaluation.precision import CLIP_SECONDS, grades_by_clip, highlights
 from ..evaluation.protocols import PROTOCOLS
+from .answers import Answers, answers, answers_in_pieces, sampled
+from .answers import Diverged as Diverged
+from .answers import in_seconds as in_seconds
 from .config import TrainConfig
 from .folds import judges
 from .learner import rank
+from .losses import total_and_terms
 from .precision import autocast
-from .sampling import evaluation_batches
-
-
-class Diverged(Exception):
-    """The model's numbers are no longer finite."""
+from .sampling import by_video, cut, evaluation_batches
 
 
 @dataclass(frozen=True)
@@ -27,35 +28,55 @@ class Evaluation:
     moments: np.ndarray  # (Q, K, 2) in seconds; NaN in an empty place
     scores: np.ndarray  # (Q, K)
     values: PerQuery
-
-
-def in_seconds(ranking: Ranking, durations: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """(B, k, 2) moments within their videos, and their (B, k) scores."""
-    found, found_scores = (part[:, :k].double().cpu().numpy() for part in ranking)
-    filled = found_scores != -np.inf
-    if not (np.isfinite(found[filled]).all() and np.isfinite(found_scores[filled]).all()):
-        raise Diverged("the model's predictions are not finite")
-    moments, scores = np.full((len(found), k, 2), np.nan), np.full((len(found), k), -np.inf)
-    seconds = (found.clip(0, 1) * durations[:, None, None]).round(9)
-    moments[:, : found.shape[1]] = np.where(filled[..., None], seconds, np.nan)
-    scores[:, : found.shape[1]] = found_scores
-    return moments, scores
+    saliency: list[np.ndarray] | None = None  # For each query and clip, where the protocol and the model have it.
 
 
 def evaluate(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> Evaluation:
-    """A split whose labels are withheld gets no values."""
-    protocol, durations = PROTOCOLS[data.prepared.protocol], np.array(data.table["duration"])
-    moments, scores = np.empty((len(data), protocol.depth, 2)), np.empty((len(data), protocol.depth))
-    batches = [
-        (judge, own[batch])
-        for judge, own in judges(model, fold_models, data)
-        for batch in evaluation_batches(data.video_rows[own], config.eval_batch_size)
+    depth = PROTOCOLS[data.prepared.protocol].depth
+    moments, scores = np.empty((len(data), depth, 2)), np.empty((len(data), depth))
+    saliency: dict[int, np.ndarray] = {}
+    for judge, own in judges(model, fold_models, data):
+        for queries, found in answered(judge, data, own, depth, config.eval_batch_size):
+            moments[queries], scores[queries] = found.moments, found.scores
+            saliency |= zip(queries, found.saliency or [])
+    curves = [saliency[query] for query in range(len(data))] if len(saliency) == len(data) else None
+    return judged(Answers(moments, scores, curves), data)
+
+
+def answered(model: Model, data: SplitData, own: np.ndarray, k: int, size: int) -> list[tuple[np.ndarray, Answers]]:
+    """The answers to these queries, a batch of up to `size` at a time."""
+    if data.prepared.in_pieces:
+        groups = [own[group] for queries in by_video(data.video_rows[own]) for group in cut(queries, size)]
+        return [(queries, _in_pieces(model, data, queries, k, size)) for queries in groups]
+    batches = [own[batch] for batch in evaluation_batches(data.video_rows[own], size)]
+    rankings = [rank(model, data.batch(queries, False), k) for queries in batches]  # All, before a GPU is waited for.
+    length = data.prepared.video_length
+    return [
+        (queries, answers(ranking, data.durations[queries], data.frame_counts(queries) / length, k))
+        for queries, ranking in zip(batches, rankings)
     ]
-    rankings = [rank(judge, data.batch(queries, False), protocol.depth) for judge, queries in batches]
-    for (_, queries), ranking in zip(batches, rankings):
-        moments[queries], scores[queries] = in_seconds(ranking, durations[queries], protocol.depth)
-    windows = data.table["windows"]
-    return Evaluation(moments, scores, protocol.score(moments, pad_spans(windows), TIE) if any(windows) else {})
+
+
+def _in_pieces(model: Model, data: SplitData, queries: np.ndarray, k: int, size: int) -> Answers:
+    def batch_at(starts: np.ndarray) -> Batch:
+        return data.batch(np.tile(queries, len(starts)), False, starts=starts.repeat(len(queries)))
+
+    frames, duration = int(data.frame_counts(queries)[0]), data.durations[queries[0]]
+    return answers_in_pieces(model, batch_at, frames, duration, k, size // len(queries))
+
+
+def judged(found: Answers, data: SplitData) -> Evaluation:
+    """Of answers to all the split's queries. A split whose labels are withheld gets no values."""
+    protocol, windows, by_clip = PROTOCOLS[data.prepared.protocol], data.table["windows"], None
+    values = protocol.score(found.moments, pad_spans(windows), TIE) if any(windows) else {}
+    if protocol.graded and found.saliency is not None:
+        by_clip = [
+            sampled(curve, (np.arange(int(duration / CLIP_SECONDS)) + 0.5) * CLIP_SECONDS / duration).round(6)
+            for curve, duration in zip(found.saliency, data.durations)
+        ]
+        if values and "grades" in data.table:
+            values |= highlights(by_clip, list(map(grades_by_clip, data.table["grades"], data.durations)))
+    return Evaluation(found.moments, found.scores, values, by_clip)
 
 
 def validation_loss(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> float:
@@ -64,5 +85,5 @@ def validation_loss(model: Model, data: SplitData, config: TrainConfig, fold_mod
     with torch.no_grad(), autocast(data.device, config.precision):
         for judge, own in judges(model, fold_models, data):
             batches = np.array_split(own, -(-len(own) // config.batch_size))
-            losses += [judge.eval().loss(data.batch(queries, True)) for queries in batches]
+            losses += [total_and_terms(judge.eval().loss(data.batch(queries, True)))[0] for queries in batches]
     return float(torch.stack(losses).mean())

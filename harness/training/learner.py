@@ -2,18 +2,19 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim import lr_scheduler
 
-from momentbench.models.base import Batch, Model, Ranking
+from momentbench.models.base import Batch, Loss, Model, Ranking
 
 from ..console import say
 from .compiled import CompiledLoss, is_compiler_fault
 from .config import TrainConfig
+from .losses import total_and_terms
 from .precision import autocast, full_float32
 from .replay import Replayer, is_replayable
 
@@ -21,7 +22,8 @@ from .replay import Replayer, is_replayable
 def rank(model: Model, batch: Batch, k: int, precision: str = "float32") -> Ranking:
     """In float32, whatever `precision` the model trains in: in bfloat16, scores tie and times round."""
     with torch.no_grad(), full_float32(batch.video.device):
-        return model.eval().rank(batch, k)
+        ranking = model.eval().rank(batch, k)
+    return ranking if isinstance(ranking, Ranking) else Ranking(*ranking)
 
 
 class Learner:
@@ -31,14 +33,21 @@ class Learner:
         self.model, self.config, self.device = model.to(device), config, device
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.steps = 0
-        self.loss: Callable[[Batch], Tensor] = CompiledLoss(model) if config.compile else model.loss
-        replayed = device.type == "cuda" and config.cuda_graphs and is_replayable(model)
-        self.replayer = Replayer(device, gpu_share) if replayed else None
-        self._device_rate = torch.zeros((), device=device)
-        kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
-        # As a group, the list may be empty: the prior learns by counting.
-        self.optimizer = kind([{"params": self.parameters}], config.lr, weight_decay=config.weight_decay, fused=True)
+        self.loss: Callable[[Batch], Loss] = CompiledLoss(model) if config.compile else model.loss
+        self.terms: dict[str, Tensor] = {}  # The last step's named losses.
+        self._names: list[str] = []
+        own_optimizer = model.build_optimizer(config.lr, config.weight_decay)
+        self.optimizer = own_optimizer or self._optimizer()
         self.schedule = self._schedule()
+        recordable = is_replayable(model) and own_optimizer is None and config.accumulate == 1
+        replayed = device.type == "cuda" and config.cuda_graphs and recordable
+        self.replayer = Replayer(device, gpu_share) if replayed else None
+        self._device_rates = [torch.zeros((), device=device) for _ in self.optimizer.param_groups]
+
+    def _optimizer(self) -> torch.optim.Optimizer:
+        config = self.config
+        kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
+        return kind(self.model.parameter_groups(config.lr), config.lr, weight_decay=config.weight_decay, fused=True)
 
     def _schedule(self) -> lr_scheduler.LRScheduler:
         config, optimizer = self.config, self.optimizer
@@ -55,55 +64,93 @@ class Learner:
         """Whether each new shape of batch costs a compilation or a recording."""
         return self.config.compile or (self.replayer is not None and self.replayer.enabled)
 
+    def start_epoch(self, epoch: int) -> None:
+        self.model.start_epoch(epoch, self.config.epochs)
+        if self.scored is not self.model:
+            self.scored.start_epoch(epoch, self.config.epochs)
+        if self.replayer is not None and type(self.model).start_epoch is not Model.start_epoch:
+            self.replayer.forget()  # A graph would keep the last epoch's numbers.
+
     def step(self, batch: Batch) -> Tensor:
         """Forward, backward and update. The loss stays on the device, so the host need not wait."""
-        if not self.model.training:
-            self.model.train()
-        if self.replayer is None:
-            loss = self._update(batch)
-        else:
+        with self._stepping():
+            if self.replayer is None:
+                return self._noted(self._update([(batch, 1.0)]))
             with self._recordable_optimizer():
-                loss = self.replayer.run(self._update, batch)
-        self.steps += 1
-        if self.config.average:
-            self._average(min(self.config.average, (1 + self.steps) / (10 + self.steps)))
-        return loss
+                return self._noted(self.replayer.run(lambda whole: self._update([(whole, 1.0)]), batch))
+
+    def step_in_parts(self, parts: Iterable[tuple[Batch, float]]) -> Tensor:
+        """One update from several batches, each with its share of the step's queries."""
+        with self._stepping():
+            return self._noted(self._update(parts))
+
+    def _noted(self, losses: Tensor) -> Tensor:
+        self.terms = dict(zip(self._names, losses[1:]))
+        return losses[0]
 
     @contextlib.contextmanager
-    def _recordable_optimizer(self) -> Iterator[None]:
-        """A graph would freeze a number, so for the length of a step the learning rate is a tensor."""
-        group = self.optimizer.param_groups[0]
-        rate = group["lr"]
-        group.update(lr=self._device_rate.fill_(rate), capturable=True)
+    def _stepping(self) -> Iterator[None]:
+        """Warm-up lowers the learning rates for the length of a step only, so that schedules never see it."""
+        if not self.model.training:
+            self.model.train()
+        groups = self.optimizer.param_groups
+        rates = [group["lr"] for group in groups]
+        if self.steps < self.config.warmup_steps:
+            for group, rate in zip(groups, rates):
+                group["lr"] = rate * (self.steps + 1) / self.config.warmup_steps
         try:
             yield
         finally:
-            group.update(lr=rate, capturable=False)
+            for group, rate in zip(groups, rates):
+                group["lr"] = rate
+        self.steps += 1
+        if self.config.average:
+            self._average(min(self.config.average, (1 + self.steps) / (10 + self.steps)))
 
-    def _update(self, batch: Batch) -> Tensor:
+    @contextlib.contextmanager
+    def _recordable_optimizer(self) -> Iterator[None]:
+        """A graph would freeze a number, so for the length of a step the learning rates are tensors."""
+        groups = self.optimizer.param_groups
+        rates = [group["lr"] for group in groups]
+        for group, rate, on_device in zip(groups, rates, self._device_rates):
+            group.update(lr=on_device.fill_(rate), capturable=True)
         try:
-            loss = self._loss_and_gradients(batch)
-            if self.config.clip_norm and loss.requires_grad:
+            yield
+        finally:
+            for group, rate in zip(groups, rates):
+                group.update(lr=rate, capturable=False)
+
+    def _update(self, parts: Iterable[tuple[Batch, float]]) -> Tensor:
+        """Returns the loss and its named terms as one vector, which is what a CUDA graph can hand back."""
+        try:
+            losses: dict[str, Tensor] = {}
+            for batch, share in parts:
+                for name, loss in self._loss_and_gradients(batch, share).items():
+                    losses[name] = losses[name] + loss if name in losses else loss
+            if self.config.clip_norm and self.parameters:
                 torch.nn.utils.clip_grad_norm_(self.parameters, self.config.clip_norm, foreach=True)
             self.optimizer.step()
         finally:
             self.optimizer.zero_grad()
-        return loss.detach()
+        self._names = list(losses)[1:]
+        return torch.stack(list(losses.values()))
 
-    def _loss_and_gradients(self, batch: Batch) -> Tensor:
+    def _loss_and_gradients(self, batch: Batch, share: float) -> dict[str, Tensor]:
+        """The batch's share of the whole loss, under "", and of each named term."""
         try:
             with autocast(self.device, self.config.precision):
-                loss = self.loss(batch)
-            if loss.requires_grad:
-                loss.backward()
-            return loss
+                total, terms = total_and_terms(self.loss(batch))
+            if total.requires_grad:
+                (share * total).backward()
+            return {name: share * loss.detach().float() for name, loss in ({"": total} | terms).items()}
         except Exception as error:
             if not (isinstance(self.loss, CompiledLoss) and is_compiler_fault(error)):
                 raise
             say(f"Warning: training without torch.compile, which failed on this model ({error!r:.200}).")
         self.loss = self.model.loss
-        self.optimizer.zero_grad()
-        return self._loss_and_gradients(batch)
+        if share == 1.0:  # Else it would drop the gradients of the step's earlier batches.
+            self.optimizer.zero_grad()
+        return self._loss_and_gradients(batch, share)
 
     @torch.no_grad()
     def _average(self, decay: float) -> None:

@@ -9,7 +9,7 @@ import warnings
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -67,7 +67,7 @@ class Replayer:
         if not self.enabled:
             return step(batch)
         with torch.cuda.device(self.device):
-            tensors = {name: tensor for name, tensor in vars(batch).items() if tensor is not None}
+            tensors = batch.tensors()
             shapes = tuple((name, tensor.shape) for name, tensor in tensors.items())
             if shapes not in self.rehearsed or self.seed != torch.cuda.initial_seed():
                 return self._rehearse(step, batch, shapes)
@@ -104,8 +104,8 @@ class Replayer:
             for name, tensor in tensors.items():
                 if (name, tensor.shape) not in self.inputs:
                     self.inputs[name, tensor.shape] = torch.empty_like(tensor)
-            inputs = Batch(**{name: self.inputs[name, size] for name, size in shapes})
-            self.recordings[shapes] = self._record(step, inputs)
+            inputs: dict[str, Any] = {name: self.inputs[name, size] for name, size in shapes}
+            self.recordings[shapes] = self._record(step, Batch(**inputs))
         except Exception as error:  # Recording runs nothing, so an ordinary step can still take its place.
             say(f"Warning: training without CUDA graphs, since a step could not be recorded ({error!r:.200}).")
             self.enabled = False

@@ -6,31 +6,39 @@ from .config import TrainConfig
 
 
 def training_batches(video_rows: np.ndarray, config: TrainConfig, seed: int, epoch: int) -> list[np.ndarray]:
-    """Every query once, shuffled in groups of up to `queries_per_video` that share a video."""
+    """Every query once, shuffled in groups of up to `queries_per_video` that share a video.
+
+    Each is a step's, and so `accumulate` times as large as a batch.
+    """
     random = np.random.default_rng([seed, epoch])
     order = random.permutation(len(video_rows))
     if config.queries_per_video > 1:
         order = order[np.argsort(video_rows[order], kind="stable")]
         videos = np.split(order, np.flatnonzero(np.diff(video_rows[order])) + 1)
-        groups = [group for queries in videos for group in _cut(queries, config.queries_per_video)]
+        groups = [group for queries in videos for group in cut(queries, config.queries_per_video)]
         order = np.concatenate([groups[index] for index in random.permutation(len(groups))])
-    batches = _cut(order, config.batch_size)
-    if config.drop_last and len(batches) > 1 and len(batches[-1]) < config.batch_size:
+    size = config.batch_size * config.accumulate
+    batches = cut(order, size)
+    if config.drop_last and len(batches) > 1 and len(batches[-1]) < size:
         batches.pop()
     return batches[: config.steps_per_epoch]
 
 
 def evaluation_batches(video_rows: np.ndarray, size: int) -> list[np.ndarray]:
     """Queries by video. Only a video with more queries than a batch holds is encoded more than once."""
-    order = np.argsort(video_rows, kind="stable")
     batches: list[np.ndarray] = []
-    for queries in np.split(order, np.flatnonzero(np.diff(video_rows[order])) + 1):
+    for queries in by_video(video_rows):
         if batches and len(batches[-1]) + len(queries) <= size:
             batches[-1] = np.concatenate([batches[-1], queries])
         else:
-            batches += _cut(queries, size)
+            batches += cut(queries, size)
     return batches
 
 
-def _cut(items: np.ndarray, size: int) -> list[np.ndarray]:
+def by_video(video_rows: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(video_rows, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(video_rows[order])) + 1)
+
+
+def cut(items: np.ndarray, size: int) -> list[np.ndarray]:
     return [items[first : first + size] for first in range(0, len(items), size)]

@@ -13,7 +13,7 @@ from ..data.batches import SplitData
 from ..evaluation.metrics import means, sums_by_video
 from ..records.scores import Explanation, Prediction, Sample, Score
 from .config import TrainConfig
-from .evaluate import Evaluation, evaluate
+from .evaluate import Evaluation, answered, evaluate
 from .folds import judges
 from .learner import rank
 
@@ -47,10 +47,14 @@ def score(model: Model, data: SplitData, config: TrainConfig, fold_models: Seque
 
 def latency(model: Model, data: SplitData) -> float:
     """Milliseconds to rank one query on its video: the best of three times."""
-    batch, best = data.batch(np.array([0]), labelled=False), math.inf
+    first, best = np.array([0]), math.inf
+    batch = None if data.prepared.in_pieces else data.batch(first, labelled=False)
     for _ in range(3):
         started = time.perf_counter()
-        rank(model, batch, 5).scores.cpu()
+        if batch is None:
+            answered(model, data, first, 5, TrainConfig().eval_batch_size)
+        else:
+            rank(model, batch, 5).scores.cpu()
         best = min(best, time.perf_counter() - started)
     return 1000 * best
 
@@ -64,6 +68,7 @@ def _prediction(evaluation: Evaluation, data: SplitData, query: int) -> Predicti
         duration=data.table["duration"][query],
         relevant_windows=data.table["windows"][query],
         pred_relevant_windows=[[*moment, score] for moment, score in ranked if score != -np.inf],
+        pred_saliency_scores=None if evaluation.saliency is None else evaluation.saliency[query].tolist(),
         iou=float(evaluation.values["mIoU"][query] / 100) if evaluation.values else None,
     )
 
@@ -77,6 +82,8 @@ def _varied(order: list[int], data: SplitData) -> list[int]:
 
 
 def _explanation(model: Model, data: SplitData, query: int) -> Explanation | None:
+    if data.prepared.in_pieces:
+        return None
     batch = data.batch(np.array([query]), labelled=False)
     with torch.no_grad():
         values = model.eval().explain(batch)

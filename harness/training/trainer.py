@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,13 +12,14 @@ import torch
 from ..data.batches import SplitData
 from ..data.prepared import Prepared
 from ..evaluation.metrics import means
+from ..records.training import LOSS_TERM
 from ..splits import TRAIN, VALIDATION
 from .config import RunConfig
 from .evaluate import Diverged, evaluate, validation_loss
 from .folds import packed
 from .learner import Learner
 from .randomness import random_state, reseed, restore_random_state
-from .sampling import training_batches
+from .sampling import cut, training_batches
 
 GPU_CHECK_STEPS = 50  # Reading the loss makes the host wait for a GPU, so it is read this seldom there.
 
@@ -31,6 +33,7 @@ class Pause(NamedTuple):
     loss: float  # Summed over those steps.
     seconds: float
     random: dict[str, Any]
+    terms: dict[str, float] = {}  # The named losses, likewise summed.
 
 
 class Trainer:
@@ -50,6 +53,7 @@ class Trainer:
         self.history: list[Epoch] = []
         self.best_weights: dict[str, torch.Tensor] = {}
         self.paused: Pause | None = None
+        self._announced = 0  # The last epoch that the models were told of.
 
     @property
     def finished(self) -> bool:
@@ -68,12 +72,13 @@ class Trainer:
         now, epoch = time.perf_counter(), len(self.history) + 1
         started = now - (self.paused.seconds if self.paused else 0.0)
         batches = self._batches(epoch)
-        steps, loss = self._train(batches, epoch, now + seconds, on_step)
+        steps, loss, terms = self._train(batches, epoch, now + seconds, on_step)
         if steps < len(batches):
-            self.paused = Pause(steps, loss, time.perf_counter() - started, random_state(self.device))
+            self.paused = Pause(steps, loss, time.perf_counter() - started, random_state(self.device), terms)
         else:
             self.paused = None
-            self._end_epoch(epoch, loss / steps, started)
+            losses = {"loss": loss} | {f"{LOSS_TERM}{name}": value for name, value in terms.items()}
+            self._end_epoch(epoch, {name: value / steps for name, value in losses.items()}, started)
 
     def _batches(self, epoch: int) -> list[tuple[Learner, np.ndarray]]:
         """The epoch's steps. A fold's learner never sees that fold's videos."""
@@ -90,18 +95,27 @@ class Trainer:
         epoch: int,
         deadline: float,
         on_step: Callable[[int, int], None] | None,
-    ) -> tuple[int, float]:
-        """The steps that the epoch has had when this returns, and the sum of their losses."""
+    ) -> tuple[int, float, dict[str, float]]:
+        """The steps that the epoch has had when this returns, and the sums of their losses and of each named term."""
         step, total = 0, torch.zeros((), device=self.device)
+        terms: dict[str, torch.Tensor] = defaultdict(lambda: torch.zeros((), device=self.device))
+        if not self.paused:
+            reseed(self.seed, epoch)
+        if self._announced != epoch:
+            self._announced = epoch
+            for learner in self.learners:
+                learner.start_epoch(epoch)
         if self.paused:
             restore_random_state(self.paused.random, self.device)
             step = self.paused.steps
             total += self.paused.loss
-        else:
-            reseed(self.seed, epoch)
+            for name, value in self.paused.terms.items():
+                terms[name] += value
         while True:
             learner, queries = batches[step]
-            total += learner.step(self.training.batch(queries, True, static=learner.wants_static_shapes))
+            total += self._step(learner, queries)
+            for name, term in learner.terms.items():
+                terms[name] += term
             step += 1
             stops = step == len(batches) or time.perf_counter() > deadline
             check = stops or self.device.type == "cpu" or step % GPU_CHECK_STEPS == 0
@@ -110,13 +124,22 @@ class Trainer:
             if on_step:
                 on_step(step, len(batches))
             if stops:
-                return step, float(total)
+                return step, float(total), {name: float(term) for name, term in terms.items()}
 
-    def _end_epoch(self, epoch: int, loss: float, started: float) -> None:
+    def _step(self, learner: Learner, queries: np.ndarray) -> torch.Tensor:
+        static, parts = learner.wants_static_shapes, cut(queries, self.config.train.batch_size)
+        if len(parts) == 1:
+            return learner.step(self.training.batch(queries, True, static))
+        return learner.step_in_parts((self.training.batch(own, True, static), len(own) / len(queries)) for own in parts)
+
+    def _end_epoch(self, epoch: int, losses: dict[str, float], started: float) -> None:
         train, rate = self.config.train, self.learner.optimizer.param_groups[0]["lr"]
-        record: Epoch = {"epoch": epoch, f"{TRAIN}/lr": rate, f"{TRAIN}/loss": loss}
+        record: Epoch = {"epoch": epoch, f"{TRAIN}/lr": rate}
+        record |= {f"{TRAIN}/{name}": value for name, value in losses.items()}
         scored, *by_fold = (learner.scored for learner in self.learners)
         metrics = means(evaluate(scored, self.validation, train, by_fold).values)
+        if lacking := [name for name in self.config.objective if name not in metrics]:
+            raise ValueError(f"the objective has {lacking[0]}, but the model's rank() gives no saliency")
         metrics["objective"] = float(np.mean([metrics[name] for name in self.config.objective]))
         if train.schedule == "plateau":
             metrics["loss"] = validation_loss(scored, self.validation, train, by_fold)

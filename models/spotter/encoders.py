@@ -1,16 +1,19 @@
 """Each modality on its own. They meet late, so a video is encoded once for all its queries."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..base import Batch
 from ..dropout import Dropout
 from ..fast.convolution import conv3
-from ..layers import masked_softmax
+from ..fast.parts import cache_sized
+from ..layers import in_float32, masked_softmax
 from .config import SpotterConfig
+from .fast.noise import add_uniform_noise
+from .fast.novelty import likeness_of_sides, nearby_products
 
 NOVELTY_WIDTHS = (1, 2, 4)
+CACHED_NUMBERS = 2**21
 
 
 class Dilated(nn.Module):
@@ -29,21 +32,24 @@ class Dilated(nn.Module):
         return x
 
 
-def standardised(x: Tensor) -> Tensor:
-    """(V, N, D) less each video's mean, at unit spread. What never changes in a video cannot place a moment."""
+def as_snippets(video: Tensor, snippets: int) -> Tensor:
+    """(V, T, D) to (V, N, D), by averaging each run of frames."""
+    return video if video.shape[1] == snippets else video.unflatten(1, (snippets, -1)).mean(2)
+
+
+@in_float32
+def standardised(x: Tensor) -> tuple[Tensor, Tensor]:
+    """(V, N, D) less each video's mean, at unit spread, and its (V, N, scales) novelty.
+
+    What never changes in a video cannot place a moment. Novelty is how alike the stretches just before and just after
+    each snippet's start are, less its mean.
+    """
     x = x - x.mean(1, keepdim=True)
-    return x * (x.square().mean((1, 2), keepdim=True) + 1e-4).rsqrt()
-
-
-def novelty(x: Tensor) -> Tensor:
-    """(V, N, scales): how alike the stretches just before and just after each snippet's start are."""
-    unit, count = F.normalize(x, dim=-1), x.shape[1]
-    curves = []
-    for width in NOVELTY_WIDTHS:
-        means = F.normalize(F.pad(unit, (0, 0, width, width)).unfold(1, width, 1).sum(-1), dim=-1)
-        curves.append((means[:, :count] * means[:, width : width + count]).sum(-1))
-    alike = torch.stack(curves, -1)
-    return alike - alike.mean(1, keepdim=True)
+    products = nearby_products(x)
+    variance = products[..., 0].mean(1) / x.shape[2]
+    alike = likeness_of_sides(products, NOVELTY_WIDTHS)
+    scale = (variance + 1e-4).rsqrt()[:, None, None]
+    return x * scale if x.requires_grad else x.mul_(scale), alike - alike.mean(1, keepdim=True)
 
 
 class VideoEncoder(nn.Module):
@@ -55,11 +61,18 @@ class VideoEncoder(nn.Module):
 
     def forward(self, video: Tensor) -> tuple[Tensor, Tensor]:
         """(V, T, D) to (V, N, C) snippets and their (V, N, scales) novelty."""
-        x = standardised(video.unflatten(1, (self.config.snippets, -1)).mean(2))
-        changes = novelty(x) * self.config.novelty
-        if self.training and self.config.noise:
-            x = x + self.config.noise * torch.randn_like(x)
-        return self.context(self.embed(x)), changes
+        at_once = cache_sized(video, CACHED_NUMBERS // video.shape[2])
+        snippets, changes = zip(*map(self._embedded, video.split(at_once)))
+        return self.context(torch.cat(snippets)), torch.cat(changes)
+
+    def _embedded(self, video: Tensor) -> tuple[Tensor, Tensor]:
+        config = self.config
+        x, changes = standardised(as_snippets(video, config.snippets))
+        if self.training and config.noise and config.noise_kind == "uniform":
+            x = add_uniform_noise(x, config.noise)
+        elif self.training and config.noise:
+            x = x + config.noise * torch.randn_like(x)
+        return self.embed(x), changes
 
 
 class QueryEncoder(nn.Module):

@@ -1,4 +1,4 @@
-"""Curves over time that say where a sentence may be."""
+"""Curves over time that say where a sentence may be, from a learned match."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,15 @@ PRIOR_TERMS = 8
 
 class Found(NamedTuple):
     logits: Tensor  # (B, N): all the evidence, summed
-    curves: Tensor  # (B, N, Evidence.size): its parts, for the head
+    curves: Tensor  # (B, N, size): its parts, for the head
+    # The product of these is a logit that compares between videos, or between the pieces of one.
+    query: Tensor  # (B, C)
+    keys: Tensor  # (V, N, C)
+
+
+def together(first: Found, second: Found) -> Found:
+    curves, query, keys = (torch.cat(pair, -1) for pair in zip(first[1:], second[1:]))
+    return Found(first.logits + second.logits, curves, query, keys)
 
 
 def middles(snippets: int, device: torch.device | None = None) -> Tensor:
@@ -41,12 +49,13 @@ class Evidence(nn.Module):
         return F.normalize(x.unflatten(-1, (self.groups, -1)), dim=-1).flatten(-2) / self.groups**0.5
 
     def forward(self, snippets: Tensor, sentence: Tensor, batch: Batch) -> Found:
-        keys, query = batch.per_query(self._keys(snippets)), self._keys(self.sentence_key(sentence))
+        keys, query = self._keys(snippets), self._keys(self.sentence_key(sentence))
         group = torch.eye(self.groups, device=keys.device).repeat_interleave(keys.shape[-1] // self.groups, 1)
-        cosines = (self.groups * query[:, None] * group) @ keys.mT  # (B, groups, N)
+        cosines = (self.groups * query[:, None] * group) @ batch.per_query(keys).mT  # (B, groups, N)
         logits = SHARPNESS * cosines.mean(1)
         prior = torch.zeros_like(logits) if self.prior is None else self.prior(sentence) @ self.waves
         logits = logits + prior
         below_peak = logits - logits.amax(1, keepdim=True)
         summary = torch.stack([prior / 2, below_peak / 3, below_peak.exp()], 1)
-        return Found(logits, torch.cat([3 * (cosines - cosines.mean(2, keepdim=True)), summary], 1).mT)
+        curves = torch.cat([3 * (cosines - cosines.mean(2, keepdim=True)), summary], 1).mT
+        return Found(logits, curves, SHARPNESS * query, keys)

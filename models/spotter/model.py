@@ -1,5 +1,7 @@
 """Spotter, top to bottom."""
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -9,9 +11,11 @@ from ..layers import in_float32
 from ..moments import coverage, iou, nms
 from .augment import warped
 from .config import SpotterConfig
-from .encoders import QueryEncoder, VideoEncoder
-from .evidence import Evidence, Found
-from .head import Head, vote
+from .encoders import QueryEncoder, VideoEncoder, as_snippets, standardised
+from .evidence import Evidence, Found, together
+from .extent import inferred_moments
+from .head import Head, snapped, vote
+from .likeness import Likeness, in_deviations, shared_part
 
 
 class Spotter(Model):
@@ -23,52 +27,109 @@ class Spotter(Model):
         "queries_per_video": 4,
     }  # fmt: skip
     demo = {
-        "model": {"snippets": 32, "hidden_size": 32, "head_size": 16, "head_layers": 3, "glance_length": 0.25},
+        "model": {"snippets": 32, "hidden_size": 32, "head_size": 16, "head_layers": 3},
         "search": {"model.glance_length": {"low": 0.1, "high": 0.5}},
     }
     config: SpotterConfig
 
     def __init__(self, config: SpotterConfig, shape: DataShape) -> None:
         super().__init__(config, shape)
-        self.video = VideoEncoder(config, shape.feature_size)
-        self.query = QueryEncoder(config, shape.word_size)
-        self.evidence = Evidence(config)
-        self.head = Head(config, self.evidence.size)
+        shared = shape.shared_from is not None
+        self.learns_match = not shared or config.match != "auto"
+        curves = 0
+        if self.learns_match:
+            self.video = VideoEncoder(config, shape.feature_size)
+            self.query = QueryEncoder(config, shape.word_size)
+            self.evidence = Evidence(config)
+            curves += self.evidence.size
+        self.likeness = Likeness(shape, config.snippets) if shared and config.match != "learned" else None
+        if self.likeness is not None:
+            curves += self.likeness.size
+        self.head = Head(config, curves, features=self.learns_match and config.head_features)
 
     def forward(self, batch: Batch) -> tuple[Found, Tensor, Tensor]:
         """The evidence, and each snippet's logit and moment."""
-        (snippets, changes), sentence = self.video(batch.video), self.query(batch)
-        found = self.evidence(snippets, sentence, batch)
+        found = None if self.likeness is None else self.likeness(batch)
+        if self.learns_match:
+            (snippets, changes), sentence = self.video(batch.video), self.query(batch)
+            learned = self.evidence(snippets, sentence, batch)
+            found = learned if found is None else together(learned, found)
+        else:
+            snippets, sentence = None, None
+            _, changes = standardised(as_snippets(batch.video, self.config.snippets))
+        assert found is not None
+        if not self.config.novelty:
+            changes = torch.zeros_like(changes)
         return found, *self.head(found, snippets, changes, sentence, batch)
 
     def loss(self, batch: Batch) -> Tensor:
-        if self.training and self.config.warp:
-            batch = warped(batch, self.config.warp)
+        config = self.config
+        if batch.moment is None and config.glance_length is None:
+            batch = replace(batch, moment=self._inferred(batch), glance=None)
+        if self.training and config.warp:
+            batch = warped(batch, config.warp, config.frames_per_snippet)
         found, logits, moments = self(batch)
-        truth, glance, half = batch.moment, batch.glance, self.config.glance_length / 2
-        if truth is None:
-            assert glance is not None
-            truth = torch.stack([glance - half, glance + half], 1).clamp(0, 1)
-        inside = shares = coverage(truth, self.config.snippets)
-        if glance is not None:
-            inside = (-0.5 * ((self.head.middles - glance[:, None]) / half) ** 2).softmax(1)
-        return self._losses(found.logits, logits, moments, truth, inside, shares)
+        windows, shares = self._targets(batch)
+        inside = shares.sum(1)
+        if batch.glance is not None and config.glance_length is not None:
+            spread = config.glance_length / 2
+            inside = (-0.5 * ((self.head.middles - batch.glance[:, None]) / spread) ** 2).softmax(1)
+        where, extent = _losses(found.logits, logits, moments, windows, inside, shares)
+        loss = where + config.extent_weight * extent
+        return loss + _loss_among_pieces(found.query, found.keys, inside, batch) if config.own_rate else loss
 
-    @in_float32
-    def _losses(
-        self, evidence: Tensor, logits: Tensor, moments: Tensor, truth: Tensor, inside: Tensor, shares: Tensor
-    ) -> Tensor:
-        """Both scores should point into the moment, and each snippet in it should know its extent."""
-        where = F.cross_entropy(evidence, inside) + F.cross_entropy(logits, shares)
-        return where + 2 * ((1 - iou(moments, truth[:, None])) * shares).sum(1).mean()
+    @torch.no_grad()
+    def _inferred(self, batch: Batch) -> Tensor:
+        snippets, likeness = self.config.snippets, None
+        if self.shape.shared_from is not None and batch.sentence is not None:
+            keys = batch.per_query(shared_part(batch.video, self.shape, snippets))
+            likeness = in_deviations((keys * batch.sentence[:, None]).sum(-1))
+        return inferred_moments(as_snippets(batch.video, snippets), batch, likeness, self.config.same_scene)
+
+    def _targets(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """(B, M, 2) windows, and the (B, M, N) weights of their snippets, which sum to 1 for each query."""
+        if batch.moment is None:
+            assert batch.glance is not None and self.config.glance_length is not None
+            half = self.config.glance_length / 2
+            windows = torch.stack([batch.glance - half, batch.glance + half], 1).clamp(0, 1)[:, None]
+        else:
+            windows = batch.windows if self.config.all_windows and batch.windows is not None else batch.moment[:, None]
+        shares = coverage(windows.flatten(0, 1), self.config.snippets).unflatten(0, windows.shape[:2])
+        real = (windows[..., 0] < windows[..., 1]).sum(1).clamp(min=1)  # The padding is empty, and covers nothing.
+        return windows, shares / real[:, None, None]
 
     def rank(self, batch: Batch, k: int) -> Ranking:
-        _, logits, moments = self(batch)
+        found, logits, moments = self(batch)
         moments, scores = moments.clamp(0, 1), logits.softmax(1)
         if self.config.voting:
-            moments, scores = vote(moments, scores)
-        return nms(moments, scores, self.config.nms, k)
+            moments, scores = vote(moments, scores, self.config.voting_overlap)
+        if self.config.snap:
+            moments = snapped(moments, self.config.snippets)
+        if self.config.own_rate:  # The log of a moment's chance in its piece, plus that of the piece among all.
+            logits = (batch.per_query(found.keys) @ found.query[..., None])[..., 0]
+            scores = scores.clamp(min=1e-30).log() + logits.logsumexp(1, keepdim=True)
+        saliency = logits.repeat_interleave(self.config.frames_per_snippet, 1)
+        return Ranking(*nms(moments, scores, self.config.nms, k), saliency)
 
     def explain(self, batch: Batch) -> Tensor:
         """Where the evidence puts the sentence."""
         return self(batch)[0].logits.softmax(1)
+
+
+@in_float32
+def _losses(
+    evidence: Tensor, logits: Tensor, moments: Tensor, windows: Tensor, inside: Tensor, shares: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Both scores should point into a moment, and each snippet in one should know its extent."""
+    where = F.cross_entropy(evidence, inside) + F.cross_entropy(logits, shares.sum(1))
+    missed = 1 - iou(moments[:, None], windows[:, :, None])
+    return where, (missed * shares).sum((1, 2)).mean()
+
+
+@in_float32
+def _loss_among_pieces(query: Tensor, keys: Tensor, inside: Tensor, batch: Batch) -> Tensor:
+    """A moment should outscore the snippets of all the batch's pieces, so that scores compare between pieces."""
+    logits = torch.einsum("bc,vnc->bvn", query, keys)
+    is_own = batch.video_index[:, None] == torch.arange(len(keys), device=keys.device)
+    everywhere = logits.masked_fill(~is_own.any(0)[:, None], -torch.inf).logsumexp((1, 2))
+    return (everywhere - (logits * is_own[..., None] * inside[:, None]).sum((1, 2))).mean()

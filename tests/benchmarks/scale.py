@@ -1,9 +1,10 @@
 """What the harness itself costs, with a model that costs next to nothing.
 
-Usage: python tests/benchmarks/scale.py [100] [1000] [slots]
+Usage: python tests/benchmarks/scale.py [launch] [100] [1000] [grid100] [grid3000] [slots]
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -55,6 +56,36 @@ def overhead(folder, count):
     }
 
 
+def fixed_cost(folder):
+    """A whole sweep of two one-step trials in an empty results folder, three times over."""
+    for results in (folders := [folder / str(n) for n in range(3)]):
+        results.mkdir()
+    return {"seconds": [round(sweep(results, 2, 0, "train.epochs=1")[1], 1) for results in folders]}
+
+
+def grid(folder, count):
+    """The driver's own CPU time from the end of the first trial to that of the last."""
+    spec = toy_spec(folder, grid={"train.lr": [1e-3 + n * 1e-6 for n in range(count)]})
+    arguments = "ablate", spec, "train.steps_per_epoch=1", "train.epochs=1", "--demo", "--results", folder, "--seeds", 1
+    started, used = time.perf_counter(), []
+    with subprocess.Popen(command(*arguments), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as driver:
+        for line in driver.stderr:
+            if " complete: " in line:
+                user, system = Path(f"/proc/{driver.pid}/stat").read_text().rpartition(") ")[2].split()[11:13]
+                used.append((int(user) + int(system)) / os.sysconf("SC_CLK_TCK"))
+    assert driver.returncode == 0 and len(used) == count
+    whole = round(time.perf_counter() - started)
+    return {"driver CPU seconds a trial": round((used[-1] - used[0]) / (count - 1), 4), "whole command": whole}
+
+
+def measured(what, folder):
+    if what.startswith("grid"):
+        return grid(folder, int(what.removeprefix("grid")))
+    if what.isdigit():
+        return overhead(folder, int(what))
+    return {"launch": fixed_cost, "slots": slots}[what](folder)
+
+
 def slots(folder):
     """Trials wait 5 s. Measured from when every slot has a worker until the last trial starts."""
     trials, _, _ = sweep(folder, 12 * SLOTS, 2.5, "train.epochs=2", "--cpus", usable_cores() / SLOTS)
@@ -67,6 +98,6 @@ def slots(folder):
 
 
 if __name__ == "__main__":
-    for what in sys.argv[1:] or ["100", "1000", "slots"]:
+    for what in sys.argv[1:] or ["launch", "100", "1000", "grid100", "grid3000", "slots"]:
         with tempfile.TemporaryDirectory() as scratch:
-            print(what, slots(Path(scratch)) if what == "slots" else overhead(Path(scratch), int(what)), flush=True)
+            print(what, measured(what, Path(scratch)), flush=True)

@@ -9,6 +9,7 @@ Usage: python tests/benchmarks/search.py [--json] [--tasks 1-17] [--surrogate DI
 import argparse
 import json
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -102,6 +103,23 @@ def regrets(surrogate, tasks, search, setting):
     return found
 
 
+def seconds_to_choose(surrogate, trials=1000):
+    """The slowest of five proposals, after so many random trials of which one in ten is complete."""
+    task = surrogate.tasks[0]
+    recipe = task["recipes"]["tuned"][0] | {"train.epochs": EPOCHS}
+    drawing, ended, seconds = Study(SearchSettings(SPACE, recipe, 0, sampler="random"), []), [], []
+    for number in range(trials):
+        params, epochs = drawing.ask(number).params, 5 if number % 10 else EPOCHS
+        curve, state = surrogate.curve(task, params)[:epochs].tolist(), "pruned" if number % 10 else "complete"
+        ended.append(Observed(number, params, curve=curve, state=state))
+    study = Study(SearchSettings(SPACE, recipe, 0), ended)
+    for number in range(trials, trials + 5):
+        started = time.perf_counter()
+        study.ask(number, 10)
+        seconds.append(time.perf_counter() - started)
+    return max(seconds)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--json", action="store_true", help="print {SETTING: {SEARCH: mean regret}}")
@@ -109,10 +127,13 @@ def main():
     parser.add_argument("--surrogate", type=Path, default=ROOT.parent / "shared/data/lcbench", metavar="DIR")
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=list(SEARCHES))
+    parser.add_argument("--timing", action="store_true", help="only time the choice of a trial after 1,000")
     options = parser.parse_args()
     if not (options.surrogate / "model.onnx").exists():
         parser.error(f"{options.surrogate} has no model.onnx. Name the surrogate's folder with --surrogate.")
     surrogate = Surrogate(options.surrogate)
+    if options.timing:
+        return print(f"{seconds_to_choose(surrogate):.2f} s")
     first, _, last = options.tasks.partition("-")
     tasks = [task for task in surrogate.tasks if int(first) <= task["task"] <= int(last or first)]
 

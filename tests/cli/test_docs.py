@@ -6,6 +6,7 @@ import re
 from support import ROOT, rows_of, run_inline
 
 import momentbench
+from momentbench.harness.reporting.report.page import report_html
 from momentbench.harness.specs.loading import load_spec
 
 
@@ -21,6 +22,16 @@ def test_the_example_model_keeps_the_contract_and_learns(tmp_path):
     winner, _, prior = rows_of(run_inline(tmp_path / "windows_custom.yaml", tmp_path, {"trials": 2, "seeds": 1}))
     assert winner["test"]["mIoU"]["mean"] > 2 * prior["test"]["mIoU"]["mean"]
     momentbench.check_model(importlib.import_module("windows").Windows)
+
+
+def test_the_detr_example_keeps_the_contract_and_learns_and_its_losses_are_drawn(tmp_path):
+    (tmp_path / "detr.py").write_text(blocks("detr.md", "python")[0])
+    (tmp_path / "detr_custom.yaml").write_text(blocks("detr.md", "yaml")[0])
+    folder = run_inline(tmp_path / "detr_custom.yaml", tmp_path, {"trials": 1, "seeds": 1})
+    winner, _, prior = rows_of(folder)
+    assert winner["test"]["mIoU"]["mean"] > 2 * prior["test"]["mIoU"]["mean"]
+    assert all(f'"name": "{loss}"' in report_html(folder) for loss in ("span", "found", "saliency"))
+    momentbench.check_model(importlib.import_module("detr").Detr)
 
 
 def test_the_example_specs_are_valid(tmp_path):

@@ -6,6 +6,7 @@ import sys
 import sysconfig
 import venv
 
+from extraction.making import write_encoder, write_video
 from support import PLUGINS, ROOT
 
 
@@ -38,6 +39,9 @@ def test_it_runs_beside_a_models_package_and_uses_a_model_from_it(tmp_path):
     assert {"vlgnet", "models.mine:Toy", "VLG-Net"} <= {row["model"] for row in rows}
     assert (work / "results/mlflow.db").exists()
     assert run(python, "-c", "import momentbench as m; print(len(m.leaderboard()))", cwd=work) == "3\n"
+    video, options = write_video(work / "a.mp4", ["red", "blue"]), ("--encoder", write_encoder(work / "tiny"), "--json")
+    (moment,) = json.loads(run(momentbench, "find", video, "red", *options, "--cache", "cache", cwd=work))
+    assert moment["end"] - moment["start"] == 1
     assert installed == {path for path in site.rglob("*") if "__pycache__" not in path.parts}
 
 

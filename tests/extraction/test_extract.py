@@ -138,10 +138,18 @@ def test_videos_and_a_table_get_to_a_leaderboard_and_to_predict(tmp_path, encode
     own, store = shutil.copytree(encoder, tmp_path / "own"), videos.parent / "features.hdf5"
     extract(capsys, videos, own, store)
     where = "--results", tmp_path / "results"
-    small = "model.snippets=20", "model.hidden_size=32", "model.noise=0", "train.epochs=25", "train.batch_size=8"
+    small = (
+        "model.snippets=20",
+        "model.hidden_size=32",
+        "model.match=learned",
+        "model.noise=0",
+        "train.epochs=25",
+        "train.batch_size=8",
+    )
     train = "train", "spotter_custom", f"data.text_encoder={own}", *small, "--data", videos.parent, "--test", *where
     assert "Warning" not in call_inline(capsys, *train).err
-    run, prior = call_json(capsys, "leaderboard", "--format", "json", *where)
+    rows = {row["role"]: row for row in call_json(capsys, "leaderboard", "--format", "json", *where)}
+    run, prior = rows["run"], rows["prior"]
     assert run["test"]["mIoU"]["mean"] > prior["test"]["mIoU"]["mean"] + 20 and run["words"] == "own"
     line = json.loads(next(tmp_path.glob("results/*/trials/*/scores/test-*.jsonl")).read_text().splitlines()[0])
     predict = (

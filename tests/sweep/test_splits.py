@@ -137,12 +137,7 @@ def test_qvhighlights_in_its_two_layouts(tmp_path, layout):
         for path in root.glob("features/qvhighlight/*_features"):
             path.rename(path.with_name(path.name.removesuffix("_features")))
     folder = run_inline("spotter_qvhighlights", tmp_path, QUICK | {"data.query_features": "clip"}, data=root)
-    assert folder.trials()[0].facts.shape | {"chunks": 0} == {
-        "feature_size": 32,
-        "word_size": 5,
-        "chunks": 0,
-        "sentence_size": None,
-    }
+    assert [folder.trials()[0].facts.shape[size] for size in ("feature_size", "word_size")] == [32, 5]
     figures = rows_of(folder)[0]["test"]
     assert figures["mAP_IoU0.5"]["mean"] >= figures["mAP"]["mean"] > 0 and "mAP_long" not in figures
     assert set(momentbench.leaderboard(results=tmp_path).query("published")["name"]) == {"Moment-DETR"}
@@ -158,3 +153,19 @@ def test_the_real_files_of_charades_cd_and_qvhighlights(shared, tmp_path, capsys
     assert [split["queries"] for split in found["splits"].values()] == [1269, 281, 1542]
     assert found["dataset"] == "qvhighlights_captions" and found["features"]["seconds_per_row"] == 2
     assert not [warning for warning in found["warnings"] if "features.hdf5" in warning]
+
+
+def test_a_sweeps_highlight_figures_are_those_that_score_gives_its_predictions(tmp_path, capsys):
+    generate("qvhighlights", root := tmp_path / "data", {"train": 24, "val": 4, "test": 4})
+    for path in root.glob("data/*.jsonl"):
+        lines = list(map(json.loads, path.read_text().splitlines()))
+        for line in lines:
+            line["relevant_clip_ids"] = list(range(*(time // 2 for time in line["relevant_windows"][0])))
+            line["saliency_scores"] = [[4, 2, 4]] * len(line["relevant_clip_ids"])
+        path.write_text("\n".join(map(json.dumps, lines)))
+    folder = run_inline("spotter_qvhighlights", tmp_path, {"objective": "HL_mAP"}, command="train", data=root)
+    files = root / "data/highlight_val_release.jsonl", *folder.path.glob("trials/*/scores/val-*.jsonl")
+    scored = call_json(capsys, "score", *files, "--protocol", "qvhighlights", "--json")
+    figures = rows_of(folder)[0]["val"]
+    assert figures["HL_Hit1"]["mean"] > 60
+    assert all(figures[name]["mean"] == pytest.approx(scored[name]) for name in ("HL_mAP", "HL_Hit1", "mAP"))

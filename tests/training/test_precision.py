@@ -60,14 +60,16 @@ def test_ranking_turns_tf32_off_and_puts_it_back():
 
     class Reporter(Toy):
         def rank(self, batch, k):
-            return settings()
+            self.seen = settings()
+            return super().rank(batch, k)
 
     shape = DataShape(4, 4)
     model, batch = Reporter(ToyConfig(), shape), random_batch(ToyConfig(), shape, "full", [2], 1)
     torch.set_float32_matmul_precision("medium")
     try:
         with torch.autocast("cpu", torch.bfloat16):
-            assert rank(model, batch, 1) == ("highest", False, False)
+            rank(model, batch, 1)
+            assert model.seen == ("highest", False, False)
             assert settings() == ("medium", True, True)
     finally:
         torch.set_float32_matmul_precision("highest")

@@ -13,7 +13,7 @@ from momentbench import UserError
 from momentbench.harness.data.batches import SplitData
 from momentbench.harness.data.demo import generate
 from momentbench.harness.data.readers.features import FeatureStore
-from momentbench.harness.data.single_query import single_query_batch
+from momentbench.harness.data.single_query import single_query
 from momentbench.harness.splits import VALIDATION
 
 VIDEOS = {"train": 2, "val": 2, "test": 1}
@@ -31,9 +31,9 @@ def first_query(folder, config):
 
 
 def assert_same_batch(data, arguments):
-    batch, timeline = single_query_batch(**arguments)
-    torch.testing.assert_close(vars(batch), vars(data.batch(np.array([0]), labelled=False)), rtol=0, atol=0)
-    assert timeline == data.table["duration"][0]
+    query, trained_on = single_query(**arguments), data.batch(np.array([0]), labelled=False)
+    torch.testing.assert_close(query.batch().tensors(), trained_on.tensors(), rtol=0, atol=0)
+    assert query.batch().texts == trained_on.texts and query.duration == data.table["duration"][0]
 
 
 @pytest.fixture
@@ -82,10 +82,10 @@ def test_query_features(folder):
     data, arguments = first_query(folder, demo_config("vlgnet_custom", {"data.query_features": "clip"}))
     assert_same_batch(data, arguments | {"query_features": folder / f"clip/qid{data.table['qid'][0]}.npz"})
     with pytest.raises(UserError, match="Pass --query-features"):
-        single_query_batch(**arguments)
+        single_query(**arguments)
     np.save(folder / "narrow.npy", np.ones((4, 3)))
     with pytest.raises(UserError, match="have size 3, but the model takes 5"):
-        single_query_batch(**arguments, query_features=folder / "narrow.npy")
+        single_query(**arguments, query_features=folder / "narrow.npy")
 
 
 @pytest.mark.parametrize(
@@ -99,4 +99,4 @@ def test_query_features(folder):
 def test_bad_input_is_refused(folder, change, message):
     _, arguments = first_query(folder, demo_config("spotter_custom"))
     with pytest.raises(UserError, match=message):
-        single_query_batch(**arguments | change)
+        single_query(**arguments | change)

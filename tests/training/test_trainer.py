@@ -43,7 +43,9 @@ def test_every_shipped_spec_and_cell_trains_on_demo_data(results, name):
 
 @pytest.mark.parametrize("name", ["vlgnet_tacos", "viga_tacos", "spotter_custom", "spotter_custom_glance"])
 def test_a_model_clearly_beats_itself_fed_zeros(results, name):
-    seeing, blind = (history(trainer(results, name, {"data.blind": blind})) for blind in (False, True))
+    seeing, blind = (
+        history(trainer(results, name, {"data.blind": blind, "train.lr": 3e-3})) for blind in (False, True)
+    )
     assert seeing[-1]["val/R1_IoU0.3"] > max(epoch["val/R1_IoU0.3"] for epoch in blind) + 30
 
 

@@ -33,6 +33,7 @@ def report_html(folder: SweepFolder) -> str:
     if started := [trial for trial in trials if trial.history]:
         sections += [] if launch.is_grid else [search.best_so_far(trials)]
         sections.append(search.learning_curves(started, not launch.is_grid))
+        sections += search.losses(max(started, key=lambda trial: trial.value))
         sections += search.parameters(folder) if launch.space else []
     if result.standings and (front := front_table(result)):
         tables.append(front)

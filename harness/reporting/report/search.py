@@ -9,8 +9,10 @@ from optuna.trial import TrialState
 from plotly.colors import qualitative
 
 from ...records.folder import SweepFolder
+from ...records.training import LOSS_TERM
 from ...records.trials import Trial
 from ...settings import short_settings
+from ...splits import TRAIN
 from ..trials import optuna_study
 from .charts import BLUE, GREEN, GREY, ORANGE, RED, Section, label, styled
 
@@ -59,6 +61,22 @@ def learning_curves(trials: list[Trial], search: bool) -> Section:
         named.add(group)
     caption = "One line per trial." + (f" The best {MOST_CURVES} are drawn." if len(trials) > MOST_CURVES else "")
     return Section("Learning curves", caption, [styled(figure, "epoch", "validation objective")])
+
+
+def losses(trial: Trial) -> list[Section]:
+    """Only for a model that names its losses."""
+    prefix, figure = f"{TRAIN}/{LOSS_TERM}", go.Figure()
+    keys = dict.fromkeys(key for epoch in trial.history for key in epoch.figures if key.startswith(prefix))
+    if not keys:
+        return []
+    epochs = [epoch.epoch for epoch in trial.history]
+    total = [epoch.figures[f"{TRAIN}/loss"] for epoch in trial.history]
+    figure.add_scatter(x=epochs, y=total, name="their sum", line={"color": GREY, "dash": "dot"})
+    for key in keys:
+        values = [epoch.figures.get(key) for epoch in trial.history]
+        figure.add_scatter(x=epochs, y=values, name=label(key.removeprefix(prefix)))
+    caption = f"The terms of the loss on the training split, in the best trial: {trial.label}."
+    return [Section("Losses", caption, [styled(figure, "epoch", "mean over the epoch's steps")])]
 
 
 def front(trials: list[Trial], on_front: list[int], measure: str) -> Section:

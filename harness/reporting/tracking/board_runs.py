@@ -19,7 +19,7 @@ PARAMS = (
     *("model", "supervision", "blind", "features", "trials", "seeds", "epochs", "failed", "times_tested"),
     *("parameters", "code", "mixed_code", "training_labels", "words", "lineage"),
 )
-SHARED = "shared"  # Owns the rows that belong to no sweep: the prior and the published ones.
+SHARED = "shared"  # Owns the rows that belong to no sweep: the rules and the published ones.
 
 
 def sync_boards(store: Store, results: Path) -> None:
@@ -53,7 +53,7 @@ def _name(board: Board) -> str:
 def _key(board: Board, listed: Listed) -> str:
     """A row is keyed by its content: parameters cannot change, so a changed row is a new run."""
     content = {key: value for key, value in board.flat(listed).items() if not key.startswith("board_")}
-    if isinstance(listed, Ours) and not listed.is_prior:
+    if isinstance(listed, Ours) and not listed.is_rule:
         return f"row/{listed.result.manifest.id}/{digest(content)}"
     return f"row/{SHARED}/{digest(content)}"
 
@@ -95,6 +95,6 @@ def _log_row(store: Store, known: dict[str, Run], experiment: str, key: str, boa
         tags |= {"source": listed.source, NOTE: f"Published, not run here. {listed.source}; {listed.differs}."}
     elif isinstance(listed, Ours):
         metrics["device_hours"] = listed.cost.device_seconds / 3600
-        tags |= {} if listed.is_prior else _link(store, listed.result.folder)
+        tags |= {} if listed.is_rule else _link(store, listed.result.folder)
     store.client.set_terminated(run.info.run_id)
     store.log(run.info.run_id, [(0, run.info.start_time / 1000, metrics)], tags)

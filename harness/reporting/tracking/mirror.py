@@ -17,7 +17,7 @@ FINISH_SECONDS, ABORT_SECONDS = 900, 4
 def mirrored(folder: SweepFolder, uri: str) -> Iterator[None]:
     """The writer follows the folder until its input closes, which it also does if this process is killed."""
     writer = subprocess.Popen(
-        [sys.executable, "-P", "-m", f"{__package__}.writer", str(folder.path.parent), folder.name],
+        [sys.executable, "-P", "-m", f"{__package__}.follower", str(folder.path.parent), folder.name],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         # The address may hold a password, which a command line would show to every user.

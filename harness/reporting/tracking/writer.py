@@ -1,6 +1,6 @@
 """Bringing MLflow up to the folder: once for `ui`, or again and again beside a running driver."""
 
-import os
+import importlib
 import select
 import sqlite3
 import sys
@@ -76,8 +76,5 @@ def follow(folder: SweepFolder, uri: str) -> None:
                 runs, warned = None, True
             if last:
                 return
+            importlib.import_module("..report.page", __package__)  # Now, while the driver is not waiting for it.
             pause = max(PAUSE_SECONDS, min(time.monotonic() - started, 30))
-
-
-if __name__ == "__main__":
-    follow(SweepFolder(Path(sys.argv[1]), sys.argv[2]), os.environ["MLFLOW_TRACKING_URI"])

@@ -1,0 +1,65 @@
+"""A prepared split's labels, as the fields of a batch."""
+
+from typing import Any
+
+import numpy as np
+
+from ..evaluation.precision import CLIP_SECONDS
+from .pieces import uniform
+
+
+class Labels:
+    """Lists are padded to the split's longest, so that every batch has one shape."""
+
+    def __init__(self, table: dict[str, Any]) -> None:
+        self.first = np.array(table.get("label", []), dtype=np.float32)  # (Q,) glances or (Q, 2) moments
+        self.are_glances = self.first.ndim == 1
+        self.video_rows, self.durations = np.array(table["video_row"]), np.array(table["duration"])
+        self.windows: list[list[list[float]]] = table.get("label_windows") or self.first[:, None].tolist()
+        self.saliency: list[list[float]] | None = table.get("label_saliency")
+        self.most_windows = max(map(len, self.windows), default=1)
+        self.most_others = max(1, int(np.bincount(self.video_rows).max()) - 1)
+
+    def anchors(self, queries: np.ndarray) -> np.ndarray:
+        """(B, 2): for each query its glance, or one of its moments at random."""
+        if self.are_glances:
+            return self.first[queries, None].repeat(2, 1)
+        draws = uniform(len(queries))
+        return np.array([self.windows[q][int(draw * len(self.windows[q]))] for q, draw in zip(queries, draws)])
+
+    def fields(self, queries: np.ndarray, spans: np.ndarray, counts: np.ndarray, length: int) -> dict[str, np.ndarray]:
+        """Each query is shown its (B, 2) span of the video, as `counts` real frames of `length`."""
+        if self.are_glances:
+            return self._glances(queries, spans)
+        fields = self._moments(queries, spans)
+        if self.saliency is not None:
+            fields["saliency"] = np.zeros((len(queries), length), np.float32)
+            for row, query, (start, end), count in zip(fields["saliency"], queries, spans, counts):
+                seconds = (start + (np.arange(count) + 0.5) / count * (end - start)) * self.durations[query]
+                by_clip = np.array([*self.saliency[query], 0.0])  # The last stands for all later clips.
+                row[:count] = by_clip[(seconds // CLIP_SECONDS).astype(int).clip(max=len(by_clip) - 1)]
+        return fields
+
+    def _glances(self, queries: np.ndarray, spans: np.ndarray) -> dict[str, np.ndarray]:
+        others, counts = np.zeros((len(queries), self.most_others), np.float32), np.zeros(len(queries), np.int64)
+        for place, (query, span) in enumerate(zip(queries, spans)):
+            same_video = np.flatnonzero(self.video_rows == self.video_rows[query])
+            times = _within(self.first[same_video[same_video != query]], span)
+            times = times[(times >= 0) & (times <= 1)]
+            others[place, : len(times)], counts[place] = times, len(times)
+        glance = _within(self.first[queries], spans.T).clip(0, 1)
+        return {"glance": glance, "other_glances": others, "other_glance_counts": counts}
+
+    def _moments(self, queries: np.ndarray, spans: np.ndarray) -> dict[str, np.ndarray]:
+        windows, counts = np.zeros((len(queries), self.most_windows, 2), np.float32), np.zeros(len(queries), np.int64)
+        for place, (query, span) in enumerate(zip(queries, spans)):
+            own = _within(np.array(self.windows[query]), span).clip(0, 1)
+            shown = own[:, 0] < own[:, 1]
+            own = own[shown] if shown.any() else own[:1]
+            windows[place, : len(own)], counts[place] = own, len(own)
+        return {"moment": windows[:, 0].copy(), "windows": windows, "window_counts": counts}
+
+
+def _within(times: np.ndarray, span: np.ndarray) -> np.ndarray:
+    """Fractions of a video as fractions of this span of it."""
+    return ((times - span[0]) / (span[1] - span[0])).astype(np.float32)

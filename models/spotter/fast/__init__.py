@@ -1,0 +1,1 @@
+"""Kernels that make Spotter faster, and change nothing that it computes."""

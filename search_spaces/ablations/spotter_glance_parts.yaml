@@ -1,0 +1,5 @@
+# Inferred extents against one length for all moments.
+extends: spotter_custom_glance
+variants:
+  inferred: {}
+  one_length: {model.glance_length: 0.06}

@@ -1,0 +1,3 @@
+# QVHighlights' captions, from one glance for each query.
+extends: spotter_qvhighlights_captions
+data: {supervision: glance}

@@ -1,0 +1,58 @@
+"""`find`, and the row of a board that needs no training."""
+
+import json
+import random
+
+import pytest
+from extraction.making import COLOURS, write_video
+from support import call, call_inline, call_json
+
+import momentbench
+
+
+def test_it_finds_a_stretch_of_one_colour_and_looks_at_the_video_once(tmp_path, encoder, capsys):
+    video = write_video(tmp_path / "a b.mp4", ["red"] * 3 + ["blue"] * 4)
+    options = "--encoder", encoder, "--cache", tmp_path / "cache", "--json"
+    first = call(capsys, "find", video, "a red screen", *options)
+    (moment,) = json.loads(first.out)  # The encoder's weights are random, so it may be either colour.
+    assert [moment["start"], moment["end"]] in ([0, 3], [3, 7]) and "Looking at a b.mp4" in first.err
+    assert "Looking at" not in call(capsys, "find", video, "blue", *options).err
+    assert (
+        momentbench.find(video, "a red screen", encoder=str(encoder), cache=tmp_path / "cache")[0]._asdict() == moment
+    )
+
+    write_video(video, ["red"] * 2 + ["blue"] * 2)
+    assert call_json(capsys, "find", video, "blue", *options)[0]["end"] in (2, 4)
+    video.write_text("not a video")
+    assert "cannot be read as a video" in call(capsys, "find", video, "blue", *options, code=2).err
+    assert "no video file" in call(capsys, "find", tmp_path / "b.mp4", "blue", *options, code=2).err
+
+
+def test_a_trained_model_takes_a_video_file_and_its_board_has_the_similarity_row(tmp_path, encoder, capsys):
+    (videos := tmp_path / "screens/videos").mkdir(parents=True)
+    lines = ["video,start,end,sentence"]
+    for n in range(20):
+        colours = random.Random(n).sample(list(COLOURS), 3)
+        write_video(videos / f"{n}.mp4", [colour for colour in colours for _ in range(3)], fps=1)
+        lines += [f"{n},{3 * place},{3 * place + 3},a {colour} screen" for place, colour in enumerate(colours)]
+    (videos.parent / "labels.csv").write_text("\n".join(lines))
+    call(capsys, "extract", videos, "--encoder", encoder, "--stride", 1, "--output", videos.parent / "features.hdf5")
+    results, sizes = ("--results", tmp_path / "results"), ("model.snippets=9", "model.match=both", "train.epochs=40")
+    train = "train", "spotter_custom", f"data.text_encoder={encoder}", *sizes, "--data", videos.parent, *results
+    call_inline(capsys, *train)
+    call_inline(capsys, *train, "train.epochs=1", "--name", "again")
+    rows = call_json(capsys, "leaderboard", "--format", "json", *results)
+    assert sorted(row["name"] for row in rows) == ["again", "prior", "similarity", "spotter_screens"]
+
+    new = write_video(tmp_path / "new.mp4", ["green"] * 3 + ["dark"] * 3 + ["red"] * 3, fps=1)
+    find = "find", new, "a dark screen", "--model", "spotter_screens", "--cache", tmp_path / "cache", *results
+    best = call_json(capsys, *find, "--json")[0]
+    assert [best["start"], best["end"]] == pytest.approx([3, 6], abs=1)
+    assert "Leave --encoder and --stride out" in call(capsys, *find, "--stride", 2, code=2).err
+
+
+@pytest.mark.long
+def test_the_red_car(shared, tmp_path):
+    """Its time is model-labelled."""
+    best = momentbench.find(shared / "data/videos/car-detection.mp4", "a red car", cache=tmp_path)[0]
+    assert [best.start, best.end] == pytest.approx([15, 19], abs=2)
