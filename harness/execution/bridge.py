@@ -103,7 +103,7 @@ class Bridge:
         if (running := self._running.pop(tune_id, None)) is None:
             return
         self._fetch_last_words(running)
-        cause, own_fault = " ".join(error.split())[:500], False
+        cause, own_fault = short_cause(error), False
         if running.stalled:
             cause = f"{STALLED}: no step for {self.setting.stall_timeout:g} s"
         elif (largest := largest_process(error)) is not None:
@@ -111,7 +111,10 @@ class Bridge:
             cause = f"out of memory: its node ran short, and {'it' if own_fault else 'another process'} used the most"
             if not own_fault:
                 self._room = max(1, len(self._running))
-        self.coordinator.on_lost(running.job.trial, cause, own_fault, running.place, details=error)
+        if running.pid is None and not running.stalled:
+            self.coordinator.on_false_start(running.job.trial, cause, error)
+        else:
+            self.coordinator.on_lost(running.job.trial, cause, own_fault, running.place, details=error)
 
     def _fetch_last_words(self, running: _Running) -> None:
         if self.setting.relay is None or running.place is None or running.place.node not in live_nodes():
@@ -120,6 +123,13 @@ class Bridge:
         send = ray.remote(output.send_spool).options(num_cpus=0, max_retries=0, scheduling_strategy=there)
         with suppress(ray.exceptions.RayError):
             ray.get(send.remote(self.setting.relay, running.job.attempt / LOG, True), timeout=LAST_WORDS_SECONDS)
+
+
+def short_cause(error: str) -> str:
+    """Ray's message names the actor at length before it says what became of it."""
+    text = " ".join(error.split())
+    found = re.search(r"actor is dead because (.*)", text)
+    return (found[1] if found else text)[:500]
 
 
 def largest_process(error: str) -> int | None:

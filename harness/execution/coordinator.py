@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
@@ -21,6 +22,7 @@ from .progress import Progress
 STALLED = "stalled"
 MAX_LOSSES = 3  # Workers that may die under a trial in a row, with no new checkpoint between them.
 MAX_STALLS = 2  # Fewer, since each takes long.
+MAX_FALSE_STARTS = 10  # Workers that may die in a row before they begin a trial, which is hardly its doing.
 EARLY_FAILURES = 5
 
 
@@ -31,6 +33,7 @@ class Coordinator:
         self.places = Places()
         self._jobs: dict[str, Job] = {}  # Of the active trials.
         self._losses: dict[str, tuple[list[str], int]] = {}
+        self._false_starts: Counter[str] = Counter()
         self._started: dict[str, Trial] = {}
         self._waiting = False  # Nothing can start until a trial ends.
         for trial in (trial for group in plan.trials.values() for trial in group if trial.outcome):
@@ -132,6 +135,7 @@ class Coordinator:
 
     def _on_start(self, trial: Trial, start: Start) -> None:
         job = self._jobs[trial.id]
+        del self._false_starts[trial.id]
         if start.code != job.code.checksum():
             raise SweepStopped(
                 f"A worker on {start.host} does not run the code of {job.code.name} that this launch recorded. "
@@ -162,6 +166,17 @@ class Coordinator:
             self.progress.say(f"{trial.label} lost its worker ({cause:.100}), and will resume.")
             self._release(trial)
         self._judge(place, trial, went_well=False)
+
+    def on_false_start(self, trial_id: str, cause: str, details: str | None = None) -> None:
+        """The job's worker died before it had begun. That counts as the trial's loss only if it keeps happening."""
+        self._false_starts[trial_id] += 1
+        if self._false_starts[trial_id] > MAX_FALSE_STARTS:
+            self.on_lost(trial_id, cause, False, details=details)
+            return
+        trial = self.active[trial_id]
+        trial.write_loss(cause, details)
+        self.progress.say(f"{trial.label} lost its worker before it began ({cause:.100}), and gets another.")
+        self._release(trial)
 
     def _judge(self, place: Place | None, trial: Trial, went_well: bool) -> None:
         """Count a job's end for or against its place, and run again what a bad place has failed."""

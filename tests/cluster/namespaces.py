@@ -61,6 +61,7 @@ class Cloud:
             "RAY_TMPDIR": self.sockets,
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": "1" * 64,
+            "RAY_worker_niceness": "0",  # Or other tests starve the workers.
             # A dead node is noticed in seconds.
             "RAY_health_check_period_ms": "1000",
             "RAY_health_check_failure_threshold": "3",

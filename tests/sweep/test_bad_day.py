@@ -24,6 +24,7 @@ from momentbench import UserError
 from momentbench.harness.execution.attempt import Attempt
 from momentbench.harness.execution.jobs import Place
 from momentbench.harness.execution.places import Places
+from momentbench.harness.execution.runners import run_here
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.specs.loading import load_spec
 
@@ -130,3 +131,14 @@ def test_a_spec_names_variables_and_never_their_values(tmp_path, monkeypatch):
         run_inline(toy_spec(tmp_path, environment="TOY_TOKEN"), tmp_path)
     with pytest.raises(UserError, match="names of variables alone"):
         load_spec("viga_custom", {"environment": ["TOY_TOKEN=secret"]})
+
+
+@pytest.mark.parametrize(("false_starts", "failed"), [(12, False), (13, True)])
+def test_workers_that_die_before_they_begin_do_not_fail_a_trial_at_once(tmp_path, false_starts, failed):
+    def runner(coordinator):
+        for _ in range(false_starts):
+            coordinator.on_false_start(coordinator.next_job().trial, "its node has died")
+        run_here(coordinator, torch.device("cpu"))
+
+    folder = run_inline(toy_spec(tmp_path), tmp_path, {"trials": 2, "seeds": 1}, runner=runner)
+    assert [trial.failed for trial in folder.trials()] == [failed, False]
