@@ -50,6 +50,7 @@ def _length_doubts(model: Model, dataset: Dataset) -> list[str]:
     else:
         lost = (shares * wanted.length < 1) & (frames > wanted.length)
         cause = f"shorter than one of the model's {wanted.length} frames. Give it a longer input, or videos in pieces"
+        cause += " (for Spotter, model.own_rate=true)"
     if 100 * (1 - lost.mean()) >= LOW_CEILING:
         return []
     return [f"{lost.sum():,} of {len(queries):,} validation moments are {cause}."]
