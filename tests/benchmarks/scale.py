@@ -1,6 +1,6 @@
 """What the harness itself costs, with a model that costs next to nothing.
 
-Usage: python tests/benchmarks/scale.py [launch] [100] [1000] [grid100] [grid3000] [slots]
+Usage: python tests/benchmarks/scale.py [launch] [100] [1000] [grid300] [grid3000] [slots]
 """
 
 import json
@@ -65,8 +65,8 @@ def fixed_cost(folder):
 
 def grid(folder, count):
     """The driver's own CPU time from the end of the first trial to that of the last."""
-    spec = toy_spec(folder, grid={"train.lr": [1e-3 + n * 1e-6 for n in range(count)]})
-    arguments = "ablate", spec, "train.steps_per_epoch=1", "train.epochs=1", "--demo", "--results", folder, "--seeds", 1
+    spec = toy_spec(folder, grid={"train.lr": [1e-3 + n * 1e-6 for n in range(count // 3)]})
+    arguments = "ablate", spec, "train.steps_per_epoch=1", "train.epochs=1", "--demo", "--results", folder, "--seeds", 3
     started, used = time.perf_counter(), []
     with subprocess.Popen(command(*arguments), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as driver:
         for line in driver.stderr:
@@ -98,6 +98,6 @@ def slots(folder):
 
 
 if __name__ == "__main__":
-    for what in sys.argv[1:] or ["launch", "100", "1000", "grid100", "grid3000", "slots"]:
+    for what in sys.argv[1:] or ["launch", "100", "1000", "grid300", "grid3000", "slots"]:
         with tempfile.TemporaryDirectory() as scratch:
             print(what, measured(what, Path(scratch)), flush=True)
