@@ -1,5 +1,6 @@
 """A prepared split's labels, as the fields of a batch."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,10 @@ class Labels:
         self.windows: list[list[list[float]]] = table.get("label_windows") or self.first[:, None].tolist()
         self.saliency: list[list[float]] | None = table.get("label_saliency")
         self.most_windows = max(map(len, self.windows), default=1)
-        self.most_others = max(1, int(np.bincount(self.video_rows).max()) - 1)
+        self.queries_of: dict[int, list[int]] = defaultdict(list)  # By each video's row.
+        for query, row in enumerate(table["video_row"]):
+            self.queries_of[row].append(query)
+        self.most_others = max(1, max(map(len, self.queries_of.values())) - 1)
 
     def anchors(self, queries: np.ndarray) -> np.ndarray:
         """(B, 2): for each query its glance, or one of its moments at random."""
@@ -43,7 +47,7 @@ class Labels:
     def _glances(self, queries: np.ndarray, spans: np.ndarray) -> dict[str, np.ndarray]:
         others, counts = np.zeros((len(queries), self.most_others), np.float32), np.zeros(len(queries), np.int64)
         for place, (query, span) in enumerate(zip(queries, spans)):
-            same_video = np.flatnonzero(self.video_rows == self.video_rows[query])
+            same_video = np.array(self.queries_of[self.video_rows[query]])
             times = _within(self.first[same_video[same_video != query]], span)
             times = times[(times >= 0) & (times <= 1)]
             others[place, : len(times)], counts[place] = times, len(times)

@@ -13,8 +13,7 @@ def training_batches(video_rows: np.ndarray, config: TrainConfig, seed: int, epo
     random = np.random.default_rng([seed, epoch])
     order = random.permutation(len(video_rows))
     if config.queries_per_video > 1:
-        order = order[np.argsort(video_rows[order], kind="stable")]
-        videos = np.split(order, np.flatnonzero(np.diff(video_rows[order])) + 1)
+        videos = [order[places] for places in by_video(video_rows[order])]
         groups = [group for queries in videos for group in cut(queries, config.queries_per_video)]
         order = np.concatenate([groups[index] for index in random.permutation(len(groups))])
     size = config.batch_size * config.accumulate

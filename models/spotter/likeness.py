@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..base import Batch, DataShape
-from ..layers import in_float32, masked_softmax
+from ..layers import in_float32, masked_mean, masked_softmax
 from .encoders import as_snippets
 from .evidence import Found
 
@@ -61,4 +61,4 @@ class Likeness(nn.Module):
         standard = in_deviations(cosines)
         best = (masked_softmax(10 * cosines.mT, real.mT).mT * cosines).sum(1)
         worst = standard.masked_fill(~real, torch.inf).amin(1)
-        return [in_deviations(best), worst, (standard * real).sum(1) / batch.word_counts[:, None]]
+        return [in_deviations(best), worst, masked_mean(standard, batch.word_mask)]

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from momentbench.models.layers import masked_mean
+
 from ...errors import UserError
 from ...files import read_json
 from ..queries import MAX_WORDS
@@ -101,7 +103,7 @@ class Encoder:
         pooling = self.snapshot.folder / "1_Pooling" / "config.json"
         if pooling.exists() and read_json(pooling).get("pooling_mode_cls_token"):
             return tokens[:, 0]
-        return (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        return masked_mean(tokens, mask)
 
     def as_input(self, picture: np.ndarray) -> dict[str, torch.Tensor]:
         """An (H, W, 3) RGB picture at the model's size, as a batch of one."""
