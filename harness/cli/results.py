@@ -70,10 +70,16 @@ def leaderboard(
 
 
 def _print_tables(tables: list["Table"], form: Format) -> None:
-    from ..reporting.tables import latex, markdown, print_table
+    from ..reporting.latex import latex
+    from ..reporting.tables import markdown, print_table
 
     for table in tables:
-        print_table(table) if form == Format.table else print(latex(table) if form == Format.latex else markdown(table))
+        if form is Format.latex:
+            print(latex(table))
+        elif form is Format.md:
+            print(markdown(table))
+        else:
+            print_table(table)
 
 
 def report(

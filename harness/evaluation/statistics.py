@@ -79,15 +79,19 @@ def _carriers(mean: float, video_variance: float) -> float:
     return mean**2 / max(video_variance, NO_VARIANCE)
 
 
-def difference_interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
-    """For a paired difference, from one row's sums less the other's. Its ends lie within -100 and 100."""
-    found = estimate(sums, counts)
+def difference_interval(sums: np.ndarray, counts: np.ndarray, less: np.ndarray | None = None) -> Interval:
+    """For a paired difference, from one row's sums less the other's. Its ends lie within -100 and 100.
+
+    If the two rows have different seeds, give the first row's sums as they are, and the other's as `less`.
+    """
+    found = estimate(sums, counts, less)
+    gaps = np.abs(_mean_sums(sums, less))
     if found.half_width is None:
         return Interval(found.mean, None, None)
     below = above = found.half_width
     if found.variance < NO_VARIANCE:  # Two rows with no hits tie in every video, and may yet differ.
         below = above = 100 * max(TIE_UNSEEN_VIDEOS / found.videos, RULE_OF_THREE / found.queries)
-    elif (gaps := np.abs(sums.mean(0))).any():
+    elif gaps.any():
         # A gain that a few videos carry may be far larger. Only the end away from zero moves, so a
         # verdict stays Student's; and it hardly moves where gains and losses cancel.
         differing_videos = float(gaps.sum() ** 2 / (gaps**2).sum())
@@ -106,21 +110,27 @@ def interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
     return Interval(found.mean, found.mean - found.half_width, found.mean + found.half_width)
 
 
-def estimate(sums: np.ndarray, counts: np.ndarray) -> Estimate:
-    seeds, videos, queries = len(sums), int(np.count_nonzero(counts)), float(counts.sum())
+def _mean_sums(sums: np.ndarray, less: np.ndarray | None) -> np.ndarray:
+    return sums.mean(0) if less is None else sums.mean(0) - less.mean(0)
+
+
+def estimate(sums: np.ndarray, counts: np.ndarray, less: np.ndarray | None = None) -> Estimate:
+    videos, queries = int(np.count_nonzero(counts)), float(counts.sum())
     if not videos:
         return Estimate(math.nan, 0.0, 0.0, None, 0, 0.0)
-    per_seed = sums.sum(1) / queries
-    mean = float(per_seed.mean())
-    seed_variance = video_variance = 0.0
+    mean = seed_variance = video_variance = 0.0
     parts = []  # Each variance as it weighs in the degrees of freedom, and its own degrees of freedom.
-    if seeds > 1:
-        seed_variance = float(((per_seed - mean) ** 2).sum()) / (seeds - 1) / seeds
-        parts.append((SEED_VARIANCE_WEIGHT * seed_variance, seeds - 1))
+    for side in [sums] if less is None else [sums, -less]:
+        per_seed, seeds = side.sum(1) / queries, len(side)
+        mean += float(per_seed.mean())
+        if seeds > 1:
+            own_variance = float(per_seed.var(ddof=1)) / seeds
+            seed_variance += own_variance
+            parts.append((SEED_VARIANCE_WEIGHT * own_variance, seeds - 1))
     if videos > 1:
         # Each video's residual is inflated by its share of the queries (the HC3 jackknife), because
         # plain residuals understate the variance when a few long videos hold most queries.
-        residuals = (sums.sum(0) / seeds - mean * counts) / (queries - counts)
+        residuals = (_mean_sums(sums, less) - mean * counts) / (queries - counts)
         video_variance = float((residuals**2).sum()) * (videos - 1) / videos
         parts.append((video_variance, videos - 1))
     variance, half_width = seed_variance + video_variance, 0.0

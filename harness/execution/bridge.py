@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
-from ray.tune.search import Searcher
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ..records.trials import LOG
@@ -32,32 +31,38 @@ class _Running:
 
 
 class Bridge:
-    def __init__(self, coordinator: Coordinator, setting: Setting, parallel: int | None) -> None:
-        self.coordinator, self.setting, self.parallel = coordinator, setting, parallel
-        self.error: Exception | None = None
+    def __init__(self, coordinator: Coordinator, setting: Setting) -> None:
+        self.coordinator, self.setting = coordinator, setting
         self._running: dict[str, _Running] = {}  # By Tune's id.
         self._parked: set[str] = set()  # Idle Tune trials that keep others from a barred place.
         self._watchdog = Watchdog((setting.stall_timeout or math.inf) + setting.report_seconds)
         self._slots, self._counted = 0, -math.inf
-        self._room: int | None = None  # How many trials there is memory for, until one ends.
+        self.room: int | None = None  # How many trials there is memory for, until one ends.
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Tune pickles its searcher, scheduler and callbacks. Their state is the sweep's folder."""
-        return object, ()
+    @property
+    def running(self) -> int:
+        return len(self._running)
 
-    def suggest(self, tune_id: str) -> Any:
-        if len(self.coordinator.active) >= self._limit():
-            return None
+    @property
+    def parked(self) -> int:
+        return len(self._parked)
+
+    def suggest(self, tune_id: str) -> dict[str, Any] | None:
+        """The config of a new Tune trial, if the sweep has a job that can start now."""
         if (job := self.coordinator.next_job()) is None:
-            return None if self.coordinator.active else Searcher.FINISHED
+            return None
         self._running[tune_id] = _Running(job)
         return {"job": job, "setting": self.setting, "barred": tuple(self.coordinator.places.barred)}
 
-    def _limit(self) -> int:
-        """As many as fit, since a trial that waits was chosen on old news. One more shows an autoscaler demand."""
+    def slots(self) -> int:
+        """How many trials the live nodes can take."""
         self._recount()
-        wanted = self._slots - len(self._parked) + (1 if self.setting.relay else 0)
-        return max(1, min(wanted, self.parallel or wanted, self._room or wanted))
+        return self._slots
+
+    def forget(self, tune_id: str) -> None:
+        self._running.pop(tune_id, None)
+        self._parked.discard(tune_id)
+        self._watchdog.forget(tune_id)
 
     def _recount(self) -> None:
         if time.monotonic() - self._counted > RECOUNT_SECONDS:
@@ -75,9 +80,8 @@ class Bridge:
         self._watchdog.heard(tune_id)
         over = self.coordinator.on_report(running.job.trial, report)
         if over:
-            del self._running[tune_id]
-            self._watchdog.forget(tune_id)
-            self._room = None
+            self.forget(tune_id)
+            self.room = None
         return over
 
     def _on_parked(self, tune_id: str, report: Report) -> bool:
@@ -98,9 +102,9 @@ class Bridge:
         return silent
 
     def lost(self, tune_id: str, error: str) -> None:
-        self._parked.discard(tune_id)
-        self._watchdog.forget(tune_id)
-        if (running := self._running.pop(tune_id, None)) is None:
+        running = self._running.get(tune_id)
+        self.forget(tune_id)
+        if running is None:
             return
         self._fetch_last_words(running)
         cause, own_fault = short_cause(error), False
@@ -110,7 +114,7 @@ class Bridge:
             own_fault = largest == running.pid
             cause = f"out of memory: its node ran short, and {'it' if own_fault else 'another process'} used the most"
             if not own_fault:
-                self._room = max(1, len(self._running))
+                self.room = max(1, len(self._running))
         if running.pid is None and not running.stalled:
             self.coordinator.on_false_start(running.job.trial, cause, error)
         else:

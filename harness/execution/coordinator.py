@@ -3,6 +3,7 @@
 import shlex
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
@@ -217,6 +218,9 @@ class Coordinator:
             raise SweepFailed(
                 f"The first {EARLY_FAILURES} trials all failed.\n{failures(first, self.plan.folder.name)}"
             )
+
+
+OnEnd = Callable[[Coordinator, SweepFailed | None], None]  # A sweep has no jobs left, or has been given up.
 
 
 def failures(trials: list[Trial], name: str) -> str:

@@ -2,8 +2,9 @@
 
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 
 from ..console import say
 from ..data.dataset import Dataset
@@ -24,31 +25,56 @@ from .launch import Order, open_data
 from .progress import Progress
 from .signals import stopping_on_signals
 
-Mirror = Callable[[SweepFolder], AbstractContextManager[object]]  # Keeps a view of the folder up to date.
+Mirror = Callable[..., AbstractContextManager[object]]  # Keeps a view of the folders that it is given up to date.
 Runner = Callable[[Coordinator], None]  # Runs jobs until there are none.
 
 PLANS: dict[str, type[Plan]] = {"sweep": SearchPlan, "ablate": GridPlan, "train": SinglePlan}
 
 
+@dataclass(frozen=True)
+class Ready:
+    """A launch that has passed its checks, and has recorded nothing yet."""
+
+    order: Order
+    checked: Checked
+    preparer: Preparer
+
+
 def drive(order: Order, mirror: Mirror, runner: Runner) -> None:
     """Run all that the folder lacks."""
-    folder = order.folder
-    with stopping_on_signals():
-        dataset = open_data(order.spec, order.options)
-        check_test_split(order, dataset)
-        preparer = Preparer(dataset, order.options.cache_folder)
-        while True:  # Twice, if an earlier run has to make room.
-            with folder.driving():
-                checked = check_launch(order, preparer)
-                if not checked.replaces_run:
-                    launch = _record(order, checked, dataset)
-                    plan = PLANS[order.command](folder, checked.spec, launch, order.test)
-                    if order.options.retry_failed:
-                        say(f"{plan.retry_failed()} failed trial(s) will run again.")
-                    with mirror(folder):
-                        _run(plan, preparer, runner)
-                    return
-                _set_aside(folder)
+    with stopping_on_signals(), checked_and_locked(order) as ready:
+        plan = begin(ready)
+        with mirror(order.folder):
+            with Progress(plan) as progress:
+                coordinator = Coordinator(plan, ready.preparer, progress)
+                if coordinator.has_work():
+                    runner(coordinator)
+            conclude(plan, ready.preparer)
+
+
+@contextmanager
+def checked_and_locked(order: Order) -> Iterator[Ready]:
+    """This process is the folder's driver for the length of the block."""
+    dataset = open_data(order.spec, order.options)
+    check_test_split(order, dataset)
+    preparer = Preparer(dataset, order.options.cache_folder)
+    while True:  # Twice, if an earlier run has to make room.
+        with order.folder.driving():
+            checked = check_launch(order, preparer)
+            if not checked.replaces_run:
+                yield Ready(order, checked, preparer)
+                return
+            _set_aside(order.folder)
+
+
+def begin(ready: Ready) -> Plan:
+    """Record the launch, and work out what is left to do."""
+    order = ready.order
+    launch = _record(order, ready.checked, ready.preparer.dataset)
+    plan = PLANS[order.command](order.folder, ready.checked.spec, launch, order.test)
+    if order.options.retry_failed:
+        say(f"{plan.retry_failed()} failed trial(s) will run again.")
+    return plan
 
 
 def _set_aside(folder: SweepFolder) -> None:
@@ -111,10 +137,8 @@ def _extractions(dataset: Dataset) -> list[Extraction]:
     return [Extraction(encoder=f"{origin.encoder}@{origin.revision}", stride=origin.stride) for origin in origins]
 
 
-def _run(plan: Plan, preparer: Preparer, runner: Runner) -> None:
-    with Progress(plan) as progress:
-        if (coordinator := Coordinator(plan, preparer, progress)).has_work():
-            runner(coordinator)
+def conclude(plan: Plan, preparer: Preparer) -> None:
+    """Record the rows of a plan that has no task left, or raise SweepFailed."""
     if failure := _failure(plan):
         rows, cost = read_result(plan.folder).rows, plan.folder.cost()
         failed = Standings(launch=plan.launch, time=time.time(), state=SweepState.FAILED, rows=rows, cost=cost)

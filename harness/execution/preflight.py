@@ -26,12 +26,16 @@ def live_nodes() -> dict[str, Node]:
     return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
-def checked_request(spec: Spec, options: Options) -> Request:
-    request = choose_request(spec.resources, options.wait_for_nodes)
+def checked_request(specs: list[Spec], options: Options) -> Request:
+    """The specs all ask for the same resources."""
+    wanted = specs[0].resources
+    request = choose_request(wanted, options.wait_for_nodes)
     if options.cluster:
-        check_nodes(request, spec.resources, list(spec.models().values()), spec.variables())
+        models = [code for spec in specs for code in spec.models().values()]
+        variables = {name: value for spec in specs for name, value in spec.variables().items()}
+        check_nodes(request, wanted, models, variables)
     elif request.gpus and not torch.cuda.is_available():
-        check_gpus(request, spec.resources, ["this machine"])
+        check_gpus(request, wanted, ["this machine"])
     return request
 
 

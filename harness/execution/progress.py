@@ -4,6 +4,7 @@ import time
 from itertools import islice
 from typing import Self
 
+from rich.console import Group
 from rich.live import Live
 from rich.text import Text
 
@@ -22,10 +23,11 @@ ESTIMATE_SECONDS = 2
 
 
 class Progress:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.searched = plan, plan.trials[SEARCH]
+    def __init__(self, plan: Plan, prefix: str = "") -> None:
+        """`prefix` tells this sweep's lines from those of others that run beside it."""
+        self.plan, self.prefix, self.searched = plan, prefix, plan.trials[SEARCH]
         self._live = Live(
-            console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+            Group(), console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
         self._started = self._logged = time.monotonic()
         self._stepped = False
@@ -40,9 +42,12 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
+    def clear(self) -> None:
+        self._live.update(Group(), refresh=console.is_terminal)
+
     def say(self, message: str) -> None:
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
-        say(f"[{minutes // 60}:{minutes % 60:02}:{seconds:02}] {message}")
+        say(f"[{minutes // 60}:{minutes % 60:02}:{seconds:02}] {self.prefix}{message}")
         self._logged = time.monotonic()
 
     def step(self, step: int, steps: int) -> None:
@@ -101,6 +106,6 @@ class Progress:
 
     def _show(self, lines: list[str], every: float) -> None:
         if console.is_terminal:
-            self._live.update(Text("\n  ".join(lines), no_wrap=True, overflow="ellipsis"), refresh=True)
+            self._live.update(Text(self.prefix + "\n  ".join(lines), no_wrap=True, overflow="ellipsis"), refresh=True)
         elif time.monotonic() - self._logged > every:
             self.say("; ".join(lines[:4]))

@@ -1,4 +1,4 @@
-"""Running a coordinator's jobs as Ray Tune trials.
+"""Running coordinators' jobs as Ray Tune trials.
 
 Every launch is a fresh Tuner that keeps no state of its own: `Tuner.restore` reruns finished trials
 after a crash, and cannot extend a sweep.
@@ -20,7 +20,7 @@ from ray.exceptions import RayActorError, RayError, RayTaskError
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from .bridge import Bridge
+from .pool import Pool
 from .trainable import Worker
 
 TUNE_SWITCHES = {
@@ -34,22 +34,23 @@ TUNE_SWITCHES = {
 
 
 @contextmanager
-def _keeping_errors(bridge: Bridge) -> Iterator[None]:
+def _keeping_errors(pool: Pool) -> Iterator[None]:
     """Tune turns what its parts raise into text."""
     try:
         yield
     except Exception as error:
-        bridge.error = bridge.error or error
+        pool.error = pool.error or error
         raise
 
 
 class _Searcher(Searcher):
-    def __init__(self, bridge: Bridge) -> None:
+    def __init__(self, pool: Pool) -> None:
         super().__init__()
-        self.bridge = bridge
+        self.pool = pool
 
     def suggest(self, trial_id: str) -> Any:
-        return self.bridge.suggest(trial_id)
+        with _keeping_errors(self.pool):
+            return self.pool.suggest(trial_id)
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The scheduler or the callback has told the coordinator."""
@@ -59,30 +60,30 @@ class _Searcher(Searcher):
 
 
 class _Scheduler(FIFOScheduler):
-    def __init__(self, bridge: Bridge) -> None:
+    def __init__(self, pool: Pool) -> None:
         super().__init__()
-        self.bridge = bridge
+        self.pool = pool
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        with _keeping_errors(self.bridge):
-            over = self.bridge.is_over(trial.trial_id, result["report"].take())
+        with _keeping_errors(self.pool):
+            over = self.pool.is_over(trial.trial_id, result["report"].take())
         return self.STOP if over else self.CONTINUE
 
 
 class _Losses(tune.Callback):
-    def __init__(self, bridge: Bridge) -> None:
-        self.bridge = bridge
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
 
     def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
         """A scheduler can stop a trial only on a result, so a silent worker is killed."""
-        for tune_id in self.bridge.stalled():
+        for tune_id in self.pool.stalled():
             (trial,) = (trial for trial in trials if trial.trial_id == tune_id)
             ray.kill(trial.temporary_state.ray_actor)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         # `trial.get_error()` reads a copy that only an experiment's checkpoint makes.
-        with _keeping_errors(self.bridge), open(trial.error_file, errors="replace") as file:
-            self.bridge.lost(trial.trial_id, file.read())
+        with _keeping_errors(self.pool), open(trial.error_file, errors="replace") as file:
+            self.pool.lost(trial.trial_id, file.read())
 
 
 @contextmanager
@@ -99,8 +100,8 @@ def _any_ray_error_loses_one_worker() -> Iterator[None]:
         yield
 
 
-def run_on_ray(bridge: Bridge) -> None:
-    request = bridge.setting.request
+def run_on_ray(pool: Pool) -> None:
+    request = pool.request
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     with (
         tempfile.TemporaryDirectory(prefix="momentbench-") as storage,
@@ -111,8 +112,8 @@ def run_on_ray(bridge: Bridge) -> None:
         tuner = tune.Tuner(
             tune.with_resources(Worker, {"cpu": request.cpus, "gpu": request.gpus}),
             tune_config=tune.TuneConfig(
-                search_alg=_Searcher(bridge),
-                scheduler=_Scheduler(bridge),
+                search_alg=_Searcher(pool),
+                scheduler=_Scheduler(pool),
                 num_samples=-1,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,
@@ -121,11 +122,11 @@ def run_on_ray(bridge: Bridge) -> None:
                 name="sweep",
                 storage_path=storage,
                 verbose=0,
-                callbacks=[_Losses(bridge)],
+                callbacks=[_Losses(pool)],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
         try:
             tuner.fit()
         except tune.TuneError as error:
-            raise bridge.error or error from None
+            raise pool.error or error from None

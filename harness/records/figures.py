@@ -1,21 +1,37 @@
 """From stored scores to a row's figures: means over seeds, with their intervals."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..evaluation.metrics import PerQuery, means, sums_by_video
 from ..evaluation.statistics import Interval, difference_interval, row_interval
 from .rows import Figure, Figures
 from .scores import Score, Scoring
 from .trials import Trial
 
 
-def figures(scores: list[Score], baseline: list[Score] | None = None) -> Figures:
-    """Over one score for each seed; with a baseline's for the same seeds, of the paired difference."""
+def score_of(values: PerQuery, videos: Sequence[Any] | np.ndarray) -> Score:
+    """From each query's values and video. The sums are in the videos' sorted order."""
+    _, video = np.unique(videos, return_inverse=True)
+    queries = np.bincount(video).tolist()
+    by_metric = {name: sums_by_video(per_query, video) for name, per_query in values.items()}
+    return Score(
+        metrics=means(values),
+        queries=queries,
+        sums={name: sums.tolist() for name, (sums, _) in by_metric.items()},
+        subsets={name: counts.tolist() for name, (_, counts) in by_metric.items() if counts.tolist() != queries},
+    )
+
+
+def figures(scores: list[Score], baseline: list[Score] | None = None, same_seeds: bool = True) -> Figures:
+    """Over one score for each seed. With a baseline's, of the difference: paired by video, and by seed if they can be."""
     result = {}
     for metric in scores[0].sums:
         counts = np.array(scores[0].counts(metric))
-        if not counts.any() or (baseline and metric not in baseline[0].sums):  # Not every model gives saliency.
+        if not counts.any() or any(metric not in score.sums for score in (*scores, *(baseline or []))):
+            # Not every model gives saliency.
             continue
         sums = np.array([score.sums[metric] for score in scores])
         if baseline is None:
@@ -23,7 +39,10 @@ def figures(scores: list[Score], baseline: list[Score] | None = None) -> Figures
         elif scores == baseline:  # The very same predictions, as when the winner is the recipe.
             found = Interval(0.0, 0.0, 0.0)
         else:
-            found = difference_interval(sums - np.array([score.sums[metric] for score in baseline]), counts)
+            theirs = np.array([score.sums[metric] for score in baseline])
+            found = (
+                difference_interval(sums - theirs, counts) if same_seeds else difference_interval(sums, counts, theirs)
+            )
         result[metric] = Figure(**found._asdict())
     return result
 

@@ -15,11 +15,13 @@ from .cost import Cost
 from .earlier import Earlier
 from .rows import Standings, SweepState
 from .sweep import Code, Kind, Launch, Manifest, TestNote
+from .tested import Tests
 from .training import TrialRecord
 from .trials import Trial, attempts, cost_of
 
 SEARCH, RETRAINS = "trials", "retrains"
 LAUNCHES, STANDINGS, EARLIER, SOURCE, LEDGER = "launches", "standings", "earlier", "source", "ledger"
+TESTED = "tested"
 RESERVED = ("published", "mlartifacts", "mlflow.db")
 
 
@@ -185,7 +187,7 @@ class SweepFolder:
         searched = self.trials(SEARCH)
         grid = self.manifest.kind is Kind.GRID
         tries = len({digest(trial.params) for trial in searched}) if grid else len(searched)
-        return cost_of([*searched, *self.trials(RETRAINS)], tries, self.times_tested())
+        return cost_of([*searched, *self.trials(RETRAINS)], tries, self.tests().count())
 
     def launch_of(self, trial: Trial) -> Launch | None:
         """That whose code trained it."""
@@ -199,14 +201,20 @@ class SweepFolder:
     def earlier(self) -> list[Earlier]:
         return [Earlier.read(path) for path in self.series(EARLIER).values()]
 
-    def note_test(self, row: str, settings: Settings, code: str | None) -> None:
-        """Record, before it happens, that a row is scored on a report split with these settings."""
+    def note_test(self, row: str, settings: Settings, code: str | None, elsewhere: str | None = None) -> None:
+        """Record, before it happens, that a row is scored on a report split with these settings.
+
+        `elsewhere` is the fingerprint of another data set than the sweep's own.
+        """
         key = digest(settings, code) if code else digest(settings)
-        path = self.path / "tested" / f"{digest(row)}-{key}.json"
+        path = self.path / TESTED / (elsewhere or "") / f"{digest(row)}-{key}.json"
         if not path.exists():
             TestNote(row=row, settings=settings, code=code).write(path)
 
-    def times_tested(self, row: str | None = None) -> int:
-        """Of one row, or of all. Rows with the same settings are one configuration."""
-        notes = (self.path / "tested").glob("*-*.json" if row is None else f"{digest(row)}-*.json")
-        return len({path.stem.partition("-")[2] for path in notes})
+    def tests(self) -> Tests:
+        return Tests(self.path / TESTED)
+
+    def changed_code(self, model: str, code: Code) -> str | None:
+        """Its fingerprint, if the sweep began with other code. The same settings are then another configuration."""
+        first = next(launch.code[model] for launch in self.launches() if model in launch.code)
+        return None if code.built_in or code.fingerprint == first.fingerprint else code.fingerprint

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ..console import say
@@ -11,7 +12,9 @@ from .cost import Cost
 from .folder import SweepFolder
 from .old_rows import renewed
 from .rows import Row, Standings
+from .scores import ScoreFolder
 from .sweep import Launch, Manifest
+from .tested import Tests
 from .trials import Trial
 
 
@@ -37,6 +40,14 @@ class Result:
         trials = [self.folder.trial(run) for run in row.runs]
         return [trial for trial in trials if trial and trial.complete]
 
+    def score_folders(self, row: Row) -> list[ScoreFolder]:
+        """Where the row's predictions lie, with one folder for each seed."""
+        return [*self.runs(row), *(ScoreFolder(self.folder.path / name) for name in row.score_folders)]
+
+    @cached_property
+    def tests(self) -> Tests:
+        return self.folder.tests()
+
     def cost(self) -> Cost:
         """Of the whole folder, with whatever has run since that launch."""
         if self.standings and self.standings.cost and self.launch is self.folder.last_launch():
@@ -50,7 +61,21 @@ def read_result(folder: SweepFolder) -> Result:
         return Result(folder, manifest, folder.last_launch(), None)
     if standings.format == 1:
         standings = renewed(folder, standings)
-    return Result(folder, manifest, folder.launch(standings.launch), standings)
+    return Result(folder, manifest, folder.launch(standings.launch), _with_later_tests(standings, folder.tests()))
+
+
+def _with_later_tests(standings: Standings, tests: Tests) -> Standings:
+    """`evaluate` may have scored a test split since the launch ended."""
+
+    def at_least(cost: Cost, count: int) -> Cost:
+        return cost.model_copy(update={"tests": max(cost.tests, count)})
+
+    rows = [
+        row.model_copy(update={"cost": at_least(row.cost, tests.count(row.suffix))}) if row.runs else row
+        for row in standings.rows
+    ]
+    whole = standings.cost and at_least(standings.cost, tests.count())
+    return standings.model_copy(update={"rows": rows, "cost": whole})
 
 
 @contextmanager

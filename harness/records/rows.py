@@ -15,6 +15,7 @@ class RowRole(StrEnum):
     PRIOR = "prior"
     SIMILARITY = "similarity"
     PUBLISHED = "published"
+    IMPORTED = "imported"
 
 
 class SweepState(StrEnum):
@@ -48,6 +49,7 @@ class Row(Part):
     settings: Settings = {}  # Where it differs from the recipe.
     decoding: Settings = {}
     runs: list[str] = []  # Its trials, best on validation first.
+    score_folders: list[str] = []  # Of a row with no trials: one for each seed, within the sweep's folder.
     trial: int | None = None  # The search trial that it retrains.
 
     figures: dict[str, Figures]  # By split, for those that were scored.

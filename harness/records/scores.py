@@ -1,11 +1,13 @@
 """The records of a trained model's run over one split."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from ..files import digest
+from ..errors import DamagedRecord
+from ..files import digest, write_text
 from ..settings import Settings
 from .base import Part, Record
 
@@ -56,3 +58,37 @@ class Score(Record):
 
     def counts(self, metric: str) -> list[int]:
         return self.subsets.get(metric, self.queries)
+
+
+class ScoreFolder:
+    """The scores and predictions of one seed of one model."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def score_path(self, scoring: Scoring) -> Path:
+        return self.path / "scores" / f"{scoring.stem}.json"
+
+    def predictions_path(self, scoring: Scoring) -> Path:
+        return self.score_path(scoring).with_suffix(".jsonl")
+
+    def has_score(self, scoring: Scoring) -> bool:
+        return self.score_path(scoring).exists() and self.predictions_path(scoring).exists()
+
+    def score(self, scoring: Scoring) -> Score:
+        return Score.read(self.score_path(scoring))
+
+    def predictions(self, scoring: Scoring) -> list[Prediction]:
+        path = self.predictions_path(scoring)
+        try:
+            return [Prediction.model_validate_json(line) for line in path.read_bytes().splitlines()]
+        except ValueError:
+            raise DamagedRecord(path) from None
+
+    def write_score(self, scoring: Scoring, score: Score, prediction_lines: str) -> None:
+        write_text(self.predictions_path(scoring), prediction_lines)
+        score.write(self.score_path(scoring))
+
+
+def as_lines(predictions: list[Prediction]) -> str:
+    return "".join(f"{line.model_dump_json()}\n" for line in predictions)

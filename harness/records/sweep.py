@@ -14,6 +14,7 @@ CAPTIONS = "captions"  # The kind of features that are made from timed text.
 class Kind(StrEnum):
     SEARCH = "search"  # A single run too: it is a search's trial 0.
     GRID = "grid"
+    IMPORTED = "imported"  # Another tool's predictions. It has no trials.
 
 
 class SplitInfo(Part):
@@ -46,6 +47,11 @@ class DataInfo(Part):
     @property
     def title(self) -> str:
         return f"{self.label} (synthetic)" if self.synthetic else self.label
+
+    @property
+    def identity(self) -> tuple[str, int]:
+        """Results can be ranked together only if they share it."""
+        return self.benchmark, self.protocol_version
 
     @property
     def select_split(self) -> str:
@@ -147,6 +153,11 @@ class Launch(Record):
     @property
     def model(self) -> str:
         return self.spec["model"]["name"]
+
+    def settings_of(self, changed: Settings) -> Settings:
+        """All those of a trial or a row, from where it differs from its model's recipe."""
+        others = self.spec.get("recipes", {})
+        return others.get(changed.get("model.name"), self.recipe) | changed
 
     @property
     def is_grid(self) -> bool:

@@ -9,11 +9,9 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import DamagedRecord
-from ..files import write_text
 from ..splits import VALIDATION
 from .cost import Cost
-from .scores import Prediction, Score, Scoring
+from .scores import ScoreFolder
 from .training import Epoch, Facts, Loss, Outcome, Start, State, TrialProgress, TrialRecord
 
 WEIGHTS, LOG = "best.pt", "output.log"
@@ -37,11 +35,12 @@ def _progress_of(attempt: Path) -> TrialProgress | None:
     return Outcome.read_if_there(attempt / "outcome.json") or TrialProgress.read_if_there(attempt / "progress.json")
 
 
-class Trial:
+class Trial(ScoreFolder):
     """The folder as it was when read, with all that this process has written to it since."""
 
     def __init__(self, path: Path, record: TrialRecord) -> None:
-        self.path, self.group, self.record = path, path.parent.name, record
+        super().__init__(path)
+        self.group, self.record = path.parent.name, record
         self.number, self.seed, self.params, self.label = record.number, record.seed, record.params, record.label
         self.attempts = attempts(path)
         self.outcome: Outcome | None = None
@@ -119,25 +118,6 @@ class Trial:
                 by_end |= {(epoch.epoch, epoch.time): epoch for epoch in progress.history}
         return list(by_end.values())
 
-    def score_path(self, scoring: Scoring) -> Path:
-        return self.path / "scores" / f"{scoring.stem}.json"
-
-    def predictions_path(self, scoring: Scoring) -> Path:
-        return self.score_path(scoring).with_suffix(".jsonl")
-
-    def has_score(self, scoring: Scoring) -> bool:
-        return self.score_path(scoring).exists() and self.predictions_path(scoring).exists()
-
-    def score(self, scoring: Scoring) -> Score:
-        return Score.read(self.score_path(scoring))
-
-    def predictions(self, scoring: Scoring) -> list[Prediction]:
-        path = self.predictions_path(scoring)
-        try:
-            return [Prediction.model_validate_json(line) for line in path.read_bytes().splitlines()]
-        except ValueError:
-            raise DamagedRecord(path) from None
-
     def new_attempt(self) -> None:
         """Scores belong to the weights that made them, so any that there are move to the attempt that they are of."""
         scores = self.path / "scores"
@@ -171,10 +151,6 @@ class Trial:
         outcome.write(self.attempts[-1] / "outcome.json")
         self._show(outcome)
         self.outcome = outcome
-
-    def write_score(self, scoring: Scoring, score: Score, prediction_lines: str) -> None:
-        write_text(self.predictions_path(scoring), prediction_lines)
-        score.write(self.score_path(scoring))
 
     def drop_checkpoints(self) -> None:
         """Once a trial has ended, only its best weights are of use."""

@@ -1,6 +1,7 @@
 """Every row in a results folder, on boards whose rows can be ranked together."""
 
 import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ HEADLINE = {
     "charades_cd": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
     "didemo": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
 }
+DECIMALS = 9  # Means that agree to this many are tied. They differ only by the order of their sums.
 FLAT_KEYS = (
     *("name", "model", "dataset", "protocol", "features", "benchmark", "supervision", "blind", "published", "source"),
     *("trials", "seeds", "epochs", "device_seconds", "failed", "times_tested", "parameters"),
@@ -28,7 +30,9 @@ FLAT_KEYS = (
 def headline(dataset: str, protocol: str) -> list[str]:
     if protocol == "qvhighlights":
         return ["R1_IoU0.5", "R1_IoU0.7", "mAP_IoU0.5", "mAP"]
-    return ["Rank1", "Rank5", "mIoU"] if protocol == "official" else HEADLINE.get(dataset, HEADLINE["tacos"])
+    if protocol == "official":
+        return ["Rank1", "Rank5", "mIoU"]
+    return HEADLINE.get(dataset, HEADLINE["tacos"])
 
 
 @dataclass
@@ -68,7 +72,8 @@ class Board:
     @property
     def usual_metrics(self) -> list[str]:
         """Fewer where several splits stand side by side."""
-        return headline(self.family, self.protocol)[: 2 if self.beside else None]
+        metrics = headline(self.family, self.protocol)
+        return metrics[:2] if self.beside else metrics
 
     @property
     def ours(self) -> list[Ours]:
@@ -79,10 +84,23 @@ class Board:
         split = self.described if self.tested else f"{self.described} (not tested)"
         return ", ".join(filter(None, [self.dataset, self.setting, f"{self.protocol} protocol", split]))
 
+    @property
+    def sources(self) -> list[str]:
+        """Of its published rows, in their order on the board."""
+        return list(dict.fromkeys(listed.citation for listed in self.rows if isinstance(listed, Published)))
+
+    def published_name(self, listed: Published) -> str:
+        return f"{listed.name} (published {self.sources.index(listed.citation) + 1})"
+
+    def is_named(self, name: str) -> bool:
+        data = [listed.data for listed in self.ours]
+        known = [self.dataset, *(each.label for each in data), *(each.title for each in data)]
+        return name.lower() in map(str.lower, known)
+
     def place(self, listed: Listed) -> tuple[bool, list[float]]:
         """Sorts ours before the published, and each by the metrics in turn."""
         figures = listed.row.figures[self.split]
-        means = [-figures[metric].mean if metric in figures else math.inf for metric in self.metrics]
+        means = [-round(figures[metric].mean, DECIMALS) if metric in figures else math.inf for metric in self.metrics]
         return isinstance(listed, Published), means
 
     def as_json(self, listed: Listed) -> Json:
@@ -105,6 +123,7 @@ class Board:
         if isinstance(listed, Ours):
             record |= {"code": " ".join(listed.row.code), "mixed_code": bool(listed.row.mixed_code)}
             record |= {"training_labels": listed.training_labels, "words": listed.row.words}
+            record |= {"imported": listed.is_imported, "times_tested_elsewhere": listed.tests_elsewhere}
             record["lineage"] = "; ".join(ancestor.sweep for ancestor in listed.lineage)
         return record | {f"board_{key}": value for key, value in whole.get("board_totals", {}).items()}
 
@@ -112,7 +131,7 @@ class Board:
 def boards(results: Path, dataset: str | None = None, metrics: list[str] | None = None) -> list[Board]:
     """Ours ranked by the first metric, with published figures beneath. Alone, those fill an empty folder's boards."""
     ours, published = our_boards(read_results(results)), published_rows()
-    chosen = [board for board in ours if dataset is None or dataset.lower() in _names(board)]
+    chosen = [board for board in ours if dataset is None or board.is_named(dataset)]
     for board in chosen:
         real = {listed.data.name for listed in board.ours if not listed.data.synthetic and board.split == TEST}
         # Results from captions stand apart from those from pixels.
@@ -130,28 +149,30 @@ def boards(results: Path, dataset: str | None = None, metrics: list[str] | None 
     return _ranked(chosen, metrics or [])
 
 
-def _names(board: Board) -> set[str]:
-    data = [listed.data for listed in board.ours]
-    return {name.lower() for name in (board.dataset, *(d.label for d in data), *(d.title for d in data))}
-
-
 def our_boards(results: list[Result]) -> list[Board]:
     """A board is known by its data's content, whatever the folders are called."""
     found: dict[tuple[str, int, str, int], Board] = {}
     first: dict[tuple[str, int], DataInfo] = {}
-    totals: dict[tuple[str, int], Totals] = {}
+    totals: dict[tuple[str, int], Totals] = defaultdict(Totals)
+    tests_from_elsewhere: Counter[str] = Counter()
     for result in results:
         with skipped_if_damaged(result.folder):
             data, cost, rows = result.manifest.dataset, result.cost(), rows_of(result)
-            key = data.benchmark, data.protocol_version
-            total = totals.setdefault(key, Totals())
-            total.sweeps, total.cost = total.sweeps + 1, total.cost + cost
-            for listed in (listed for listed in rows if listed.row.seeds):
+            total = totals[data.identity]
+            total.sweeps += 1
+            total.cost += cost
+            tests_from_elsewhere.update(result.tests.elsewhere())
+            for listed in rows:
+                if not listed.row.seeds:
+                    continue
                 tests = [name for name in data.report_splits if name in listed.row.figures]
-                splits, folds = tests or [data.select_split], None if tests else data.folds
-                named = first.setdefault(key, data).model_copy(update={"folds": folds})
-                blank = replace(Board.of(named, splits), setting=_setting(named), totals=total)
-                found.setdefault((*key, " ".join(splits), folds or 0), blank).rows.append(listed)
+                splits = tests or [data.select_split]
+                folds = None if tests else data.folds
+                named = first.setdefault(data.identity, data).model_copy(update={"folds": folds})
+                blank = replace(Board.of(named, splits), setting=data_setting(named), totals=total)
+                found.setdefault((*data.identity, " ".join(splits), folds or 0), blank).rows.append(listed)
+    for (benchmark, _), total in totals.items():
+        total.cost += Cost(tests=tests_from_elsewhere[benchmark])
     for board in found.values():
         board.rows = [*sorted(board.ours, key=lambda listed: listed.result.name)]  # The order among ties.
         board.rows = [*_with_one_name_for_labels(_with_each_rule_once(board))]
@@ -161,7 +182,7 @@ def our_boards(results: list[Result]) -> list[Board]:
 def _with_each_rule_once(board: Board) -> list[Ours]:
     """Priors differ only if their training labels do, and similarities by their encoder.
 
-    Of equal ones, that with today's intervals stays.
+    Of equal ones, one whose predictions are stored stays.
     """
     rows: list[Ours] = []
     places: dict[tuple[float, ...], int] = {}  # Of each rule in `rows`, by its figures.
@@ -172,7 +193,7 @@ def _with_each_rule_once(board: Board) -> list[Ours]:
         elif figures not in places:
             places[figures] = len(rows)
             rows.append(listed)
-        elif rows[places[figures]].row.old_intervals:
+        elif not rows[places[figures]].row.score_folders and not listed.row.old_intervals:
             rows[places[figures]] = listed
     return rows
 
@@ -184,20 +205,24 @@ def _with_one_name_for_labels(rows: list[Ours]) -> list[Ours]:
     return [replace(r, row=r.row.model_copy(update={"training_labels": name})) for r, name in zip(rows, labels)]
 
 
-def _setting(data: DataInfo) -> str:
+def data_setting(data: DataInfo) -> str:
     kind = "" if data.name == "custom" else f"{data.features} "
     version = f", protocol version {data.protocol_version}" if data.protocol_version > 1 else ""
     return f"{data.feature_size}-d {kind}features, data {data.benchmark[:6]}{version}"
 
 
-def _ranked(chosen: list[Board], asked: list[str]) -> list[Board]:
-    known = {
-        metric.lower(): metric for board in chosen for row in board.rows for metric in row.row.figures[board.split]
-    }
+def metrics_named(asked: list[str], known: list[str]) -> list[str]:
+    """In their own spelling."""
+    spelling = {metric.lower(): metric for metric in known}
     for name in asked:
-        if name.lower() not in known:
-            raise UserError(f"No row has the metric {name}. {did_you_mean(name, known.values())}")
-    wanted = [known[name.lower()] for name in asked]
+        if name.lower() not in spelling:
+            raise UserError(f"No row has the metric {name}. {did_you_mean(name, known)}")
+    return [spelling[name.lower()] for name in asked]
+
+
+def _ranked(chosen: list[Board], asked: list[str]) -> list[Board]:
+    known = [metric for board in chosen for listed in board.rows for metric in listed.row.figures[board.split]]
+    wanted = metrics_named(asked, known)
     for board in chosen:
         present = {metric for listed in board.rows for metric in listed.row.figures[board.split]}
         board.metrics = [metric for metric in wanted or board.usual_metrics if metric in present]

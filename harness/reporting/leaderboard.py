@@ -7,37 +7,43 @@ from .rows import Listed, Ours, Published
 from .tables import MISSING, Table, figure
 
 INTERVALS = "Means with 95% intervals over seeds and videos."
+IMPORTED = "Another tool made the predictions, so their features, tuning and use of the test split are not known."
 BUDGET = ["trials", "seeds", "epochs", "time", "failed", "tests"]
 
 
 def board_table(board: Board) -> Table:
     ours = board.ours
     columns = varying_columns(ours)
-    sources: dict[str, int] = {}
     lines = []
-    for listed in board.rows:
-        figures = _figures(board, listed)
-        if isinstance(listed, Published):
-            source = f"{listed.source} (features: {listed.features}; {listed.differs})"
-            name = f"{listed.name} (published {sources.setdefault(source, len(sources) + 1)})"
-            lines.append([name, listed.row.supervision, *[MISSING] * len(columns), *figures, *[MISSING] * len(BUDGET)])
-    own_lines = []
     for index, listed in enumerate(ours):
-        name = f"{listed.name} (blind)" if listed.row.blind and not listed.is_rule else listed.name
-        figures = _figures(board, listed)
         varying = [cells[index] for cells in columns.values()]
-        own_lines.append([name, listed.row.supervision, *varying, *figures, *_budget(listed)])
+        lines.append(
+            [marked_name(listed), listed.row.supervision, *varying, *_figures(board, listed), *_budget(listed)]
+        )
+    for other in board.rows:
+        if isinstance(other, Published):
+            text = [board.published_name(other), other.row.supervision] + [MISSING] * len(columns)
+            lines.append(text + _figures(board, other) + [MISSING] * len(BUDGET))
     notes = [INTERVALS] if ours else []
     if any(listed.row.seeds == 1 for listed in ours):
         notes.append("With one seed, the interval is over videos alone.")
     if "training labels" in columns:
         notes.append("These rows were not all trained on the same labels: each has its labels' fingerprint.")
     notes += row_notes(ours)
-    notes += [_totals_note(board.totals)] if board.totals else []
-    notes += [f"Published {mark}: {source}." for source, mark in sources.items()]
+    if board.totals:
+        notes.append(_totals_note(board.totals))
+    notes += [f"Published {number}: {source}." for number, source in enumerate(board.sources, 1)]
     metrics = [f"{split} {metric}" if board.beside else metric for split in board.splits for metric in board.metrics]
     header = ["name", "labels", *columns, *metrics, *BUDGET]
-    return Table(board.title, header, own_lines + lines, notes, text_columns=2 + len(columns))
+    return Table(board.title, header, lines, notes, text_columns=2 + len(columns))
+
+
+def marked_name(listed: Ours) -> str:
+    if listed.is_imported:
+        return f"{listed.name} (imported)"
+    if listed.row.blind and not listed.is_rule:
+        return f"{listed.name} (blind)"
+    return listed.name
 
 
 def _figures(board: Board, listed: Listed) -> list[str]:
@@ -46,6 +52,8 @@ def _figures(board: Board, listed: Listed) -> list[str]:
 
 def _budget(listed: Ours) -> list[str]:
     cost = listed.cost
+    if listed.is_imported:
+        return [MISSING, str(listed.row.seeds), MISSING, MISSING, MISSING, str(cost.tests)]
     counts = [cost.trials, listed.row.seeds, cost.epochs, duration(cost.device_seconds), cost.failed, cost.tests]
     return [str(count) for count in counts]
 
@@ -60,7 +68,8 @@ def _totals_note(totals: Totals) -> str:
 
 def varying_columns(rows: list[Ours]) -> dict[str, list[str]]:
     """By header, a cell for each row; only for that in which the rows differ."""
-    trained, columns = [listed for listed in rows if not listed.is_rule], {}
+    trained = [listed for listed in rows if not listed.is_rule and not listed.is_imported]
+    columns = {}
     labels = {(listed.row.supervision, listed.training_labels) for listed in rows if listed.training_labels}
     if len(labels) > len({supervision for supervision, _ in labels}):
         columns["training labels"] = [(listed.training_labels or MISSING).removeprefix("split-")[:6] for listed in rows]
@@ -93,6 +102,11 @@ def row_notes(rows: list[Ours]) -> list[str]:
     for sweep, lineage in {listed.result.name: listed.lineage for listed in rows if listed.lineage}.items():
         parents = ", ".join(f"{ancestor.sweep} ({ancestor.cost.trials} trials)" for ancestor in lineage)
         notes.append(f"{sweep} builds on {parents}, which its budget includes.")
+    if imported := [listed.name for listed in rows if listed.is_imported]:
+        notes.append(f"Imported: {some(imported)}. {IMPORTED}")
+    for listed in rows:
+        if listed.tests_elsewhere:
+            notes.append(f"{listed.name} was also tested on other data, {listed.tests_elsewhere} time(s).")
     if old := [listed.name for listed in rows if listed.row.old_intervals]:
         notes.append(
             f"The intervals of {some(old)} are of an older method, too narrow at low scores, since the predictions "

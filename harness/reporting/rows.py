@@ -36,6 +36,10 @@ class Published(Listed):
     source: str
     differs: str  # How its setting differs from ours.
 
+    @property
+    def citation(self) -> str:
+        return f"{self.source} (features: {self.features}; {self.differs})"
+
     def as_json(self) -> Json:
         about = {key: getattr(self, key) for key in ("dataset", "protocol", "features", "source", "differs")}
         return super().as_json() | about | {"published": True, "synthetic": False, "trials": None, "seeds": None}
@@ -56,6 +60,15 @@ class Ours(Listed):
         return self.row.role in RULES
 
     @property
+    def is_imported(self) -> bool:
+        return self.row.role is RowRole.IMPORTED
+
+    @property
+    def tests_elsewhere(self) -> int:
+        """How often `evaluate` has scored it on a test split of another data set."""
+        return 0 if self.is_rule else sum(self.result.tests.elsewhere(self.row.suffix).values())
+
+    @property
     def cost(self) -> Cost:
         """With that of the sweeps that chose it."""
         return sum((ancestor.cost for ancestor in self.lineage), self.row.cost)
@@ -65,7 +78,7 @@ class Ours(Listed):
         return self.row.training_labels or self.row.training_labels_format_1
 
     def as_json(self) -> Json:
-        hidden = {"suffix", "cost", "figures", "training_labels_format_1"}
+        hidden = {"suffix", "cost", "figures", "training_labels_format_1", "score_folders"}
         own = self.row.model_dump(mode="json", exclude=hidden) | {"training_labels": self.training_labels}
         if self.row.paired_seeds is None:
             del own["paired_seeds"]
@@ -74,7 +87,10 @@ class Ours(Listed):
         )
         lineage = [{"sweep": ancestor.sweep, **cost_as_json(ancestor.cost)} for ancestor in self.lineage]
         place = {"dataset": self.data.title, "sweep": self.result.name, "published": False, "lineage": lineage}
-        return super().as_json() | own | cost_as_json(self.cost) | data | place
+        budget = cost_as_json(self.cost) | {"times_tested_elsewhere": self.tests_elsewhere}
+        if self.is_imported:  # What another tool spent is not known.
+            budget |= dict.fromkeys(["trials", "epochs", "device_seconds", "failed"])
+        return super().as_json() | own | budget | data | place | {"imported": self.is_imported}
 
 
 def cost_as_json(cost: Cost) -> Json:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..records.results import Result
-from ..records.rows import Row, RowRole
+from ..records.rows import Figure, Row, RowRole
 from ..records.scores import Scoring
 from ..records.sweep import Kind
 from ..settings import plain, short_settings
@@ -37,7 +37,11 @@ def verdict(row: Row, split: str, metric: str) -> str:
     difference = row.difference.get(split, {}).get(metric)
     if difference is None:
         return MISSING
-    if (row.paired_seeds or 0) < FEWEST_SEEDS or difference.low is None or difference.high is None:
+    return verdict_on(difference, row.paired_seeds or 0)
+
+
+def verdict_on(difference: Figure, seeds: int) -> str:
+    if seeds < FEWEST_SEEDS or difference.low is None or difference.high is None:
         return "too few seeds to tell"
     if difference.low > 0:
         return "better"

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +23,7 @@ class Table:
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
     text_columns: int = 1  # The first few are aligned left, the figures right.
+    bold: frozenset[tuple[int, int]] = frozenset()  # Cells, by row and column.
 
 
 def figure(value: Figure | None, signed: bool = False) -> str:
@@ -36,7 +36,7 @@ def figure(value: Figure | None, signed: bool = False) -> str:
     return f"{value.mean:{sign}.1f} [{value.low:{sign}.1f}, {value.high:{sign}.1f}]"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
@@ -44,17 +44,19 @@ def print_table(table: Table) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 1000
-    console.print(Text(_one_line(table.title), style="bold"))
+    console.print(Text(one_line(table.title), style="bold"))
     for part, columns in enumerate(column_groups(table, console.width)):
         grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for index in columns:
             side: JustifyMethod = "left" if index < table.text_columns else "right"
-            grid.add_column(Text(_one_line(table.header[index])), justify=side, overflow="fold")
-        for row in table.rows:
-            grid.add_row(*(Text(_one_line(row[index])) for index in columns))
-        console.line(1 if part else 0)
+            grid.add_column(Text(one_line(table.header[index])), justify=side, overflow="fold")
+        for number, row in enumerate(table.rows):
+            styles = {index: "bold" if (number, index) in table.bold else "" for index in columns}
+            grid.add_row(*(Text(one_line(row[index]), style) for index, style in styles.items()))
+        if part:
+            console.line()
         console.print(grid)
-    console.print(Text("".join(f"{_one_line(note)}\n" for note in table.notes), style="dim"))
+    console.print(Text("".join(f"{one_line(note)}\n" for note in table.notes), style="dim"))
 
 
 def column_groups(table: Table, width: int) -> list[list[int]]:
@@ -68,64 +70,37 @@ def column_groups(table: Table, width: int) -> list[list[int]]:
     return groups
 
 
+_MARKDOWN_MARKS = re.compile(
+    r"""
+    [\\`*<>|&~\#$!]
+    | (?<![^\W_])_ | _(?![^\W_])  # An underscore, except inside a word.
+    | \](?=\s*[(\[:])             # A bracket that would end a link's text. MLflow allows a space after it.
+    """,
+    re.VERBOSE,
+)
+
+
 def markdown_text(text: str) -> str:
-    # An underscore inside a word, and brackets that no ( or [ follows, mean nothing in Markdown.
-    return re.sub(r"[\\`*<>|&~#$!]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])", r"\\\g<0>", _one_line(text))
+    return _MARKDOWN_MARKS.sub(r"\\\g<0>", one_line(text))
 
 
 def markdown(table: Table) -> str:
-    def line(cells: list[str]) -> str:
-        return f"| {' | '.join(cells)} |"
-
     rule = ["---" if index < table.text_columns else "---:" for index in range(len(table.header))]
-    lines = [line([markdown_text(cell) for cell in row]) for row in (table.header, *table.rows)]
+    rows = [[markdown_text(cell) for cell in row] for row in table.rows]
+    for row, column in table.bold:
+        rows[row][column] = f"**{rows[row][column]}**"
+    header = [markdown_text(name) for name in table.header]
+    lines = "".join(f"| {' | '.join(cells)} |\n" for cells in (header, rule, *rows))
     notes = "".join(f"\n- {markdown_text(note)}" for note in table.notes)
-    return f"**{markdown_text(table.title)}**\n\n" + "\n".join([lines[0], line(rule), *lines[1:]]) + f"\n{notes}\n"
+    return f"**{markdown_text(table.title)}**\n\n{lines}{notes}\n"
 
 
 def preformatted(table: Table) -> str:
     """Markdown for MLflow, which sets real tables with no space between their columns."""
-    rows = [[_one_line(cell) for cell in row] for row in (table.header, *table.rows)]
+    rows = [[one_line(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = ["    " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
     return "\n\n".join([markdown_text(table.title), "\n".join(lines), *map(markdown_text, table.notes)])
-
-
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
-    ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": "{`}", "-": "{-}",
-    "–": "--", "Δ": r"$\Delta$", "σ": r"$\sigma$", "θ": r"$\theta$", "×": r"$\times$", "ß": r"\ss{}",
-    "\u0300": "\\`", "\u0301": "\\'", "\u0302": "\\^", "\u0303": "\\~", "\u0308": '\\"', "\u0327": "\\c",
-}  # fmt: skip
-
-
-def latex_text(text: str) -> str:
-    """ASCII that pdfLaTeX sets with no package. A character that it has no glyph for shows as its code."""
-    pieces: list[str] = []
-    for character in unicodedata.normalize("NFD", _one_line(text)):
-        if unicodedata.combining(character) and character in _LATEX and pieces and pieces[-1].isalpha():
-            pieces[-1] = f"{_LATEX[character]}{{{pieces[-1]}}}"
-        else:
-            pieces.append(_LATEX.get(character, character if character.isascii() else f"(U+{ord(character):04X})"))
-    return re.sub(r"(?<!\{-\})\{-\}(?!\{-\})", "-", "".join(pieces))  # Only a run of hyphens makes a dash.
-
-
-def latex(table: Table) -> str:
-    """Needs only booktabs."""
-    header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in (table.header, *table.rows))
-    columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    caption = " ".join(map(latex_text, [f"{table.title}.", *table.notes]))
-    return "\n".join(
-        [
-            r"\begin{table*}",
-            r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
-            "\\end{table*}\n",
-        ]
-    )
 
 
 def csv_text(records: list[dict[str, Any]]) -> str:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import optuna
 
 
-def _varied(folder: SweepFolder, trials: list[Trial]) -> list[Settings]:
+def trial_values(folder: SweepFolder, trials: list[Trial]) -> list[Settings]:
     """Each trial's values. One that ran before a key was searched had the recipe's."""
     launch, found = folder.last_launch(), []
     keys = dict.fromkeys([*launch.space, *(key for trial in trials for key in trial.params)])
@@ -47,7 +47,7 @@ def trial_records(folder: SweepFolder) -> list[Json]:
             "objective": None,
             **trial.measures,
         }
-        for trial, values in zip(trials, _varied(folder, trials))
+        for trial, values in zip(trials, trial_values(folder, trials))
     ]
 
 
@@ -59,7 +59,7 @@ def optuna_study(folder: SweepFolder, pruned_as_complete: bool = False) -> "optu
     states = {State.COMPLETE: TrialState.COMPLETE, State.FAILED: TrialState.FAIL}
     states[State.PRUNED] = TrialState.COMPLETE if pruned_as_complete else TrialState.PRUNED
     trials, space = folder.trials(), folder.last_launch().space
-    params = _varied(folder, trials)
+    params = trial_values(folder, trials)
     keys = dict.fromkeys(key for values in params for key in values)
     shapes = {key: _distribution(space.get(key, {}), [each[key] for each in params if key in each]) for key in keys}
     optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -145,10 +145,8 @@ class Plan:
         if not self._outdated:
             return None
         model, trial = self.spec.model_of(entry.settings), entry.trials[0]
-        first = next(launch.code[model] for launch in self.folder.launches() if model in launch.code)
         code = self.folder.code_of(trial) if trial.outcome else None
-        code = code or self.folder.launch(self.launch).code[model]
-        return None if code.built_in or code.fingerprint == first.fingerprint else code.fingerprint
+        return self.folder.changed_code(model, code or self.folder.launch(self.launch).code[model])
 
 
 class GridPlan(Plan):

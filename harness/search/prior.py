@@ -8,17 +8,18 @@ from momentbench.models.prior import Prior, PriorConfig
 from ..data.batches import SplitData
 from ..data.prepared import Preparer
 from ..records.cost import Cost
-from ..records.figures import figures
+from ..records.folder import SweepFolder
 from ..records.rows import Row, RowRole
 from ..specs.spec import Spec
 from ..splits import TRAIN, Role
 from ..training.config import TrainConfig
 from ..training.evaluate import evaluate
 from ..training.sampling import cut
-from ..training.scoring import summed
+from ..training.scoring import judged_score
+from .rules import keep_scores
 
 
-def prior_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
+def prior_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -> Row | None:
     """None if the training set has only glances."""
     if not all(query.windows for query in preparer.dataset.splits[TRAIN]):
         return None
@@ -30,7 +31,7 @@ def prior_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
     for split, role in prepared.roles.items():
         if role is not Role.TRAIN and not preparer.dataset.is_withheld(split):
             queries = SplitData(prepared, split, cpu)
-            scores[split] = summed(evaluate(prior, queries, TrainConfig(), by_fold), queries)
+            scores[split] = judged_score(evaluate(prior, queries, TrainConfig(), by_fold), queries)
     return Row(
         role=RowRole.PRIOR,
         model="prior",
@@ -39,9 +40,9 @@ def prior_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
         seeds=1,
         cost=Cost(trials=1, epochs=1, tests=int(test)),
         parameters=0,
-        figures={split: figures([score]) for split, score in scores.items()},
         training_labels=prepared.fingerprints[f"{TRAIN} annotations"],
         training_labels_format_1=prepared.format_1_fingerprints[f"{TRAIN} annotations"],
+        **keep_scores(folder, "prior", scores),
     )
 
 

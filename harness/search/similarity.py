@@ -10,16 +10,17 @@ from ..data.batches import SplitData
 from ..data.prepared import Prepared, Preparer
 from ..data.streams import reading_videos
 from ..records.cost import Cost
-from ..records.figures import figures
+from ..records.folder import SweepFolder
 from ..records.making import words_source
 from ..records.rows import Row, RowRole
-from ..records.scores import Score
+from ..records.scores import Prediction, Score
 from ..specs.spec import Spec
 from ..splits import Role
 from ..training.answers import Answers
 from ..training.evaluate import judged
 from ..training.sampling import by_video
-from ..training.scoring import summed
+from ..training.scoring import judged_score
+from .rules import keep_scores
 
 
 class _SentencesOnly(ModelConfig):
@@ -29,7 +30,7 @@ class _SentencesOnly(ModelConfig):
         return None
 
 
-def similarity_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
+def similarity_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -> Row | None:
     data = spec.run_config().data
     if data.text_encoder is None:
         return None
@@ -45,12 +46,12 @@ def similarity_row(spec: Spec, preparer: Preparer, test: bool) -> Row | None:
         seeds=1,
         cost=Cost(tests=int(test)),
         parameters=0,
-        figures={split: figures([_score(preparer, prepared, split)]) for split in labelled},
         words=words_source(spec.recipe()),
+        **keep_scores(folder, "similarity", {split: _score(preparer, prepared, split) for split in labelled}),
     )
 
 
-def _score(preparer: Preparer, prepared: Prepared, split: str) -> Score:
+def _score(preparer: Preparer, prepared: Prepared, split: str) -> tuple[Score, list[Prediction]]:
     dataset, data, first = preparer.dataset, SplitData(prepared, split, torch.device("cpu")), prepared.shape.shared_from
     assert data.whole_sentences is not None and first is not None
     sentences, depth = np.asarray(data.whole_sentences.rows()), dataset.protocol.depth
@@ -64,4 +65,4 @@ def _score(preparer: Preparer, prepared: Prepared, split: str) -> Score:
                 curves[query] = cosines(frames, sentences[data.text_rows[query]])
                 spans, scores[query] = likeliest_spans(curves[query], depth)
                 moments[query] = (spans / dataset.stretch[video]).clip(0, 1) * data.durations[query]
-    return summed(judged(Answers(moments, scores, curves), data), data)
+    return judged_score(judged(Answers(moments, scores, curves), data), data)

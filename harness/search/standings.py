@@ -22,11 +22,13 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
     """Differences are from a grid's baseline, or from a search's recipe."""
     entries, whole = plan.entries(), plan.folder.cost()
     baseline = next((entry for entry in entries if entry.suffix == f":{plan.spec.baseline or 'recipe'}"), None)
-    rows = [_row(plan, preparer, entry, baseline, whole) for entry in entries]
+    tests = plan.folder.tests()
+    costs = [_cost(plan, entry, whole, tests.count(entry.suffix)) for entry in entries]
+    rows = [_row(plan, preparer, entry, baseline, cost) for entry, cost in zip(entries, costs)]
     tested = any(split in row.figures for row in rows for split in plan.dataset.report_splits)
-    if prior := prior_row(plan.spec, preparer, tested):
+    if prior := prior_row(plan.folder, plan.spec, preparer, tested):
         rows.append(prior)
-    if similarity := similarity_row(plan.spec, preparer, tested):
+    if similarity := similarity_row(plan.folder, plan.spec, preparer, tested):
         rows.append(similarity)
     front, on_edges = [], []
     if isinstance(plan, SearchPlan) and (winner := plan.winner()):
@@ -45,9 +47,8 @@ def _scores(plan: Plan, entry: Entry) -> dict[str, dict[int, Score]]:
     }
 
 
-def _cost(plan: Plan, entry: Entry, whole: Cost) -> Cost:
+def _cost(plan: Plan, entry: Entry, whole: Cost, tests: int) -> Cost:
     """A winner cost all that its search trained, since without the search there would be no such row."""
-    tests = plan.folder.times_tested(entry.suffix)
     if entry.role is RowRole.WINNER:
         return whole.model_copy(update={"tests": tests})
     group = RETRAINS if entry.chosen else SEARCH
@@ -55,7 +56,7 @@ def _cost(plan: Plan, entry: Entry, whole: Cost) -> Cost:
     return cost_of([*seeds, entry.chosen] if entry.chosen else seeds, 1, tests)
 
 
-def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, whole: Cost) -> Row:
+def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, cost: Cost) -> Row:
     runs = sorted((trial for trial in entry.trials if trial.complete), key=lambda trial: -trial.value)
     facts = runs[0].facts if runs else None
     config, model = plan.spec.run_config(entry.settings), plan.spec.model_of(entry.settings)
@@ -70,7 +71,7 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, w
         supervision=config.data.supervision,
         blind=config.data.blind,
         seeds=len(runs),
-        cost=_cost(plan, entry, whole),
+        cost=cost,
         device=facts.device if facts else None,
         parameters=facts.parameters if facts else None,
         settings=entry.settings,

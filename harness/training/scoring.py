@@ -10,8 +10,8 @@ import torch
 from momentbench.models.base import Model
 
 from ..data.batches import SplitData
-from ..evaluation.metrics import means, sums_by_video
-from ..records.scores import Explanation, Prediction, Sample, Score
+from ..records.figures import score_of
+from ..records.scores import Explanation, Prediction, Sample, Score, as_lines
 from .config import TrainConfig
 from .evaluate import Evaluation, answered, evaluate
 from .folds import judges
@@ -20,29 +20,21 @@ from .learner import rank
 SAMPLES = 3  # Of the best queries and of the worst, for the report's timelines.
 
 
-def summed(evaluation: Evaluation, data: SplitData) -> Score:
-    _, video = np.unique(data.video_rows, return_inverse=True)
-    queries = np.bincount(video).tolist()
-    by_metric = {name: sums_by_video(values, video) for name, values in evaluation.values.items()}
-    return Score(
-        metrics=means(evaluation.values),
-        queries=queries,
-        sums={name: sums.tolist() for name, (sums, _) in by_metric.items()},
-        subsets={name: counts.tolist() for name, (_, counts) in by_metric.items() if counts.tolist() != queries},
-    )
+def judged_score(evaluation: Evaluation, data: SplitData) -> tuple[Score, list[Prediction]]:
+    lines = [_prediction(evaluation, data, query) for query in range(len(data))]
+    return score_of(evaluation.values, data.video_rows), lines
 
 
 def score(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> tuple[Score, str]:
     """The score, and the predictions as JSON Lines."""
     evaluation = evaluate(model, data, config, fold_models)
-    lines = [_prediction(evaluation, data, query) for query in range(len(data))]
+    summed, lines = judged_score(evaluation, data)
     order = np.argsort(-evaluation.values["mIoU"], kind="stable").tolist() if evaluation.values else []
     samples = []
     for query in dict.fromkeys(_varied(order, data) + _varied(order[::-1], data)):
         judge = next(judge for judge, own in judges(model, fold_models, data) if query in own)
         samples.append(Sample(**dict(lines[query]), explanation=_explanation(judge, data, query)))
-    text = "".join(f"{line.model_dump_json()}\n" for line in lines)
-    return summed(evaluation, data).model_copy(update={"samples": samples}), text
+    return summed.model_copy(update={"samples": samples}), as_lines(lines)
 
 
 def latency(model: Model, data: SplitData) -> float:

@@ -1,57 +1,105 @@
-"""Charts of the rows: differences, recall against IoU, and accuracy by moment length."""
+"""Charts of the rows on one split: differences, recall against IoU, and accuracy by moment length."""
+
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
-import plotly.graph_objects as go
 
 from ...evaluation.metrics import TIE
 from ...records.rows import Row
 from ...records.scores import Prediction
-from .charts import BLUE, GREY, Section, label, styled
+from ..charts.model import Axis, Chart, Mark, Panel, Series
+from .section import Section
 
-Predictions = dict[str, list[Prediction]]  # By row: the lines of all its seeds.
+LENGTH_GROUPS = 5
 
 
-def differences(rows: list[Row], split: str, metrics: list[str], baseline: str) -> Section:
-    compared, figures = [row for row in rows if split in row.difference], []
-    for metric in (metric for metric in metrics if metric in compared[0].difference[split]):
-        values = [row.difference[split][metric] for row in compared]
-        above = [0 if value.high is None else value.high - value.mean for value in values]
-        below = [0 if value.low is None else value.mean - value.low for value in values]
-        figure = go.Figure(
-            go.Scatter(
-                x=[value.mean for value in values],
-                y=[label(row.cell or "winner") for row in compared],
-                error_x={"array": above, "arrayminus": below},
-                mode="markers",
-                marker={"color": BLUE, "size": 10},
-            )
+@dataclass(frozen=True)
+class OnSplit:
+    """What the charts of one split share."""
+
+    split: str
+    described: str  # Such as "test split".
+    colours: dict[str, str]  # By each row's name.
+
+
+def row_name(row: Row) -> str:
+    return row.cell or row.role.value
+
+
+def differences(rows: list[Row], on: OnSplit, metrics: list[str], baseline: str) -> Section:
+    compared = [row for row in rows if on.split in row.difference]
+    panels = []
+    for metric in metrics:
+        values = {row_name(row): row.difference[on.split].get(metric) for row in compared}
+        series = [
+            Series(name, Mark.POINTS, [value.mean], [name], on.colours[name], [(value.low, value.high)])
+            for name, value in values.items()
+            if value
+        ]
+        if series:
+            across = Axis(f"Δ {metric}\n{on.described}", marks_zero=True)
+            panels.append(Panel(across, Axis(categories=list(values)), series, height=40 + 32 * len(values)))
+    ends = [end for panel in panels for series in panel.series for end in (series.ends or [])[0]]
+    if all(end == 0 for end in ends):
+        names = ", ".join(map(row_name, compared))
+        return Section(
+            "Differences", f"There are none on the {on.described}: {names} predicts just what {baseline} does."
         )
-        figure.add_vline(0, line={"color": GREY}).update_yaxes(type="category", autorange="reversed", automargin=True)
-        figures.append(styled(figure.update_xaxes(rangemode="tozero"), f"Δ {metric}", height=120 + 32 * len(compared)))
-    caption = f"Paired differences from {baseline}, with 95% intervals. One that crosses zero shows no difference."
-    return Section("Differences", caption, figures)
+    caption = (
+        f"Paired differences from {baseline} on the {on.described}, with 95% intervals. "
+        "One that crosses zero shows no difference."
+    )
+    chart = Chart(f"differences-{on.split}", panels, min(len(panels), 3), legend=False, shares_y=True)
+    return Section("Differences", caption, [chart])
 
 
-def recall_curve(predictions: Predictions) -> Section:
-    thresholds, figure = np.linspace(0.05, 0.95, 19).round(2), go.Figure()
+def recall_curve(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) -> Section:
+    """`predictions` has the lines of all of each row's seeds."""
+    thresholds = np.linspace(0.05, 0.95, 19).round(2)
+    curves = {}
     for name, lines in predictions.items():
-        overlap = np.array([line.iou for line in lines], float)
-        figure.add_scatter(x=thresholds, y=100 * (overlap[:, None] >= thresholds - TIE).mean(0), name=label(name))
-    caption = "The share of queries whose top moment reaches each IoU, over all seeds."
-    return Section("Recall against IoU threshold", caption, [styled(figure, "IoU threshold", "R1 (%)")])
+        curves[name] = (100 * (_overlaps(lines)[:, None] >= thresholds - TIE).mean(0)).tolist()
+    series = _each_once(curves, Mark.LINE, thresholds.tolist(), on)
+    panel = Panel(Axis("IoU threshold"), Axis(f"R1 (%), {on.described}"), series)
+    caption = f"The share of queries whose top moment reaches each IoU, on the {on.described}, over all seeds. {note}"
+    return Section("Recall against IoU threshold", caption, [Chart(f"recall-{on.split}", [panel])])
 
 
-def by_length(predictions: Predictions) -> Section:
-    def lengths(lines: list[Prediction]) -> np.ndarray:
-        return np.array([line.relevant_windows[0][1] - line.relevant_windows[0][0] for line in lines])
-
-    edges = np.unique(np.quantile(lengths(next(iter(predictions.values()))), np.linspace(0, 1, 6), method="nearest"))
-    edges = edges if len(edges) > 1 else np.repeat(edges, 2)
-    figure = go.Figure()
+def by_length(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) -> Section:
+    lengths = _lengths(next(iter(predictions.values())))
+    edges = np.unique(np.quantile(lengths, np.linspace(0, 1, LENGTH_GROUPS + 1)[1:-1], method="nearest"))
+    groups = np.digitize(lengths, edges)
+    filled = np.unique(groups)
+    names = [_range_name(lengths[groups == group]) for group in filled]
+    heights = {}
     for name, lines in predictions.items():
-        group, overlap = np.digitize(lengths(lines), edges[1:-1]), np.array([line.iou for line in lines], float)
-        filled = np.unique(group)
-        names = [f"{edges[n]:.3g} to {edges[n + 1]:.3g} s" for n in filled]
-        figure.add_bar(x=names, y=[100 * overlap[group == n].mean() for n in filled], name=label(name))
-    caption = "Mean IoU of the top moment, in groups of about equally many queries."
-    return Section("Accuracy by moment length", caption, [styled(figure, "length of the true moment", "mIoU")])
+        own, overlaps = np.digitize(_lengths(lines), edges), _overlaps(lines)
+        heights[name] = [100 * float(overlaps[own == group].mean()) for group in filled]
+    across = Axis("length of the true moment (s)", categories=names)
+    panel = Panel(across, Axis(f"mIoU, {on.described}"), _each_once(heights, Mark.BARS, names, on))
+    caption = f"Mean IoU of the top moment on the {on.described}, in groups of about equally many queries. {note}"
+    return Section("Accuracy by moment length", caption, [Chart(f"lengths-{on.split}", [panel])])
+
+
+def _overlaps(lines: list[Prediction]) -> np.ndarray:
+    return np.array([line.iou for line in lines], float)
+
+
+def _lengths(lines: list[Prediction]) -> np.ndarray:
+    """Of each query's middle window, rounded as they are shown, so that noise in the last digits parts no group."""
+    lengths = [max(np.median([end - start for start, end in line.relevant_windows]), 0) for line in lines]
+    return np.array([round(length, 1 if length < 10 else 0) for length in lengths])
+
+
+def _range_name(lengths: np.ndarray) -> str:
+    shortest, longest = f"{lengths.min():g}", f"{lengths.max():g}"
+    return shortest if shortest == longest else f"{shortest}–{longest}"
+
+
+def _each_once(values: dict[str, list[float]], mark: Mark, x: list, on: OnSplit) -> list[Series]:
+    """Rows with the same values would hide one another, so they are one series under all their names."""
+    names: dict[tuple[float, ...], list[str]] = defaultdict(list)
+    for name, own in values.items():
+        names[tuple(round(value, 9) for value in own)].append(name)
+    return [Series(" = ".join(same), mark, x, values[same[0]], on.colours[same[0]]) for same in names.values()]

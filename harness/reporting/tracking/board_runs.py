@@ -1,100 +1,162 @@
 """The leaderboard in MLflow: an experiment for each board, with a run for each row."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
-from mlflow.entities import Run
+from mlflow.entities import Dataset, DatasetInput, Run
 
 from ...files import digest
-from ...records.folder import SweepFolder
-from ..boards import Board, boards
+from ...records.rows import RowRole
+from ..boards import DECIMALS, Board, boards
 from ..leaderboard import board_table, varying_columns
 from ..rows import Listed, Ours, Published
-from ..tables import markdown_text
-from .store import NOTE, Store, run_link
-from .sweep_runs import SYNCED, sweep_experiment
+from ..tables import figure, markdown_text, preformatted
+from .store import NOTE, Store, is_active, run_link
+from .sweep_run import SYNCED, SweepRun
 
 PARAMS = (
     *("model", "supervision", "blind", "features", "trials", "seeds", "epochs", "failed", "times_tested"),
     *("parameters", "code", "mixed_code", "training_labels", "words", "lineage"),
 )
+ROWS = "row/"  # A row's key is row/OWNER/CONTENT.
 SHARED = "shared"  # Owns the rows that belong to no sweep: the rules and the published ones.
+DATA = "data.fingerprint"
+KEEPING = "To keep its columns after a reload, press *Override saved view* there."
+
+
+def row_owner(key: str) -> str:
+    return key.split("/")[1]
 
 
 def sync_boards(store: Store, results: Path) -> None:
     ours = [board for board in boards(results) if board.ours]
+    owners = {listed.result.manifest.id for board in ours for listed in board.ours}
     names = Counter(_name(board) for board in ours)
+    folders = {listed.result.name: listed.result.folder for board in ours for listed in board.ours}
+    sweeps = {name: SweepRun(store, folder) for name, folder in folders.items()}
     current = set()
     for board in ours:
-        name = _name(board) + (f" ({board.protocol}, {board.setting})" if names[_name(board)] > 1 else "")
-        columns = [f"metrics.{split}/{metric}" for split in board.splits for metric in board.metrics]
-        columns += [f"params.{key}" for key in ("model", "supervision", "trials", "seeds")] + ["tags.published"]
-        table = board_table(board)
-        columns += [f"params.{header.replace(' ', '_')}" for header in varying_columns(board.ours) if header != "data"]
-        notes = [f"{table.title}.", "The 95% intervals' ends are the metrics under _low and _high.", *table.notes[1:]]
-        note = " ".join(notes)
-        experiment = store.experiment(name, markdown_text(note)[:4000], columns, ranked=True)
-        known = store.runs(experiment, "row/")
-        for listed in board.rows:
-            key = _key(board, listed)
-            current.add((experiment, key))
-            if key not in known or known[key].info.lifecycle_stage != "active" or SYNCED not in known[key].data.tags:
-                _log_row(store, known, experiment, key, board, listed)
-    _delete_replaced(store, ours, current)
+        name = _name(board)
+        if names[name] > 1 or _is_taken(store, name, board, owners):
+            name += f" ({board.protocol}, {board.setting})"
+        note = f"{KEEPING}\n\n{preformatted(board_table(board))}"
+        order = f"metrics.{board.split}/{board.metrics[0]}"
+        experiment = store.experiment(name, note, _columns(board), order)
+        current |= {(experiment, key) for key in _sync_rows(store, experiment, board, sweeps)}
+    _delete_replaced(store, owners, current)
 
 
 def _name(board: Board) -> str:
-    return f"{board.dataset}: leaderboard" + (
-        "" if board.tested else f", {board.described.removesuffix(' split')} only"
+    if board.tested:
+        return f"{board.dataset}: leaderboard"
+    return f"{board.dataset}: leaderboard, {board.described.removesuffix(' split')} only"
+
+
+def _is_taken(store: Store, name: str, board: Board, owners: set[str]) -> bool:
+    """Whether another results folder ranks other data under this name."""
+    if (experiment := store.client.get_experiment_by_name(name)) is None:
+        return False
+    benchmark = board.ours[0].data.benchmark
+    return any(
+        is_active(run) and row_owner(key) not in (*owners, SHARED) and run.data.tags.get(DATA, benchmark) != benchmark
+        for key, run in store.runs(experiment.experiment_id, ROWS).items()
     )
 
 
-def _key(board: Board, listed: Listed) -> str:
-    """A row is keyed by its content: parameters cannot change, so a changed row is a new run."""
-    content = {key: value for key, value in board.flat(listed).items() if not key.startswith("board_")}
+def _columns(board: Board) -> dict[str, int]:
+    """Figures are shown as text, since MLflow neither rounds a metric nor gives it an interval."""
+    columns = {"params.supervision": 105}
+    columns |= {f"params.{split} {metric}": 140 for split in board.splits for metric in board.metrics}
+    varying = [header.replace(" ", "_") for header in varying_columns(board.ours) if header != "data"]
+    return columns | {f"params.{key}": 100 for key in ("model", "trials", "seeds", *varying)}
+
+
+def _sync_rows(store: Store, experiment: str, board: Board, sweeps: dict[str, SweepRun]) -> list[str]:
+    """Returns the rows' keys. A row is keyed by its content: parameters cannot change, so a changed row is a new run.
+
+    MLflow puts the newer of two tied runs first. So tied rows are logged anew together, with start times in their order.
+    """
+    known, keys, now = store.runs(experiment, ROWS), [], time.time()
+    ties: dict[float | None, list[str]] = defaultdict(list)
+    for listed in board.rows:
+        ties[_ranked_by(board, listed)].append(listed.name)
+    for place, listed in enumerate(board.rows):
+        params, tags = _params(board, listed), _tags(board, listed, sweeps)
+        flat = {key: value for key, value in board.flat(listed).items() if not key.startswith("board_")}
+        owner = listed.result.manifest.id if isinstance(listed, Ours) and not listed.is_rule else SHARED
+        keys.append(key := f"{ROWS}{owner}/{digest(flat, params, tags, ties[_ranked_by(board, listed)])}")
+        if key not in known or not is_active(known[key]) or SYNCED not in known[key].data.tags:
+            run = store.run(known, experiment, key, _run_name(listed), now - place / 100, {})
+            _log_row(store, run, board, listed, params, tags)
+    return keys
+
+
+def _ranked_by(board: Board, listed: Listed) -> float | None:
+    value = listed.row.figures[board.split].get(board.metrics[0])
+    return value and round(value.mean, DECIMALS)
+
+
+def _run_name(listed: Listed) -> str:
+    if listed.row.role in (RowRole.PUBLISHED, RowRole.IMPORTED):
+        return f"{listed.name} ({listed.row.role})"
+    return listed.name
+
+
+def _params(board: Board, listed: Listed) -> dict[str, Any]:
+    flat, row = board.flat(listed), listed.row
+    params = {name: flat[name] for name in PARAMS if flat.get(name) not in (None, "")}
+    for split in board.splits:
+        params |= {f"{split} {metric}": figure(row.figures[split].get(metric)) for metric in board.metrics}
+    if isinstance(listed, Ours) and row.runs:
+        params |= listed.result.launch.settings_of(row.settings)
+    if row.trial is not None:
+        params["trial"] = row.trial
+    return params
+
+
+def _tags(board: Board, listed: Listed, sweeps: dict[str, SweepRun]) -> dict[str, str]:
+    tags = {"published": str(isinstance(listed, Published)).lower(), DATA: board.ours[0].data.benchmark}
+    if isinstance(listed, Published):
+        note = markdown_text(f"Published, not run here. {listed.source}; {listed.differs}.")
+        return tags | {"source": listed.source, NOTE: note}
     if isinstance(listed, Ours) and not listed.is_rule:
-        return f"row/{listed.result.manifest.id}/{digest(content)}"
-    return f"row/{SHARED}/{digest(content)}"
+        sweep = sweeps[listed.result.name]
+        link = f"[Open its sweep, with the trials and the report]({run_link(sweep.experiment, sweep.run_id)})"
+        tags |= {"sweep": listed.result.name, "sweep_run_id": sweep.run_id, NOTE: link}
+    return tags
 
 
-def _delete_replaced(store: Store, ours: list[Board], current: set[tuple[str, str]]) -> None:
-    """Earlier states of our sweeps' rows, on whichever board they stood. Other results folders' rows stay."""
-    owners = {listed.result.manifest.id for board in ours for listed in board.ours}
-    for experiment in store.our_experiments():
-        runs = store.runs(experiment.experiment_id, "row/")
-        active = {key: run for key, run in runs.items() if run.info.lifecycle_stage == "active"}
-        removable = owners | {SHARED} if all(key.split("/")[1] in (*owners, SHARED) for key in active) else owners
-        if any(key.split("/")[1] in owners for key in active):
-            for key, run in active.items():
-                if key.split("/")[1] in removable and (experiment.experiment_id, key) not in current:
-                    store.client.delete_run(run.info.run_id)
-
-
-def _link(store: Store, folder: SweepFolder) -> dict[str, str]:
-    experiment, key = sweep_experiment(store, folder), folder.manifest.id
-    run = store.run(store.runs(experiment, key, exact=True), experiment, key, folder.name, folder.manifest.time, {})
-    if run.info.run_name != folder.name:  # As when `train` has set it aside.
-        store.client.update_run(run.info.run_id, name=folder.name)
-    link = f"[Open its sweep, with the trials and the report]({run_link(experiment, run.info.run_id)})"
-    return {"sweep": folder.name, "sweep_run_id": run.info.run_id, NOTE: link}
-
-
-def _log_row(store: Store, known: dict[str, Run], experiment: str, key: str, board: Board, listed: Listed) -> None:
-    published = isinstance(listed, Published)
-    run = store.run(known, experiment, key, f"{listed.name} (published)" if published else listed.name, time.time(), {})
-    flat = board.flat(listed)
-    store.log_params(run, {name: flat[name] for name in PARAMS if flat.get(name) not in (None, "")})
+def _log_row(
+    store: Store, run: Run, board: Board, listed: Listed, params: dict[str, Any], tags: dict[str, str]
+) -> None:
+    store.log_params(run, params)
     metrics: dict[str, float] = {}
     for split in board.splits:
         for metric, value in listed.row.figures[split].items():
             ends = {"": value.mean, "_low": value.low, "_high": value.high}
-            metrics |= {f"{split}{suffix}/{metric}": end for suffix, end in ends.items() if end is not None}
-    tags = {"published": str(published).lower(), SYNCED: "yes"}
-    if isinstance(listed, Published):
-        tags |= {"source": listed.source, NOTE: f"Published, not run here. {listed.source}; {listed.differs}."}
-    elif isinstance(listed, Ours):
+            metrics |= {
+                f"{split}{suffix}/{metric}": round(end, DECIMALS) for suffix, end in ends.items() if end is not None
+            }
+    if isinstance(listed, Ours) and not listed.is_imported:
         metrics["device_hours"] = listed.cost.device_seconds / 3600
-        tags |= {} if listed.is_rule else _link(store, listed.result.folder)
+    # After Back or a reload, MLflow shows its default columns. Of those, "Dataset" can hold the figure that ranks.
+    headline = f"{board.metrics[0]} {params[f'{board.split} {board.metrics[0]}']}"
+    shown = Dataset(headline, listed.row.supervision, "momentbench", "{}")
+    store.client.log_inputs(run.info.run_id, [DatasetInput(shown, [])])
     store.client.set_terminated(run.info.run_id)
-    store.log(run.info.run_id, [(0, run.info.start_time / 1000, metrics)], tags)
+    store.log(run.info.run_id, [(0, run.info.start_time / 1000, metrics)], tags | {SYNCED: "yes"})
+
+
+def _delete_replaced(store: Store, owners: set[str], current: set[tuple[str, str]]) -> None:
+    """Earlier states of our sweeps' rows, on whichever board they stood. Other results folders' rows stay."""
+    for experiment in store.our_experiments():
+        rows = {key: run for key, run in store.runs(experiment.experiment_id, ROWS).items() if is_active(run)}
+        present = {row_owner(key) for key in rows}
+        if present.isdisjoint(owners):
+            continue
+        removable = owners | {SHARED} if present <= {*owners, SHARED} else owners
+        for key, run in rows.items():
+            if row_owner(key) in removable and (experiment.experiment_id, key) not in current:
+                store.client.delete_run(run.info.run_id)

@@ -1,4 +1,4 @@
-"""The process that follows a running sweep's folder: `follower RESULTS NAME`."""
+"""The process that follows running sweeps' folders: `follower RESULTS NAME...`."""
 
 import os
 import sys
@@ -11,4 +11,4 @@ if __name__ == "__main__":
     from ...records.folder import SweepFolder
     from .writer import follow
 
-    follow(SweepFolder(Path(sys.argv[1]), sys.argv[2]), os.environ["MLFLOW_TRACKING_URI"])
+    follow([SweepFolder(Path(sys.argv[1]), name) for name in sys.argv[2:]], os.environ["MLFLOW_TRACKING_URI"])

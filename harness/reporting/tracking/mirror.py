@@ -14,10 +14,11 @@ FINISH_SECONDS, ABORT_SECONDS = 900, 4
 
 
 @contextmanager
-def mirrored(folder: SweepFolder, uri: str) -> Iterator[None]:
-    """The writer follows the folder until its input closes, which it also does if this process is killed."""
+def mirrored(*folders: SweepFolder, uri: str) -> Iterator[None]:
+    """The writer follows the folders until its input closes, which it also does if this process is killed."""
+    results, names = folders[0].path.parent, [folder.name for folder in folders]
     writer = subprocess.Popen(
-        [sys.executable, "-P", "-m", f"{__package__}.follower", str(folder.path.parent), folder.name],
+        [sys.executable, "-P", "-m", f"{__package__}.follower", str(results), *names],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         # The address may hold a password, which a command line would show to every user.

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import uuid
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -11,13 +12,21 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 
-from ...files import digest
+from ...files import digest, write_text
 from ...settings import plain
 from .address import database_path, database_uri
 
 KEY = "momentbench.key"
+OWNER = "momentbench.results"  # On a sweep's run: the results folder that last wrote it.
+GENERATION = "momentbench.generation"  # Of runs under one key, the latest counts. The others are deleted.
+PARENT = "mlflow.parentRunId"
 NOTE = "mlflow.note.content"
 METRICS_PER_CALL, PARAMS_PER_CALL = 800, 100
+STATUS = {
+    "running": "RUNNING", "pending": "SCHEDULED", "complete": "FINISHED", "finished": "FINISHED",
+    "pruned": "KILLED", "interrupted": "KILLED", "failed": "FAILED",
+}  # fmt: skip
+LONGEST_PARAM, LONGEST_TAG = 6000, 5000
 VIEW, TRAINING_PAGES = "momentbench", "workflowType=machine_learning"
 
 
@@ -34,8 +43,27 @@ def turn(results: Path) -> FileLock:
     return FileLock(results / ".mlflow.lock")
 
 
+def is_active(run: Run) -> bool:
+    return run.info.lifecycle_stage == "active"
+
+
+def generation(run: Run) -> int:
+    return int(run.data.tags.get(GENERATION, 0))
+
+
+def _results_id(results: Path) -> str:
+    path = results / ".mlflow.id"
+    if not path.exists():
+        write_text(path, uuid.uuid4().hex)
+    return path.read_text().strip()
+
+
 class Store:
     def __init__(self, uri: str, results: Path) -> None:
+        # The id tells apart folders at one path on two machines, and the path tells a folder from its copy.
+        self.results_id = _results_id(results)
+        self.owner = f"{self.results_id}/{digest(results.resolve())}"
+        self._is_private = database_path(uri) == results.resolve() / "mlflow.db"
         self.database = database_path(uri)
         self.artifacts = results.resolve() / "mlartifacts"
         if self.database:
@@ -43,6 +71,13 @@ class Store:
                 _create(self.database)
             self._follow_move()
         self.client = MlflowClient(uri)
+
+    def owns(self, sweep: Run) -> bool:
+        """The results folder's own database moves with it. It may also hold runs from before they named an owner."""
+        owner = sweep.data.tags.get(OWNER)
+        if self._is_private:
+            return owner is None or owner.startswith(self.results_id)
+        return owner == self.owner
 
     def _follow_move(self) -> None:
         """MLflow stores artifact paths whole and has no call to change them, so a moved folder needs SQL."""
@@ -60,18 +95,20 @@ class Store:
                         [now, len(before) + 1, experiment],
                     )
 
-    def experiment(self, name: str, note: str, columns: list[str], ranked: bool) -> str:
-        """With a saved view of its runs that shows these columns, sorted by the first if `ranked`."""
+    def experiment(self, name: str, note: str, columns: dict[str, int], order: str | None = None) -> str:
+        """With a saved view of its runs that shows these columns at these widths, highest first by `order`."""
         if (found := self.client.get_experiment_by_name(name)) is None:
             location = (self.artifacts / digest(name)).as_uri() if self.database else None
             tags = {KEY: name, "mlflow.experimentKind": "custom_model_development"}
             found = self.client.get_experiment(self.client.create_experiment(name, location, tags))
         if found.lifecycle_stage != "active":
             self.client.restore_experiment(found.experiment_id)
-        selected = ["{}.`{}`".format(*column.split(".", 1)) for column in columns]
-        view = {"selectedColumns": selected} | ({"orderByKey": selected[0], "orderByAsc": False} if ranked else {})
+        widths = {_column_id(column): width for column, width in columns.items()}
+        view: dict[str, Any] = {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
+        if order:
+            view |= {"orderByKey": _column_id(order), "orderByAsc": False}
         # MLflow opens every experiment on its pages for language models, where only the note shows.
-        note = f"[**Open the table.**]({table_link(found.experiment_id)}) {note}"
+        note = _cut_short(f"[**Open the table.**]({table_link(found.experiment_id)}) {note}")
         for key, value in {NOTE: note, f"mlflow.sharedViewState.{VIEW}": json.dumps(view)}.items():
             if found.tags.get(key) != value:
                 self.client.set_experiment_tag(found.experiment_id, key, value)
@@ -82,13 +119,20 @@ class Store:
         return sorted(found, key=lambda experiment: experiment.name)
 
     def tables(self) -> dict[str, str]:
-        """The link to each of our experiments' tables, by name."""
-        return {experiment.name: table_link(experiment.experiment_id) for experiment in self.our_experiments()}
+        """The link to each of our experiments' tables that is not empty, by name."""
+        filled = [
+            each for each in self.our_experiments() if self.client.search_runs([each.experiment_id], max_results=1)
+        ]
+        return {experiment.name: table_link(experiment.experiment_id) for experiment in filled}
 
     def runs(self, experiment: str, prefix: str, exact: bool = False) -> dict[str, Run]:
         """Our runs, deleted ones too, whose key has this prefix (of letters, digits and slashes)."""
-        condition = f"tags.`{KEY}` LIKE '{prefix}{'' if exact else '%'}'"
-        return {run.data.tags[KEY]: run for run in self._search(experiment, condition)}
+        pattern = prefix if exact else f"{prefix}%"
+        return self.runs_where(experiment, f"tags.`{KEY}` LIKE '{pattern}'")
+
+    def runs_where(self, experiment: str, condition: str) -> dict[str, Run]:
+        found = [run for run in self._search(experiment, condition) if KEY in run.data.tags]
+        return {run.data.tags[KEY]: run for run in sorted(found, key=generation)}
 
     def _search(self, experiment: str, condition: str) -> Iterator[Run]:
         token = None
@@ -104,13 +148,19 @@ class Store:
         """The run under this key: as known, restored if it was deleted, or new."""
         if (run := known.get(key)) is None:
             return self.client.create_run(experiment, int(time * 1000), {KEY: key, **tags}, name)
-        if run.info.lifecycle_stage != "active":
+        if not is_active(run):
             self.client.restore_run(run.info.run_id)
         return run
 
+    def set_status(self, run_id: str, state: str, name: str, time: float) -> None:
+        """`state` is a sweep's or a trial's."""
+        if state not in ("running", "pending"):
+            self.client.set_terminated(run_id, STATUS[state], int(time * 1000))
+        self.client.update_run(run_id, STATUS[state], name)
+
     def log_params(self, run: Run, values: dict[str, Any]) -> None:
         """Those that the run lacks, since a parameter cannot change."""
-        params = [Param(key, plain(value)[:6000]) for key, value in values.items() if key not in run.data.params]
+        params = [Param(key, param_text(value)) for key, value in values.items() if key not in run.data.params]
         for first in range(0, len(params), PARAMS_PER_CALL):
             self.client.log_batch(run.info.run_id, params=params[first : first + PARAMS_PER_CALL])
 
@@ -122,7 +172,25 @@ class Store:
                 self.client.log_batch(run_id, metrics)
                 metrics = []
             metrics += [Metric(key, value, int(time * 1000), step) for key, value in values.items()]
-        self.client.log_batch(run_id, metrics, tags=[RunTag(key, value[:5000]) for key, value in tags.items()])
+        self.client.log_batch(run_id, metrics, tags=[RunTag(key, _cut_short(value)) for key, value in tags.items()])
+
+
+def param_text(value: Any) -> str:
+    return plain(value)[:LONGEST_PARAM]
+
+
+def _cut_short(text: str) -> str:
+    """At the end of a line, so that no figure is cut in two."""
+    if len(text) <= LONGEST_TAG:
+        return text
+    start = text[: LONGEST_TAG - 10]
+    return (start.rpartition("\n")[0] or start) + "\n\n…"
+
+
+def _column_id(column: str) -> str:
+    """metrics.NAME as MLflow's pages write it."""
+    kind, _, name = column.partition(".")
+    return f"{kind}.`{name}`"
 
 
 def _create(database: Path) -> None:

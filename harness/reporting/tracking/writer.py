@@ -6,7 +6,7 @@ import sqlite3
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,6 +18,7 @@ from ...records.folder import LAUNCHES, SweepFolder
 from ...records.results import skipped_if_damaged
 from .address import database_path
 from .board_runs import sync_boards
+from .removal import remove_gone_sweeps
 from .store import Store, turn
 from .sweep_runs import SweepRuns
 
@@ -36,6 +37,7 @@ def sync_results(results: Path, uri: str) -> dict[str, str]:
     try:
         with turn(results):
             store = Store(uri, results)
+            remove_gone_sweeps(store, results)
         for folder in SweepFolder.all(results):
             if folder.live_launch() is None:
                 with skipped_if_damaged(folder), _sole_writer(folder), turn(results):
@@ -53,27 +55,35 @@ def _brief(error: Exception) -> str:
     return " ".join(str(error).split())[:160]
 
 
-def follow(folder: SweepFolder, uri: str) -> None:
-    results, launch = folder.path.parent, max(folder.series(LAUNCHES))
-    runs: SweepRuns | None = None
+def follow(folders: list[SweepFolder], uri: str) -> None:
+    """Until standard input closes. The driver writes to it first, unless it was interrupted."""
+    results = folders[0].path.parent
+    launches = [max(folder.series(LAUNCHES)) for folder in folders]
+    sweeps: list[SweepRuns] = []
     pause, warned = 0.0, False
-    with _sole_writer(folder):
+    with ExitStack() as locks:
+        for folder in folders:
+            locks.enter_context(_sole_writer(folder))
         while True:
             last = bool(select.select([sys.stdin], [], [], pause)[0])
             finished = last and bool(sys.stdin.read())
             started = time.monotonic()
             try:
                 with turn(results):
-                    # The end's pass reads MLflow afresh, and so finds runs that were deleted meanwhile.
-                    runs = SweepRuns(Store(uri, results), folder) if runs is None or last else runs
-                    runs.sync(None if last else launch, artifacts=finished)
+                    # The last pass reads MLflow afresh, and so finds runs that were deleted meanwhile.
+                    if last or not sweeps:
+                        store = Store(uri, results)
+                        remove_gone_sweeps(store, results)
+                        sweeps = [SweepRuns(store, folder) for folder in folders]
+                    for runs, launch in zip(sweeps, launches):
+                        runs.sync(None if last else launch, artifacts=finished)
                     if finished:
-                        sync_boards(runs.store, results)
+                        sync_boards(store, results)
             except Exception as error:
                 if last or not warned:
                     then = "`ui` will bring it up to date" if last else "Training goes on, and it will catch up"
                     say(f"MLflow could not be updated ({_brief(error)}). {then}.")
-                runs, warned = None, True
+                sweeps, warned = [], True
             if last:
                 return
             importlib.import_module("..report.page", __package__)  # Now, while the driver is not waiting for it.

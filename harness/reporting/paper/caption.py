@@ -1,0 +1,132 @@
+"""A paper's caption: what the figures are, over how many seeds, and what tuning they had."""
+
+from collections.abc import Callable, Iterable
+
+from ...console import duration
+from ...records.rows import RowRole
+from ..leaderboard import IMPORTED
+from ..rows import Ours, Published
+from .contents import PaperTable
+from .style import Spread
+
+SPREADS = {
+    Spread.INTERVAL: ", with 95% intervals over seeds and videos",
+    Spread.PM: ", ± the longer side of the 95% interval over seeds and videos",
+    Spread.STD: ", ± the standard deviation over seeds",
+    Spread.NONE: "",
+}
+PUBLISHED_MARK, IMPORTED_MARK = "†", "‡"
+
+
+def line_name(table: PaperTable, line: str) -> str:
+    """With a mark that the caption explains, if not all of its figures were measured here."""
+    rows = table.rows_on(line)
+    if any(isinstance(listed, Published) for listed in rows):
+        line += PUBLISHED_MARK
+    if any(isinstance(listed, Ours) and listed.is_imported for listed in rows):
+        line += IMPORTED_MARK
+    return line
+
+
+def caption(table: PaperTable, spread: Spread, best_in_bold: bool = True) -> str:
+    swept = {
+        line: [row for row in table.rows_on(line) if isinstance(row, Ours) and not row.is_rule] for line in table.lines
+    }
+    swept = {line: rows for line, rows in swept.items() if rows}
+    trained = {line: [row for row in rows if not row.is_imported] for line, rows in swept.items()}
+    trained = {line: rows for line, rows in trained.items() if rows}
+    splits = dict.fromkeys(column.group.data.described([column.split]) for column in table.columns)
+    own = table.request.caption.strip()
+    sentences = [own if own.endswith((".", "!", "?")) else f"{own}."] if own else []
+    sentences.append(f"Percentages on the {' and the '.join(splits)}: means over {_seeds(swept)}{SPREADS[spread]}.")
+    if best_in_bold and any(cell.is_best for column in table.columns for cell in column.cells.values()):
+        sentences.append("The highest mean in each column is bold.")
+    if trained:
+        sentences.append(_budget(trained))
+    return " ".join([*sentences, *_cautions(table, swept)])
+
+
+def _span(values: Iterable[float], written: Callable[[float], str] = "{:,}".format) -> str:
+    ordered = sorted(values)
+    low, high = written(ordered[0]), written(ordered[-1])
+    return low if low == high else f"{low} to {high}"
+
+
+def _counted(values: Iterable[int], noun: str) -> str:
+    span = _span(values)
+    return f"1 {noun}" if span == "1" else f"{span} {noun}s"
+
+
+def _seeds(swept: dict[str, list[Ours]]) -> str:
+    counts = {line: _counted((listed.row.seeds for listed in rows), "seed") for line, rows in swept.items()}
+    usual = max(counts.values(), key=list(counts.values()).count)
+    others = [f"{line}: {count}" for line, count in counts.items() if count != usual]
+    return f"{usual} ({'; '.join(others)})" if others else usual
+
+
+def _budget(trained: dict[str, list[Ours]]) -> str:
+    rows = [listed for own in trained.values() for listed in own]
+    limits = {_limit(listed) for listed in rows}
+    if len(limits) == 1 and (limit := limits.pop()):
+        return f"Each search ran on validation, with a budget of {limit}. Each took {_spent(rows)}."
+    if all(listed.cost.trials == 1 for listed in rows):
+        return f"No settings were searched. Each row took {_device_time(rows)} of device time."
+    spent = "; ".join(f"{line}, {_spent(own)}" for line, own in trained.items())
+    return f"Tuning ran on validation, and took: {spent}."
+
+
+def _device_time(rows: list[Ours]) -> str:
+    return _span((listed.cost.device_seconds for listed in rows), duration)
+
+
+def _spent(rows: list[Ours]) -> str:
+    return f"{_counted((listed.cost.trials for listed in rows), 'trial')} and {_device_time(rows)} of device time"
+
+
+def _limit(listed: Ours) -> str | None:
+    """The largest budget that its search ever had. None where no one figure says it."""
+    if listed.row.role is not RowRole.WINNER or listed.lineage or not listed.result.launch.space:
+        return None
+    limits = set()
+    for launch in listed.result.folder.launches():
+        given = {key: launch.spec[key] for key in ("trials", "budget", "hours") if launch.spec.get(key)}
+        if len(given) != 1:
+            return None
+        if budget := given.get("budget", "").strip().lower():
+            limits.add((float(budget[:-1]), "device-hours" if budget.endswith("h") else "full trainings"))
+        else:
+            limits.update((amount, unit) for unit, amount in given.items())
+    if len({unit for _, unit in limits}) > 1:
+        return None
+    amount, unit = max(limits)
+    return f"{amount:g} {unit}"
+
+
+def _cautions(table: PaperTable, swept: dict[str, list[Ours]]) -> list[str]:
+    """All that the leaderboard would warn of."""
+    checks: dict[str, Callable[[Ours], object]] = {
+        "Trained without the video": lambda listed: listed.row.blind,
+        "Rests on more than one version of its code": lambda listed: listed.row.mixed_code,
+        "Intervals of an older method": lambda listed: listed.row.old_intervals,
+    }
+    sentences = []
+    for words, applies in checks.items():
+        if lines := [line for line, rows in swept.items() if any(map(applies, rows))]:
+            sentences.append(f"{words}: {', '.join(lines)}.")
+    tests = {line: max(listed.cost.tests for listed in rows) for line, rows in swept.items()}
+    if often := [f"{line} ({count})" for line, count in tests.items() if count > 1]:
+        sentences.append(f"More than one configuration was scored on the test split for {', '.join(often)}.")
+    for group in table.groups:
+        ours = [listed for listed in group.rows.values() if isinstance(listed, Ours) and listed.training_labels]
+        if len({(row.row.supervision, row.training_labels) for row in ours}) > len(
+            {row.row.supervision for row in ours}
+        ):
+            sentences.append(f"The rows on {group.title} did not all have the same training labels.")
+    rows = [listed for line in table.lines for listed in table.rows_on(line)]
+    if sources := dict.fromkeys(listed.citation for listed in rows if isinstance(listed, Published)):
+        sentences.append(f"{PUBLISHED_MARK} Published, and not run here: {'; '.join(sources)}.")
+    if any(isinstance(listed, Ours) and listed.is_imported for listed in rows):
+        sentences.append(f"{IMPORTED_MARK} {IMPORTED}")
+    if any(group.data.synthetic for group in table.groups):
+        sentences.append("The data is generated, so these figures say nothing about real videos.")
+    return sentences
