@@ -14,12 +14,16 @@ _IMPORT_TIME = time.time()  # A model's file that is older cannot have changed s
 if TYPE_CHECKING:
     from momentbench.harness.api.finding import find as find
     from momentbench.harness.api.notebook import ablate as ablate
-    from momentbench.harness.api.notebook import leaderboard as leaderboard
-    from momentbench.harness.api.notebook import load as load
-    from momentbench.harness.api.notebook import study as study
+    from momentbench.harness.api.notebook import suite as suite
     from momentbench.harness.api.notebook import sweep as sweep
-    from momentbench.harness.api.notebook import trials as trials
-    from momentbench.harness.api.notebook import winner as winner
+    from momentbench.harness.api.reading import compare as compare
+    from momentbench.harness.api.reading import evaluate as evaluate
+    from momentbench.harness.api.reading import export as export
+    from momentbench.harness.api.reading import leaderboard as leaderboard
+    from momentbench.harness.api.reading import load as load
+    from momentbench.harness.api.reading import study as study
+    from momentbench.harness.api.reading import trials as trials
+    from momentbench.harness.api.reading import winner as winner
     from momentbench.harness.api.trained import Moment as Moment
     from momentbench.harness.api.trained import TrainedModel as TrainedModel
     from momentbench.harness.errors import SweepFailed as SweepFailed
@@ -39,7 +43,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "models.base": ["Batch", "DataShape", "Model", "ModelConfig", "Ranking", "VideoInput"],
     "harness.training.contract": ["check_model"],
-    "harness.api.notebook": ["ablate", "leaderboard", "load", "study", "sweep", "trials", "winner"],
+    "harness.api.notebook": ["ablate", "suite", "sweep"],
+    "harness.api.reading": ["compare", "evaluate", "export", "leaderboard", "load", "study", "trials", "winner"],
     "harness.api.finding": ["find"],
     "harness.api.trained": ["Moment", "TrainedModel"],
     "harness.search.optuna_plugins": ["CurveSampler", "RungPruner"],

@@ -20,5 +20,10 @@ def is_report_name(name: str) -> bool:
     return re.fullmatch(rf"{TEST}([\W_].+|\d+)?", name.lower()) is not None
 
 
+def split_as_typed(name: str) -> str:
+    name = name.strip().lower()
+    return VALIDATION if name == "validation" else name
+
+
 def splits_with(role: Role, roles: Mapping[str, Role]) -> list[str]:
     return [name for name in roles if roles[name] is role]

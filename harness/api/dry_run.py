@@ -25,6 +25,14 @@ GRID_KEYS = {"variants", "grid", "baseline", "published", "recipes"}
 
 def dry_run(order: Order, device: str = "auto") -> str:
     """The resolved spec as YAML that runs as it is, under comments on what a launch would do."""
+    spec, lines = checked_outline(order, device)
+    content = spec.model_dump(mode="json", exclude=set() if spec.is_grid else GRID_KEYS)
+    content["search"] = {key: dimension.model_dump(exclude_defaults=True) for key, dimension in spec.search.items()}
+    return "".join(f"# {line}\n" for line in lines) + yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+
+
+def checked_outline(order: Order, device: str = "auto") -> tuple[Spec, list[str]]:
+    """The spec with which a launch would run, and a few lines on what it would do."""
     options, folder = order.options, order.folder
     tracking_uri(options.results, options.tracking_uri)
     choose_device(device)
@@ -35,9 +43,7 @@ def dry_run(order: Order, device: str = "auto") -> str:
     lines = [f"{folder.name}: {_work(order)}.", f"Folder: {folder.path}{' (exists)' if folder.exists else ''}"]
     if order.command != "train":
         lines.append(f"Resources: {_checked_resources(order)}.")
-    content = spec.model_dump(mode="json", exclude=set() if spec.is_grid else GRID_KEYS)
-    content["search"] = {key: dimension.model_dump(exclude_defaults=True) for key, dimension in spec.search.items()}
-    return "".join(f"# {line}\n" for line in lines) + yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+    return spec, lines
 
 
 def _checked_spec(order: Order) -> Spec:

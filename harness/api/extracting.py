@@ -86,12 +86,10 @@ def _here(encoder: Encoder, items: list[Item], store: Store) -> Iterator[tuple[I
 
 
 def _on_cluster(address: str, snapshot: Snapshot, items: list[Item], source: Path, store: Store) -> list[str]:
-    on_hub = snapshot.folder.name == snapshot.revision
-    encoder = str(snapshot) if on_hub else f"{snapshot.folder.resolve()}@{snapshot.revision}"
     with connected(address, []), stopping_on_signals():
         from ..extraction.on_ray import steps_on_ray
 
-        return _record(steps_on_ray(encoder, items, source.absolute(), store), len(items), store)
+        return _record(steps_on_ray(snapshot.address, items, source.absolute(), store), len(items), store)
 
 
 def _record(work: Iterable[tuple[Item, Step]], total: int, store: Store, warn: bool = True) -> list[str]:

@@ -1,22 +1,18 @@
-"""The public functions. Their arguments are the commands' options."""
+"""The public functions that train. Their arguments are the commands' options."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import optuna
 import pandas as pd
 
 from ..execution import STALL_SECONDS
 from ..execution.launch import Options, Order
-from ..records.folder import SweepFolder
-from ..records.results import read_result
 from ..reporting.boards import boards
-from ..reporting.trials import optuna_study, trial_records
-from ..reporting.winner import winner_yaml
+from ..reporting.paper.forms import as_records
 from .running import plan_launch, run
-from .trained import TrainedModel
+from .suites import plan_suite, run_suite
 
 PathLike = str | Path
 
@@ -93,64 +89,82 @@ def ablate(
     retry_failed: bool = False,
     stall_timeout: float = STALL_SECONDS,
 ) -> pd.DataFrame:
-    """Run or resume a grid, and return its rows, with their paired differences from the baseline."""
+    """Run or resume a grid, and return its rows, with their paired differences from the baseline.
+
+    Args:
+        spec: A shipped grid's name, or a YAML file with `variants` or `grid`.
+        overrides: Settings for every cell, by dotted key, such as {"train.epochs": 10}.
+        base: Vary this spec's recipe, and not that of the spec which the grid extends.
+        winner: Or vary the winner of this finished sweep.
+        seeds: How many seeds each cell is trained on.
+        test: Also score the test split. Each use is counted.
+        name: The grid's name. By default it follows from the spec's.
+        data: The data set's folder.
+        results: The folder of all sweeps.
+        cache: The folder for prepared data.
+        demo: Use generated data and a shrunken model.
+        address: A Ray cluster's HOST:PORT. By default Ray starts here.
+        tracking_uri: An MLflow server, or sqlite:///PATH.
+        accept_source_change: Go on although your model's code has changed.
+        retry_failed: Run the trials that have failed again.
+        stall_timeout: Give up on a worker that makes no step for this many seconds. 0 waits for ever.
+
+    Example:
+        >>> cells = momentbench.ablate("viga_loss", winner="viga_kitchen")
+    """
     options = _options(results, data, cache, demo, address, tracking_uri, accept_source_change)
     options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
     settings, other = _with(overrides, seeds=seeds), str(base) if base else None
     return _run(plan_launch("ablate", str(spec), settings, options, name, other, winner, test))
 
 
-def leaderboard(
-    results: PathLike = "results", *, dataset: str | None = None, metric: str | None = None
+def suite(
+    file: PathLike,
+    *,
+    trials: int | None = None,
+    budget: str | None = None,
+    seeds: int | None = None,
+    test: bool = True,
+    name: str | None = None,
+    output: PathLike | None = None,
+    results: PathLike = "results",
+    cache: PathLike | None = None,
+    demo: bool = False,
+    address: str | None = None,
+    tracking_uri: str | None = None,
+    accept_source_change: bool = False,
+    retry_failed: bool = False,
+    stall_timeout: float = STALL_SECONDS,
 ) -> pd.DataFrame:
-    """Every board's rows, with the columns of `leaderboard --format csv`."""
-    found = boards(Path(results), dataset, [metric] if metric else None)
-    return pd.DataFrame([board.flat(row) for board in found for row in board.rows])
-
-
-def load(name: str, results: PathLike = "results", *, data: PathLike | None = None) -> TrainedModel:
-    """A finished sweep's winner, or any row by its name, such as NAME:recipe."""
-    return TrainedModel(name, Path(results), Path(data) if data else None)
-
-
-def trials(name: str, results: PathLike = "results") -> pd.DataFrame:
-    """A sweep's trials, with the columns of `trials NAME --format csv`.
+    """Run or resume a suite, write its table and figure, and return the table with one line for each figure.
 
     Args:
-        name: The sweep, finished or not.
+        file: The suite's YAML file.
+        trials: Each search's budget in trials, in place of the file's.
+        budget: Or in full trainings ("20x") or device-hours ("8h").
+        seeds: How many fresh seeds each winner is trained on.
+        test: False reports validation alone. A later call can score the test splits.
+        name: Its sweeps' names begin with this. By default it is the file's.
+        output: The folder for the table and the figure. By default it has the suite's name, in `results`.
         results: The folder of all sweeps.
+        cache: The folder for prepared data.
+        demo: Use generated data and shrunken models.
+        address: A Ray cluster's HOST:PORT. By default Ray starts here.
+        tracking_uri: An MLflow server, or sqlite:///PATH.
+        accept_source_change: Go on although your model's code has changed.
+        retry_failed: Run the trials that have failed again.
+        stall_timeout: Give up on a worker that makes no step for this many seconds. 0 waits for ever.
 
     Example:
-        >>> momentbench.trials("viga_kitchen").plot.scatter("train.lr", "objective", logx=True)
+        >>> momentbench.suite("paper.yaml").pivot(index="model", columns=["dataset", "metric"], values="mean")
     """
-    return pd.DataFrame(trial_records(SweepFolder.open(Path(results), name)))
-
-
-def study(name: str, results: PathLike = "results") -> optuna.Study:
-    """A copy of a sweep's trials as an Optuna study in memory.
-
-    Args:
-        name: The sweep, finished or not.
-        results: The folder of all sweeps.
-
-    Example:
-        >>> optuna.visualization.plot_contour(momentbench.study("viga_kitchen"), ["train.lr", "model.sigma"])
-    """
-    return optuna_study(SweepFolder.open(Path(results), name))
-
-
-def winner(name: str, results: PathLike = "results", *, trial: int | None = None) -> str:
-    """A sweep's winner as the text of a spec that runs.
-
-    Args:
-        name: A finished sweep.
-        results: The folder of all sweeps.
-        trial: This trial in place of the winner, such as another one on the front.
-
-    Example:
-        >>> Path("best.yaml").write_text(momentbench.winner("viga_kitchen"))
-    """
-    return winner_yaml(read_result(SweepFolder.open(Path(results), name)), trial)
+    options = _options(results, None, cache, demo, address, tracking_uri, accept_source_change)
+    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
+    overrides = _with(None, trials=trials, budget=budget, seeds=seeds)
+    finished = run_suite(plan_suite(Path(file), overrides, options, name, Path(output) if output else None, test))
+    if finished.failure:
+        raise finished.failure
+    return pd.DataFrame(as_records(finished.table))
 
 
 def _options(

@@ -11,21 +11,29 @@ from ..data.batches import SplitData
 from ..data.leaks import check_report_splits
 from ..data.prepared import Preparer
 from ..errors import UserError
-from ..evaluation.metrics import means
 from ..execution.launch import Options, open_data
+from ..files import write_text
+from ..records.scores import Prediction, Score
 from ..specs.spec import Spec
 from ..splits import Role
 from ..training.evaluate import evaluate
+from ..training.scoring import judged_score
+from .evaluating import as_submission
 
 
 def score_released(
-    spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device
+    spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device, output: Path | None = None
 ) -> dict[str, float]:
     with spec.code(spec.model["name"]).running():
-        return _score(spec, checkpoint, options, split, device)
+        score, lines = _score(spec, checkpoint, options, split, device)
+    if output:
+        write_text(output, as_submission(lines))
+    return {"queries": len(lines), **score.metrics}
 
 
-def _score(spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device) -> dict[str, float]:
+def _score(
+    spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device
+) -> tuple[Score, list[Prediction]]:
     config = spec.run_config()
     try:
         weights = read_weights(checkpoint)
@@ -45,4 +53,4 @@ def _score(spec: Spec, checkpoint: Path, options: Options, split: str, device: t
     except ValueError as error:
         raise UserError(f"{checkpoint} cannot be scored under this spec: {error}.") from None
     data = SplitData(prepared, split, device)
-    return {"queries": len(data), **means(evaluate(model.to(device), data, config.train).values)}
+    return judged_score(evaluate(model.to(device), data, config.train), data)

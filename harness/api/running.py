@@ -46,6 +46,7 @@ def plan_launch(
         with_base = f"{stem}_{find_spec(base).stem}" if base else stem
         name = f"{stem}_{winner}" if winner else default_name(with_base, options)
     folder = SweepFolder(options.results, name)
+    folder.require_trained_here("it cannot be trained. Choose another --name")
     spec, request = load_request(spec_name, overrides, options.demo, recipe, stored_defaults(folder))
     if spec.is_grid != (command == "ablate"):
         kind, fix = ("is a grid", "ablate") if spec.is_grid else ("has no `variants` or `grid`", "sweep")

@@ -37,21 +37,16 @@ def score_files(
     chosen = PROTOCOLS[(protocol or ("official" if didemo else "recall")).lower()]
     if unlabelled := next((query for query in queries if not query.windows), None):
         raise UserError(f"{unlabelled.where} has no start and end, which scoring needs. Are its labels withheld?")
-    lines = _matched(read_predictions(predictions), queries, f"{predictions} does not match {truth}:")
-    for doubt in prediction_doubts(queries, lines):
-        say(f"Warning: {predictions}: {doubt}")
+    lines = matched(read_predictions(predictions), queries, predictions, str(truth))
     if order is Order.GIVEN and (unsorted := out_of_order(lines)):
         say(f"Warning: in {len(unsorted):,} queries a later window has a higher score. --order score sorts them.")
     clip = clip or (Clip.LABELS if chosen.clips_labels else Clip.NONE)
     say(_conventions(chosen, queries, clip, ties, order))
-    values = _values(chosen, queries, lines, clip, ties, order)
-    if chosen.graded:
-        values |= _highlights(queries, lines, predictions)
-    return {"queries": len(queries), **means(values)}
+    return {"queries": len(queries), **means(query_values(chosen, queries, lines, predictions, clip, ties, order))}
 
 
-def _matched(lines: list[Predicted], queries: list[Query], heading: str) -> list[Predicted]:
-    """In the order of the queries."""
+def matched(lines: list[Predicted], queries: list[Query], path: Path, truth: str) -> list[Predicted]:
+    """The lines in the order of the queries. It warns of what looks wrong in them."""
     given, wanted = Counter(line.qid for line in lines), dict.fromkeys(query.qid for query in queries)
     faults = {
         "duplicate": [qid for qid, count in given.items() if count > 1],
@@ -59,13 +54,16 @@ def _matched(lines: list[Predicted], queries: list[Query], heading: str) -> list
         "missing": [qid for qid in wanted if qid not in given],
     }
     if found := [f"  {len(qids)} {fault} qid(s): {some(qids)}" for fault, qids in faults.items() if qids]:
-        raise UserError("\n".join([heading, *found]))
+        raise UserError("\n".join([f"{path} does not match {truth}:", *found]))
     by_qid = {line.qid: line for line in lines}
-    return [by_qid[qid] for qid in wanted]
+    ordered = [by_qid[qid] for qid in wanted]
+    for doubt in prediction_doubts(queries, ordered):
+        say(f"Warning: {path}: {doubt}")
+    return ordered
 
 
-def _values(
-    protocol: Protocol, queries: list[Query], lines: list[Predicted], clip: Clip, ties: Ties, order: Order
+def query_values(
+    protocol: Protocol, queries: list[Query], lines: list[Predicted], path: Path, clip: Clip, ties: Ties, order: Order
 ) -> PerQuery:
     if order is Order.SCORE:
         if unscored := [line.qid for line in lines if np.isnan(line.scores).any()]:
@@ -83,6 +81,8 @@ def _values(
     if protocol.graded and out_of_order(lines):  # Its evaluator sorts the first ten for mAP, and nothing for recall.
         resorted = score([_by_score(line, protocol.depth) for line in lines])
         values |= {name: resorted[name] for name in precision.MOMENT_METRICS}
+    if protocol.graded:
+        values |= _highlights(queries, lines, path)
     return values
 
 

@@ -7,22 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from momentbench.models.base import DataShape
-
-from ..console import say
 from ..data.config import DataConfig
-from ..data.demo import demo_folder
 from ..data.readers.arrays import checked_matrix
 from ..data.single_query import check_duration, single_query
 from ..data.streams import Stream, joined, streams_of
-from ..errors import DamagedRecord, UserError, did_you_mean, some
-from ..records.folder import SweepFolder
-from ..records.results import read_result
-from ..specs.stored import spec_as_trained
-from ..training import checkpoints
+from ..errors import UserError, some
 from ..training.answers import answers_in_pieces, in_seconds
-from ..training.folds import unpacked
 from ..training.learner import rank
+from .stored_models import open_model
 
 Features = np.ndarray | Path | str
 
@@ -34,43 +26,19 @@ class Moment(NamedTuple):
 
 
 class TrainedModel:
-    """A row's model: of its seeds, the one that did best on validation. `module` is the torch model.
+    """A trained model, as `momentbench.load` gives it. Of a row's seeds, it is the one that did best on validation.
 
-    It runs the code that trained it, of which the sweep keeps a copy, whatever the file holds today.
+    It runs the code that trained it, whatever the model's file holds today.
+
+    Attributes:
+        module: The PyTorch model, on the CPU and ready to rank.
+        settings: Where its settings differ from its sweep's recipe, by dotted key.
     """
 
-    def __init__(self, name: str, results: Path, data: Path | None = None) -> None:
-        folder = SweepFolder.open(results, name)
-        result = read_result(folder)
-        rows = {folder.name + row.suffix: row for row in result.rows if row.runs}
-        if not rows:
-            raise UserError(f"{folder.name} has not finished, so it has no winner yet.")
-        if name not in rows:
-            raise UserError(f"{folder.name} has no row {name}. {did_you_mean(name, rows)}")
-        row, runs = rows[name], result.runs(rows[name])
-        if not runs:
-            raise UserError(f"The trials of {name} are gone. Run the sweep's command again to train them anew.")
-        trial = runs[0]
-        if trial.id != row.runs[0]:
-            say(f"Warning: {row.runs[0]}, the best seed of {name}, is gone. This is {trial.label}.")
-        launch, weights = folder.launch_of(trial), checkpoints.load(trial.weights)
-        if launch is None or trial.facts is None or weights is None:
-            raise DamagedRecord(trial.weights if weights is None else trial.attempts[-1])
-
-        self.settings = row.settings
-        spec = spec_as_trained(folder, launch, row.settings)
-        self._code, self._config = spec.code(row.model), spec.run_config()
-        if (encoder := self._config.data.text_encoder) in launch.encoders:  # The very revision that it learnt from.
-            self._config = spec.run_config({"data.text_encoder": launch.encoders[encoder]})
-        dataset = result.manifest.dataset
-        usual = demo_folder(dataset.name, results) if dataset.synthetic else Path(folder.last_launch().data_folder)
-        self._data, self.extracted = data or usual, dataset.extracted
-        with self._code.running():
-            self.module = self._config.build_model(DataShape(**trial.facts.shape)).eval()
-        try:
-            self.module.load_state_dict(unpacked(weights))
-        except RuntimeError as error:
-            raise UserError(f"{trial.weights} does not fit the model's present source: {str(error)[:300]}") from None
+    def __init__(self, name: str, results: Path, data: Path | None = None, trust_code: bool = False) -> None:
+        stored = open_model(name, results, data, trust_code)
+        self.module, self.settings, self.extracted = stored.build(), stored.settings, stored.extracted
+        self._code, self._config, self._data = stored.code, stored.spec.run_config(), stored.words_folder
 
     def predict(
         self,
@@ -82,10 +50,19 @@ class TrainedModel:
         video: str | None = None,
         query_features: Path | str | None = None,
     ) -> list[Moment]:
-        """The best moments, in seconds.
+        """The moments of a video that a sentence describes, best first, in seconds.
 
-        `features` is a (frames, size) array, or a file in which `video` picks one. For a model that learnt from joined
-        features, it is a list of those.
+        Args:
+            features: The video's features, as a (frames, size) array or a file. A model that learnt from joined
+                features takes a list of those.
+            duration: The video's length in seconds.
+            sentence: What to find.
+            top: The most moments to return.
+            video: The video's id, if the file holds several.
+            query_features: The sentence's .npz file, for a model that was trained on such files.
+
+        Example:
+            >>> start, end, score = model.predict("monday.npy", 620.0, "Fill the kettle")[0]
         """
         check_duration(duration)
         config, shape = self._config, self.module.shape

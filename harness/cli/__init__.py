@@ -8,7 +8,7 @@ import typer
 from ..console import say
 from ..errors import SweepFailed, SweepStopped, UserError
 from ..process import collect_garbage_seldom
-from . import bench, data, extract, moments, results, running, trials
+from . import bench, data, extract, models, moments, paper, results, running, suite, trials
 
 app = typer.Typer(
     help="Tune and compare video grounding models.",
@@ -21,8 +21,12 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sweep": running.sweep,
     "ablate": running.ablate,
     "train": running.train,
+    "suite": suite.suite,
     "status": results.status,
     "leaderboard": results.leaderboard,
+    "compare": paper.compare,
+    "table": paper.table,
+    "import": paper.import_row,
     "trials": trials.trials,
     "winner": trials.winner,
     "logs": trials.logs,
@@ -30,11 +34,12 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "ui": results.ui,
     "predict": moments.predict,
     "find": moments.find,
+    "evaluate": models.evaluate,
+    "export": models.export,
     "check": data.check,
     "extract": extract.extract,
     "prepare": data.prepare,
     "score": data.score,
-    "evaluate": data.evaluate,
     "bench": bench.bench,
     "list": data.list_all,
 }

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..errors import UserError
 from ..evaluation.conventions import Clip, Order, Ties
-from ..splits import TEST, TRAIN, VALIDATION, is_report_name
+from ..splits import TRAIN
 from . import options as o
 
 
@@ -82,38 +82,7 @@ def score(
     """Score any tool's predictions."""
     from ..api.scoring import score_files
 
-    _print_metrics(score_files(truth, predictions, protocol, clip, ties, order), as_json)
-
-
-def evaluate(
-    spec: o.SpecName,
-    checkpoint: Annotated[Path, Argument(help="A checkpoint that the model's authors released.")],
-    overrides: o.Overrides = None,
-    split: Annotated[str, Option(help="val, test, or another test split.")] = TEST,
-    device: o.Device = "auto",
-    data: o.Data = None,
-    results: o.Results = o.RESULTS,
-    cache: o.Cache = None,
-    demo: o.Demo = False,
-    as_json: o.Json = False,
-) -> None:
-    """Score the authors' own VLG-Net or ViGA checkpoint, to confirm their paper's figures."""
-    from ..api.released import score_released
-    from ..execution.launch import Options
-    from ..specs.loading import load_spec, parse_overrides
-    from ..training.device import choose_device
-
-    if split != VALIDATION and not is_report_name(split):
-        raise UserError(f"--split must be val or a test split, not {split}.")
-    loaded, options = load_spec(spec, parse_overrides(overrides or []), demo), Options(results, data, cache, demo)
-    _print_metrics(score_released(loaded, checkpoint, options, split, choose_device(device)), as_json)
-
-
-def _print_metrics(metrics: dict[str, float], as_json: bool) -> None:
-    if as_json:
-        return o.print_json(metrics)
-    for name, value in metrics.items():
-        print(f"{name:<11} {value:>8{',' if name == 'queries' else '.2f'}}")
+    o.print_metrics(score_files(truth, predictions, protocol, clip, ties, order), as_json)
 
 
 def list_all(results: o.Results = o.RESULTS) -> None:

@@ -15,7 +15,9 @@ Top = Annotated[int, Option(min=1, max=1000, help="How many moments.")]
 
 
 def predict(
-    name: Annotated[str, Argument(metavar="NAME", help="A finished sweep, or one of its rows (NAME:recipe).")],
+    name: Annotated[
+        str, Argument(metavar="NAME", help="A finished sweep, a row (NAME:recipe), or an export's folder.")
+    ],
     sentence: Sentence,
     features: Annotated[
         list[Path], Option(help="The video's features: .npy, .npz, .pt or HDF5. Repeat it for joined ones.")
@@ -25,15 +27,14 @@ def predict(
     top: Top = 5,
     query_features: Annotated[Path | None, Option(help="The sentence's .npz, for a model trained on such.")] = None,
     as_json: o.Json = False,
-    data: Annotated[
-        Path | None, Option(help="The data set's folder, if it holds the word vectors and has moved.")
-    ] = None,
+    data: o.MovedData = None,
+    trust_code: o.TrustCode = False,
     results: o.Results = o.RESULTS,
 ) -> None:
-    """Find a sentence's moments in a video with a sweep's winner."""
+    """Find a sentence's moments in a video with a trained model."""
     from ..api.trained import TrainedModel
 
-    model = TrainedModel(name, results, data)
+    model = TrainedModel(name, results, data, trust_code)
     _print(model.predict(features, duration, sentence, top, video=video, query_features=query_features), as_json)
 
 
@@ -41,7 +42,7 @@ def find(
     video: Annotated[Path, Argument(help="A video file.")],
     sentence: Sentence,
     model: Annotated[
-        str | None, Option(metavar="NAME", help="A finished sweep or a row. Default: likeness, with no training.")
+        str | None, Option(metavar="NAME", help="A sweep, a row or an export. Default: a rule with no training.")
     ] = None,
     encoder: Annotated[
         str | None, Option(metavar="MODEL", help="A Hugging Face model. Default: the model's own, or SigLIP.")
@@ -52,13 +53,14 @@ def find(
     top: Top = 5,
     as_json: o.Json = False,
     cache: Annotated[Path | None, Option(help="Where features are kept. Default: ~/.cache/momentbench.")] = None,
+    trust_code: o.TrustCode = False,
     results: o.Results = o.RESULTS,
 ) -> None:
     """Find a sentence's moments in a video file."""
     from ..api import finding
     from ..api.trained import TrainedModel
 
-    trained = None if model is None else TrainedModel(model, results)
+    trained = None if model is None else TrainedModel(model, results, trust_code=trust_code)
     _print(finding.find(video, sentence, top, model=trained, encoder=encoder, stride=stride, cache=cache), as_json)
 
 

@@ -13,8 +13,14 @@ Overrides = Annotated[
 ]
 SweepName = Annotated[str, Argument(metavar="NAME", help="A sweep in the results folder.")]
 
+RowName = Annotated[str, Argument(metavar="NAME", help="A finished sweep, or one of its rows (NAME:recipe).")]
+TrustCode = Annotated[bool, Option("--trust-code", help="Run the Python source that an exported model brings.")]
+NoTest = Annotated[
+    bool, Option("--no-test", help="Report validation. The same command without it scores the test split later.")
+]
 Name = Annotated[str | None, Option(help="The sweep's name, and its folder's. Default: from the spec's.")]
 Data = Annotated[Path | None, Option(help="The data set's folder. Default: data/<dataset>.")]
+MovedData = Annotated[Path | None, Option(help="The data set's folder, if it holds the word vectors and has moved.")]
 Results = Annotated[Path, Option(help="The folder of all sweeps, and of MLflow's store.")]
 Cache = Annotated[Path | None, Option(help="The folder for prepared data. Default: .cache in the results.")]
 Demo = Annotated[bool, Option("--demo", help="Use generated data and a shrunken model; no download.")]
@@ -50,3 +56,12 @@ def program() -> str:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
+
+
+def print_metrics(metrics: dict[str, float], as_json: bool) -> None:
+    if as_json:
+        print_json(metrics)
+        return
+    for name, value in metrics.items():
+        text = f"{value:,}" if name == "queries" else f"{value:.2f}"
+        print(f"{name:<11} {text:>8}")

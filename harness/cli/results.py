@@ -85,6 +85,9 @@ def _print_tables(tables: list["Table"], form: Format) -> None:
 def report(
     name: o.SweepName,
     output: Annotated[Path | None, Option(help="Default: report.html in the sweep's folder.")] = None,
+    charts: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write each chart there as a PDF, and its data as CSV.")
+    ] = None,
     results: o.Results = o.RESULTS,
 ) -> None:
     """Write a sweep's report, one HTML file that works offline. The sweep may still be running."""
@@ -92,10 +95,12 @@ def report(
     from ..records.folder import SweepFolder
 
     folder = SweepFolder.open(results, name)
-    from ..reporting.report.page import report_html
+    from ..reporting.report.page import report_html, write_charts
 
     write_text(output := output or folder.path / "report.html", report_html(folder))
     print(output)
+    for path in write_charts(folder, charts) if charts else []:
+        print(path)
 
 
 def ui(

@@ -3,6 +3,8 @@
 import shlex
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,9 +35,7 @@ def sweep(
     start_from: Annotated[
         list[str] | None, Option(metavar="NAME", help="A sweep whose trials inform this one. Repeat for more.")
     ] = None,
-    no_test: Annotated[
-        bool, Option("--no-test", help="Report validation. The same command without it scores the test split later.")
-    ] = False,
+    no_test: o.NoTest = False,
     seeds: o.Seeds = None,
     name: o.Name = None,
     data: o.Data = None,
@@ -59,7 +59,7 @@ def sweep(
     from ..specs.loading import parse_point
 
     points = [parse_point(text) for text in enqueue] if enqueue else None
-    settings = _settings(overrides, cpus, gpus, parallel, hours=hours, trials=trials, budget=budget, seeds=seeds)
+    settings = given_settings(overrides, cpus, gpus, parallel, hours=hours, trials=trials, budget=budget, seeds=seeds)
     settings |= {key: value for key, value in {"enqueue": points, "start_from": start_from}.items() if value}
     options = Options(results, data, cache, demo, address, wait_for_nodes, tracking_uri, accept_source_change)
     options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
@@ -93,7 +93,7 @@ def ablate(
     from ..api.running import plan_launch
     from ..execution.launch import Options
 
-    settings = _settings(overrides, cpus, gpus, parallel, seeds=seeds)
+    settings = given_settings(overrides, cpus, gpus, parallel, seeds=seeds)
     options = Options(results, data, cache, demo, address, wait_for_nodes, tracking_uri, accept_source_change)
     options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
     _run(plan_launch("ablate", spec, settings, options, name, base, winner, test), dry_run)
@@ -120,10 +120,10 @@ def train(
 
     options = Options(results, data, cache, demo, tracking_uri=tracking_uri, accept_source_change=accept_source_change)
     options = replace(options, retry_failed=retry_failed)
-    _run(plan_launch("train", spec, _settings(overrides), options, name, test=test), dry_run, device)
+    _run(plan_launch("train", spec, given_settings(overrides), options, name, test=test), dry_run, device)
 
 
-def _settings(
+def given_settings(
     words: list[str] | None,
     cpus: float | None = None,
     gpus: float | None = None,
@@ -134,6 +134,18 @@ def _settings(
 
     flags |= {"resources.cpus": cpus, "resources.gpus": gpus, "resources.parallel": parallel}
     return parse_overrides(words or []) | {key: value for key, value in flags.items() if value is not None}
+
+
+@contextmanager
+def offering_to_resume() -> Iterator[None]:
+    resume = f"To resume, run the same command:\n  {o.program()} {shlex.join(sys.argv[1:])}"
+    try:
+        yield
+    except KeyboardInterrupt as interruption:
+        say(f"\nInterrupted. {resume}")
+        raise Exit(128 + getattr(interruption, "number", signal.SIGINT)) from None
+    except (SweepStopped, OSError) as error:
+        raise SweepStopped(f"Stopped: {error}\nNothing is lost. {resume}") from None
 
 
 def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
@@ -148,14 +160,8 @@ def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
 
         print(checks.dry_run(order, device))
         return
-    resume = f"To resume, run the same command:\n  {o.program()} {shlex.join(sys.argv[1:])}"
-    try:
+    with offering_to_resume():
         run(order, device)
-    except KeyboardInterrupt as interruption:
-        say(f"\nInterrupted. {resume}")
-        raise Exit(128 + getattr(interruption, "number", signal.SIGINT)) from None
-    except (SweepStopped, OSError) as error:
-        raise SweepStopped(f"Stopped: {error}\nNothing is lost. {resume}") from None
     folder, options, result = order.folder, order.options, read_result(order.folder)
     if (best := result.rows[0]).role is RowRole.WINNER:
         print(f"\nWinner: {short_settings(best.settings) or 'the recipe'}")

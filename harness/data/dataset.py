@@ -99,20 +99,28 @@ def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split
     return Split(path, [clipped(query) for query in queries], sum(map(overshoots, queries)))
 
 
-def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None) -> Dataset:
-    info, protocol, found = dataset_info(config.name), protocol_of(config), find_files(config, folder)
+def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None, enough: str | None = None) -> Dataset:
+    """With `enough`, a folder that lacks other splits gives a data set of that split alone."""
+    info, protocol, found = dataset_info(config.name), protocol_of(config), find_files(config, folder, enough)
     streams = streams_of(found.features, config)
     files = _read_files(found, config, streams[0])
-    _check_apart(files, config)
-    splits, folds, note = {split: file.queries for split, file in files.items()}, dict[str, int](), ""
-    if config.folds:
-        splits, folds = pooled(splits, config.folds)
+    splits = {split: file.queries for split, file in files.items()}
+    folds: dict[str, int] = {}
+    note = ""
+    if list(files) == [enough]:
+        roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in splits}
     else:
-        splits = info.divide(splits, {split: file.path for split, file in files.items()})
-        note = DIVIDED_NOTE if found.table and not splits[TRAIN][0].split else "" if VALIDATION in files else info.note
-    roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in dict.fromkeys([TRAIN, VALIDATION, *splits])}
-    _check_labelled(splits, roles, config)
-
+        _check_apart(files, config)
+        if config.folds:
+            splits, folds = pooled(splits, config.folds)
+        else:
+            splits = info.divide(splits, {split: file.path for split, file in files.items()})
+            if found.table and not splits[TRAIN][0].split:
+                note = DIVIDED_NOTE
+            elif VALIDATION not in files:
+                note = info.note
+        roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in dict.fromkeys([TRAIN, VALIDATION, *splits])}
+        _check_labelled(splits, roles, config)
     durations = {query.video: query.duration for split in roles for query in splits[split]}
     surveys = [survey(stream, sorted(durations), cache) for stream in streams]
     features = as_used(streams, surveys, durations)
@@ -134,6 +142,21 @@ def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None) ->
         features=features,
         stretch={video: info.stretch(length, rows, protocol) for video, length in durations.items()},
     )
+
+
+def narrowed(dataset: Dataset, split: str) -> Dataset:
+    """Only that split and its videos, to be run and not trained on. It has labels only if every query has them."""
+    queries = dataset.splits[split]
+    if not all(query.windows for query in queries):
+        queries = [replace(query, windows=()) for query in queries]
+    videos = sorted({query.video for query in queries})
+    features = replace(
+        dataset.features,
+        frames={video: dataset.features.frames[video] for video in videos},
+        fingerprint=digest(dataset.features.fingerprint, videos),
+    )
+    role = Role.SELECT if split == VALIDATION and dataset.folds else Role.REPORT
+    return replace(dataset, splits={split: queries}, roles={split: role}, features=features)
 
 
 def _read_files(found: Files, config: DataConfig, stream: Stream) -> dict[str, Split]:

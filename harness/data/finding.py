@@ -23,8 +23,8 @@ class Files:
     feature_kind: str  # The kinds of features, or the names of the user's own files.
 
 
-def find_files(config: DataConfig, folder: Path) -> Files:
-    """Or an error that says what to get."""
+def find_files(config: DataConfig, folder: Path, enough: str | None = None) -> Files:
+    """Or an error that says what to get. A folder that lacks other splits will do if it has the split `enough`."""
     info = dataset_info(config.name)
     places = info.annotation_places(folder, config.supervision == "glance")
     wanted = _wanted_annotations(config, places)
@@ -32,6 +32,8 @@ def find_files(config: DataConfig, folder: Path) -> Files:
     table = _first(places, ONE_TABLE) if found[TRAIN] is None else None
     if config.folds and found.get(VALIDATION) is None:
         found.pop(VALIDATION, None)
+    if enough and found.get(enough) and None in found.values():
+        found, table = {enough: found[enough]}, None
     kinds = list(config.feature_names) or [_default_kind(config, folder)]
     features = [_features(config, kind, folder) for kind in kinds]
 

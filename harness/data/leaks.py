@@ -27,6 +27,31 @@ def check_report_splits(dataset: Dataset) -> list[str]:
     return warnings
 
 
+def check_against_training(dataset: Dataset, split: str, trained_on: Dataset) -> list[str]:
+    """The same, for a split of another data set than the model's own. There, equal names alone prove nothing."""
+    seen_splits = [*splits_with(Role.SELECT, trained_on.roles), *splits_with(Role.TRAIN, trained_on.roles)]
+    our_contents, their_contents = _telling_contents(dataset), _telling_contents(trained_on)
+    seen: dict[tuple[str, str], list[float]] = defaultdict(list)  # Durations, by a video's name or hash, and words.
+    for other in (query for name in seen_splits for query in trained_on.splits[name]):
+        for video in filter(None, [_name(other.video), their_contents.get(other.video)]):
+            seen[video, _words(other.sentence)].append(other.duration)
+
+    def was_seen(query: Query) -> bool:
+        videos = _name(query.video), our_contents.get(query.video, "")
+        durations = [duration for video in videos for duration in seen.get((video, _words(query.sentence)), [])]
+        return any(abs(duration - query.duration) <= ROUNDING_SECONDS for duration in durations)
+
+    queries = dataset.splits[split]
+    copies = list(filter(was_seen, queries))
+    overlap = (
+        f"{len(copies):,} of the {len(queries):,} queries in {_place_of(dataset, split)} are among those that the "
+        f"model was trained or tuned on, in {trained_on.folder}"
+    )
+    if len(copies) > MOST * len(queries):
+        raise UserError(f"{overlap}. Scores on them would not be a test.")
+    return [f"{overlap}: {some((query.qid for query in copies), 3)}."] if copies else []
+
+
 def _compare(dataset: Dataset, reported: str, seen: str) -> list[str]:
     ours, theirs = dataset.splits[reported], dataset.splits[seen]
     contents = _telling_contents(dataset)

@@ -158,6 +158,7 @@ def _new_starts(order: Order, fingerprints: set[str], code: Code) -> list[Earlie
             raise UserError(f"start_from: {name} is this sweep. Run again, it goes on from its own trials anyway.")
         if all(ancestor.sweep != name for ancestor in taken):
             other = SweepFolder.open(order.options.results, name)
+            other.require_trained_here("it has no trials to start from")
             if all(ancestor.id != other.manifest.id for ancestor in taken):
                 found.append(take_from(other, order.spec, fingerprints, code.fingerprint))
     return found

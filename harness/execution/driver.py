@@ -126,11 +126,11 @@ def _data_info(dataset: Dataset, synthetic: bool) -> DataInfo:
         benchmark=dataset.benchmark,
         note=dataset.note,
         folds=dataset.fold_count,
-        extracted=_extractions(dataset),
+        extracted=extractions(dataset),
     )
 
 
-def _extractions(dataset: Dataset) -> list[Extraction]:
+def extractions(dataset: Dataset) -> list[Extraction]:
     origins = [stream.origin for stream in dataset.streams if stream.origin and not stream.captions]
     if len(origins) < len(dataset.streams):
         return []

@@ -14,10 +14,10 @@ from .signals import stopping_on_signals
 SharedRunner = Callable[[list[Coordinator], OnEnd], None]
 
 
-def drive_together(columns: list[list[Order]], mirror: Mirror, runner: SharedRunner) -> dict[str, str]:
+def drive_together(by_data: dict[str, list[Order]], mirror: Mirror, runner: SharedRunner) -> dict[str, str]:
     """Run all that the folders lack. Nothing is recorded unless every sweep passes its checks.
 
-    Each of `columns` holds the sweeps on one data set. Returns why each failed sweep failed, by its name.
+    `by_data` holds the sweeps on each data set. Returns why each failed sweep failed, by its name.
     """
     failures: dict[str, str] = {}
 
@@ -35,9 +35,13 @@ def drive_together(columns: list[list[Order]], mirror: Mirror, runner: SharedRun
 
     with stopping_on_signals(), ExitStack() as stack:
         launches: list[Ready] = []
-        for orders in columns:
+        first_with: dict[str, str] = {}  # A data set's name, by its fingerprint.
+        for name, orders in by_data.items():
             column = [_checked(stack, order) for order in orders]
             _check_one_board(column)
+            if (other := first_with.setdefault(column[0].preparer.dataset.benchmark, name)) != name:
+                why = " --demo generates the same data for every folder of your own." if orders[0].options.demo else ""
+                raise UserError(f"{other} and {name} are the same data. Take one of them out.{why}")
             launches += column
         plans = [begin(ready) for ready in launches]
         stack.enter_context(mirror(*(plan.folder for plan in plans)))

@@ -26,7 +26,7 @@ def score_of(values: PerQuery, videos: Sequence[Any] | np.ndarray) -> Score:
 
 
 def figures(scores: list[Score], baseline: list[Score] | None = None, same_seeds: bool = True) -> Figures:
-    """Over one score for each seed. With a baseline's, of the difference: paired by video, and by seed if they can be."""
+    """From one score for each seed. With a baseline's, the difference from it, paired by video and perhaps by seed."""
     result = {}
     for metric in scores[0].sums:
         counts = np.array(scores[0].counts(metric))

@@ -73,6 +73,10 @@ class SweepFolder:
         manifest.write(self.path / "sweep.json")
         vars(self).pop("manifest", None)
 
+    def require_trained_here(self, lacking: str) -> None:
+        if self.exists and self.manifest.kind is Kind.IMPORTED:
+            raise UserError(f"{self.name} holds imported predictions, so {lacking}.")
+
     def rename(self, name: str) -> None:
         """Afterwards this object stands for a folder that is not there yet."""
         self.path.rename(SweepFolder(self.path.parent, name).path)

@@ -12,7 +12,10 @@ def copy_path(folder: SweepFolder, checksum: str) -> Path:
 
 def read_copy(folder: SweepFolder, checksum: str) -> dict[str, bytes]:
     """Its files, by path. It is empty if there is no such copy."""
-    root = copy_path(folder, checksum)
+    return python_files(copy_path(folder, checksum))
+
+
+def python_files(root: Path) -> dict[str, bytes]:
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(root.rglob("*.py"))}
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from ..errors import UserError, did_you_mean
 from ..records.folder import SweepFolder
 from ..records.results import read_result
+from ..splits import split_as_typed
 from .boards import Board, data_setting
 from .rows import Listed, Ours, Published
 
@@ -47,7 +48,7 @@ def shared_splits(rows: list[Ours], asked: str | None) -> list[str]:
         splits = [split for split in first.data.report_splits if any(split in each.row.figures for each in rows)]
         splits = splits or [validation]
     else:
-        splits = [validation if asked.lower() == "validation" else asked.lower()]
+        splits = [split_as_typed(asked)]
     for listed in rows:
         if lacking := [split for split in splits if split not in listed.row.figures]:
             everywhere = [split for split in first.row.figures if all(split in each.row.figures for each in rows)]

@@ -131,7 +131,7 @@ def _side(listed: Ours, split: str) -> Side:
 def _by_query(predictions: list[Prediction]) -> dict[QueryKey, Prediction]:
     """Rows of one board may differ in their queries' ids and order, so a query is known by what it says."""
     seen: Counter[QueryKey] = Counter()
-    found = {}
+    found: dict[QueryKey, Prediction] = {}
     for line in predictions:
         key = line.vid, line.query, tuple(map(tuple, line.relevant_windows))
         seen[key] += 1

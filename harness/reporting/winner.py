@@ -11,11 +11,15 @@ from .rows import Json
 
 
 def winner_spec(result: Result, trial: int | None = None) -> Json:
-    """With every setting given and nothing left to search. It carries the cost of the search that found it."""
+    return finished_spec(result, result.launch.recipe | _settings(result, trial))
+
+
+def finished_spec(result: Result, recipe: Settings) -> Json:
+    """With every setting given and nothing left to search. It carries the cost of the sweep that found it."""
     launch = result.launch
-    spec: Json = to_sections(launch.recipe | _settings(result, trial))
+    spec: Json = to_sections(recipe)
     spec |= {"objective": launch.objective, "seed": launch.spec["seed"]}
-    if folder := launch.code[launch.model].folder:
+    if folder := launch.code[recipe["model.name"]].folder:
         spec["model_folders"] = [folder]
     if names := launch.spec.get("environment"):
         spec["environment"] = names
@@ -25,6 +29,7 @@ def winner_spec(result: Result, trial: int | None = None) -> Json:
 
 
 def _settings(result: Result, trial: int | None) -> Settings:
+    result.folder.require_trained_here("it has no winner")
     if result.manifest.kind is Kind.GRID:
         raise UserError(f"{result.name} has no winner: it is a grid.")
     if trial is None:

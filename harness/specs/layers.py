@@ -23,17 +23,17 @@ def long_form(key: str, value: Any) -> Any:
     if key in ("objective", "start_from", "model_folders", "environment") and isinstance(value, str):
         return [value]
     if key == "enqueue" and isinstance(value, dict | list):
-        return [_dotted("enqueue", point) for point in (value if isinstance(value, list) else [value])]
+        return [dotted_settings("enqueue", point) for point in (value if isinstance(value, list) else [value])]
     if key in (*MERGED, "variants", "grid", "recipes"):
         if not isinstance(value, dict | None):
             raise UserError(f"{key} must be a mapping of keys to values, not {value!r:.60}.")
         if key in ("variants", "recipes"):
-            return {name: _dotted(f"{key}.{name}", settings) for name, settings in (value or {}).items()}
+            return {name: dotted_settings(f"{key}.{name}", settings) for name, settings in (value or {}).items()}
         return value or {}
     return value
 
 
-def _dotted(place: str, settings: Any) -> Settings:
+def dotted_settings(place: str, settings: Any) -> Settings:
     if not isinstance(settings, dict | None):
         raise UserError(f"{place} must be a mapping such as {{train.lr: 1e-3}}, not {settings!r:.60}.")
     flat: Settings = {}

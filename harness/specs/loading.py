@@ -100,7 +100,8 @@ class _Reader:
         asked = overridden(copy.deepcopy(whole), self.overrides)
         if (main := asked.get("model", {}).get("name")) is None:
             return resolve(asked, {})  # It says what is missing.
-        folders = [*(path.parent for path in self.paths), *map(Path, _listed(asked.get("model_folders")))]
+        beside, listed = [path.parent for path in self.paths], _listed(asked.get("model_folders"))
+        folders = [*beside, *map(Path, listed), *(parent / folder for parent in beside for folder in listed)]
         code = {name: find_model(name, folders) for name in dict.fromkeys([str(main), *_models_of_cells(asked)])}
         own, *others = code.values()
         raw = self._completed(whole, own)

@@ -9,6 +9,7 @@ from ..code.registry import ModelCode, find_model
 from ..code.source import Source
 from ..console import say
 from ..errors import UserError
+from ..records.export import Export
 from ..records.folder import SweepFolder
 from ..records.source_copies import copy_path, read_copy
 from ..records.sweep import Code, Defaults, Launch
@@ -101,6 +102,11 @@ def spec_as_trained(folder: SweepFolder, launch: Launch, settings: Settings) -> 
     recipe = _fitted(launch.spec.get("recipes", {}).get(name, launch.recipe), code, launch.code[name])
     sections = to_sections(recipe | settings | {"model.name": name})
     return resolve(sections | {"objective": launch.objective}, {name: code})
+
+
+def exported_spec(export: Export, code: ModelCode) -> Spec:
+    sections = to_sections(_fitted(export.recipe, code, export.code) | {"model.name": code.name})
+    return resolve(sections | {"objective": export.objective}, {code.name: code})
 
 
 def model_folders(launch: Launch) -> tuple[Path, ...]:

@@ -24,6 +24,15 @@ class Snapshot:
     def __str__(self) -> str:
         return f"{self.name}@{self.revision}"
 
+    @property
+    def is_from_hub(self) -> bool:
+        return self.folder.name == self.revision and self.folder.parent.name == "snapshots"
+
+    @property
+    def address(self) -> str:
+        """What finds this very revision from any working directory."""
+        return str(self) if self.is_from_hub else f"{self.folder.resolve()}@{self.revision}"
+
 
 def find_encoder(asked: str, beside: Path | None = None) -> Snapshot:
     """`asked` is NAME, NAME@REVISION or a folder. Only a model that is not on this machine is asked for on the hub."""

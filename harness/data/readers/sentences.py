@@ -10,6 +10,7 @@ from ...errors import UserError
 from ..queries import MAX_CHARACTERS, MAX_WORDS, Parse
 from .records import Record, load_json
 
+PARSES = "parses.json"
 MATRICES = "depencendy_matrices"  # Spelled as in VLG-Net's release.
 
 
@@ -43,7 +44,7 @@ def own_parse(record: Record) -> Parse | None:
 
 def given_parses(folder: Path) -> dict[str, Parse]:
     """The data set's optional parses.json, for formats that have no place for a parse."""
-    path = folder / "parses.json"
+    path = folder / PARSES
     if not path.exists():
         return {}
     content, parses = load_json(path), {}

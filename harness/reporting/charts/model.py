@@ -7,7 +7,8 @@ from typing import Any
 
 BLUE, PALE_BLUE, ORANGE, GREEN, GREY, RED = "#2563eb", "#93c5fd", "#ea580c", "#16a34a", "#9ca3af", "#dc2626"
 COLOURS = [
-    BLUE, ORANGE, GREEN, "#9333ea", "#ca8a04", "#0891b2", "#db2777", "#78350f", "#4b5563", "#84cc16", "#1e3a8a", "#fb7185",
+    BLUE, ORANGE, GREEN, "#9333ea", "#ca8a04", "#0891b2",
+    "#db2777", "#78350f", "#4b5563", "#84cc16", "#1e3a8a", "#fb7185",
 ]  # fmt: skip
 
 

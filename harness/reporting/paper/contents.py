@@ -63,18 +63,22 @@ class PaperTable:
 
 
 def paper_table(results: Path, request: TableRequest) -> PaperTable:
-    if not re.fullmatch(r"[A-Za-z0-9:._-]*", request.label):
-        raise UserError(f"A table's label may hold only letters, digits and : . _ -, unlike {request.label}.")
+    check_label(request.label)
     found = boards(results)
     known = {name for board in found for listed in board.rows for name in names_of(board, listed)}
     entries = [(label or name, name) for label, name in (_row_entry(text, known) for text in request.rows)]
     groups = _groups(found, entries, results, request.split)
-    groups = _titled(groups, [_entry(text) for text in request.datasets], found)
+    groups = _titled(groups, [_data_entry(text, known) for text in request.datasets], found)
     lines = list(dict.fromkeys(label for label, _ in entries))
     return PaperTable(request, lines, groups, _columns(groups, request))
 
 
-def _entry(text: str) -> Labelled:
+def check_label(label: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9:._-]*", label):
+        raise UserError(f"A table's label may hold only letters, digits and : . _ -, unlike {label}.")
+
+
+def split_label(text: str) -> Labelled:
     label, _, name = text.rpartition("=")
     return label.strip() or None, name.strip()
 
@@ -88,6 +92,12 @@ def _row_entry(text: str, known: set[str]) -> Labelled:
         if (name := text[place + 1 :].strip()) in known:
             return text[:place].strip(), name
     return None, text[places[0] + 1 :].strip() if places else text  # It is refused when it is looked up.
+
+
+def _data_entry(text: str, rows: set[str]) -> Labelled:
+    """A data set is named by its own name, or by a row that is on it."""
+    label, name = _row_entry(text, rows)
+    return (label, name) if name in rows else split_label(text)
 
 
 def _groups(found: list[Board], entries: list[tuple[str, str]], results: Path, split: str | None) -> list[Group]:
@@ -144,6 +154,8 @@ def _titled(groups: list[Group], asked: list[Labelled], found: list[Board]) -> l
     for label, name in asked:
         identities = {board.ours[0].data.identity for board in found if board.is_named(name)}
         matching = [group for group in groups if group.data.identity in identities]
+        with_row = [group for group in groups if any(listed.name == name for listed in group.rows.values())]
+        matching = with_row or matching
         if not matching:
             raise UserError(f"None of these rows is on {name}. {did_you_mean(name, [g.title for g in groups])}")
         for group in matching:
@@ -158,7 +170,7 @@ def _titled(groups: list[Group], asked: list[Labelled], found: list[Board]) -> l
 
 
 def _columns(groups: list[Group], request: TableRequest) -> list[Column]:
-    asked = [_entry(text) for text in request.metrics]
+    asked = [split_label(text) for text in request.metrics]
     known = [
         metric for group in groups for listed in group.rows.values() for metric in _figures(listed, group.splits[0])
     ]

@@ -15,7 +15,7 @@ LETTER, SMALL_LETTER, PADDING = 4.8, 3.5, 8.0
 
 
 def table_latex(table: PaperTable) -> str:
-    """Spreads go under their means if the table is too wide. If it still is, it is cut into parts, one below another."""
+    """Spreads go under their means if the table is too wide. If it still is, its parts go one below another."""
     request = table.request
     room = ROOM[request.width] / LEAST_SCALE
     stacked = _points(table, table.columns, stacked=False) > room

@@ -43,12 +43,12 @@ def search_curves(trials: list[Trial], kinds: TrialKinds, objective: Axis) -> Se
 
 def cell_curves(trials: list[Trial], rows: list[Row], colours: dict[str, str], objective: Axis) -> Section:
     """Cells that differ only in decoding share their trials, and so a line under all their names."""
-    series, shared = [], {}
+    series, shared = [], []
     for trial in _most_telling(trials, None):
         names = [row_name(row) for row in rows if trial.id in row.runs] or [cell_of(trial)]
         series.append(_curve(trial, " = ".join(names), colours[names[0]], thin=True))
-        if len(names) > 1:
-            shared[", ".join(names)] = None
+        if len(names) > 1 and ", ".join(names) not in shared:
+            shared.append(", ".join(names))
     notes = [f"These cells share one training, since only their decoding differs: {names}." for names in shared]
     if decoded := [row_name(row) for row in rows if row.decoding]:
         notes.append(f"Training is scored with the recipe's decoding, so the table differs for {', '.join(decoded)}.")

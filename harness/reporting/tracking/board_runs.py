@@ -76,7 +76,7 @@ def _columns(board: Board) -> dict[str, int]:
 def _sync_rows(store: Store, experiment: str, board: Board, sweeps: dict[str, SweepRun]) -> list[str]:
     """Returns the rows' keys. A row is keyed by its content: parameters cannot change, so a changed row is a new run.
 
-    MLflow puts the newer of two tied runs first. So tied rows are logged anew together, with start times in their order.
+    MLflow puts the newer of two tied runs first. So tied rows are logged together, with start times in their order.
     """
     known, keys, now = store.runs(experiment, ROWS), [], time.time()
     ties: dict[float | None, list[str]] = defaultdict(list)
@@ -95,7 +95,7 @@ def _sync_rows(store: Store, experiment: str, board: Board, sweeps: dict[str, Sw
 
 def _ranked_by(board: Board, listed: Listed) -> float | None:
     value = listed.row.figures[board.split].get(board.metrics[0])
-    return value and round(value.mean, DECIMALS)
+    return round(value.mean, DECIMALS) if value else None
 
 
 def _run_name(listed: Listed) -> str:

@@ -120,7 +120,7 @@ def _best_row(result: Result) -> Row | None:
 
 
 def _params(launch: Launch, best: Row | None) -> dict[str, Any]:
-    """A setting under its own name is the one that gave the run's figures. Until there are any, tuned ones are left out."""
+    """A setting has the value that gave the run's figures. Until there are any, tuned settings are left out."""
     tuned = [*launch.space, *launch.spec["decode"]]
     params = {key: value for key, value in launch.recipe.items() if key not in tuned}
     params |= {f"recipe.{key}": launch.recipe[key] for key in tuned}

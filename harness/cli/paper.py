@@ -1,0 +1,122 @@
+"""compare, table and import."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..reporting.paper.style import Spread, TableRequest, Width
+from . import options as o
+
+Split = Annotated[str | None, Option(help="Default: the test split if the rows were tested, and else validation.")]
+
+
+class Format(StrEnum):
+    table = "table"
+    latex = "latex"
+    md = "md"
+    csv = "csv"
+
+
+class Supervision(StrEnum):
+    full = "full"
+    relaxed = "relaxed"
+    glance = "glance"
+    weak = "weak"
+    none = "none"
+
+
+def compare(
+    first: Annotated[str, Argument(metavar="A", help="A row, as `leaderboard` names it.")],
+    second: Annotated[str, Argument(metavar="B", help="Another row of the same board.")],
+    split: Split = None,
+    dataset: Annotated[str | None, Option(help="Which board is meant, if both rows are on several.")] = None,
+    metric: Annotated[list[str] | None, Option(help="Only this metric; repeat for more.")] = None,
+    top: Annotated[int, Option(min=0, help="How many queries to show on which each row leads most.")] = 5,
+    queries: Annotated[Path | None, Option(metavar="FILE", help="Write every query's IoUs to this CSV file.")] = None,
+    as_json: o.Json = False,
+    results: o.Results = o.RESULTS,
+) -> None:
+    """Show A less B with its interval, paired by video, and the queries on which they differ most."""
+    from ..files import write_text
+    from ..reporting import comparison
+    from ..reporting.tables import csv_text, print_table
+
+    found = comparison.compare(results, first, second, split, dataset, metric)
+    if queries:
+        write_text(queries, csv_text(found.queries()))
+    if as_json:
+        o.print_json({name: figure.model_dump() for name, figure in found.difference.items()})
+        return
+    print_table(comparison.difference_table(found, all_metrics=bool(metric)))
+    for leads in comparison.query_tables(found, top):
+        print_table(leads)
+
+
+def table(
+    rows: Annotated[
+        list[str], Argument(metavar="[LABEL=]ROW...", help="Rows on different data sets with one label share a line.")
+    ],
+    metric: Annotated[
+        list[str] | None, Option(metavar="[LABEL=]METRIC", help="A column for each data set; repeat for more.")
+    ] = None,
+    dataset: Annotated[
+        list[str] | None, Option(metavar="[LABEL=]DATASET", help="Names and orders the data sets; repeat for more.")
+    ] = None,
+    split: Split = None,
+    spread: Annotated[
+        Spread, Option(case_sensitive=False, help="The 95% interval, ± its longer side, or ± the seeds' deviation.")
+    ] = Spread.INTERVAL,
+    width: Annotated[Width, Option(case_sensitive=False, help="The room that it must fit.")] = Width.PAGE,
+    caption: Annotated[str, Option(help="Your own words, before those on seeds and budget.")] = "",
+    label: Annotated[str, Option(help="For LaTeX's \\ref.")] = "",
+    form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+    output: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write it in every format, with a figure and a compiled page.")
+    ] = None,
+    results: o.Results = o.RESULTS,
+) -> None:
+    """Make a paper's table of chosen rows, with data sets side by side and the best in bold."""
+    from ..console import say
+    from ..reporting.paper.contents import paper_table
+    from ..reporting.paper.forms import as_records, as_text
+    from ..reporting.paper.typesetting import table_latex
+    from ..reporting.tables import csv_text, markdown, print_table
+
+    found = paper_table(results, TableRequest(rows, metric or [], dataset or [], split, spread, width, caption, label))
+    if form is Format.latex:
+        print(table_latex(found), end="")
+    elif form is Format.md:
+        print(markdown(as_text(found)), end="")
+    elif form is Format.csv:
+        print(csv_text(as_records(found)), end="")
+    else:
+        print_table(as_text(found))
+    if output:
+        from ..reporting.paper.files import write_paper_files
+
+        say(f"In {output}: {', '.join(path.name for path in write_paper_files(found, output))}")
+
+
+def import_row(
+    files: Annotated[list[Path], Argument(help="Predictions as `score` reads them: a file for each seed and split.")],
+    name: Annotated[str, Option(help="The row's name.")],
+    board: Annotated[str, Option(metavar="NAME", help="Any sweep on the board that it is to join.")],
+    split: Annotated[str | None, Option(help="Default: the split whose query ids each file has.")] = None,
+    supervision: Annotated[
+        Supervision, Option(case_sensitive=False, help="The labels that the model learnt from.")
+    ] = Supervision.full,
+    data: Annotated[Path | None, Option(help="The data set's folder, if it has moved.")] = None,
+    results: o.Results = o.RESULTS,
+    cache: o.Cache = None,
+) -> None:
+    """Put another tool's predictions on a board, as a row that is marked imported."""
+    from ..api.importing import import_predictions
+    from ..execution.launch import Options
+    from ..records.results import read_result
+    from ..reporting.summary import summary_table
+    from ..reporting.tables import print_table
+
+    folder = import_predictions(files, name, board, split, supervision.value, Options(results, data, cache))
+    print_table(summary_table(read_result(folder)))
