@@ -1,8 +1,10 @@
 """Running the product as its users do, and small inputs for it."""
 
 import contextlib
+import csv
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -251,3 +253,30 @@ def mlflow_server(folder, port, database=None):
     return running(
         arguments, folder / "server.log", cwd=folder, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     )
+
+
+def listed_rows(capsys, *options):
+    """The leaderboard's rows, by name."""
+    return {row["name"]: row for row in call_json(capsys, "leaderboard", "--format", "json", *options)}
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def write_lines(path, records):
+    Path(path).write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def read_csv(text):
+    return list(csv.DictReader(text.splitlines()))
+
+
+def compiled_pdf(folder):
+    """The log of a paper's page, compiled anew."""
+    require(shutil.which("pdflatex"), "pdflatex")
+    arguments = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "preview.tex"]
+    done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    return done.stdout

@@ -36,7 +36,7 @@ def feature_doubts(dataset: Dataset) -> list[str]:
     for stream, survey in dataset.streams.items():
         if not dataset.info.is_padded(set(survey.frames.values())):
             found += timing_doubts(stream, survey, dataset.durations, dataset.info.steady_rate)
-    queries, frames = dataset.splits[VALIDATION], dataset.features.frames
+    queries, frames = dataset.splits.get(VALIDATION, []), dataset.features.frames
     longest = [max(end - start for start, end in query.windows) for query in queries]
     fine = sum(0 < length < dataset.durations[q.video] / frames[q.video] / 2 for q, length in zip(queries, longest))
     if fine > FINE_SHARE * len(queries) and set(frames.values()) != {1}:

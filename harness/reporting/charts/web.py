@@ -25,6 +25,7 @@ def _text(text: str) -> str:
 
 def plotly_figure(chart: Chart) -> go.Figure:
     heights = chart.row_heights
+    gap = SHARED_GAP_PIXELS if chart.shares_x else GAP_PIXELS
     figure = make_subplots(
         len(heights),
         chart.columns,
@@ -32,7 +33,7 @@ def plotly_figure(chart: Chart) -> go.Figure:
         shared_yaxes=chart.shares_y,
         row_heights=heights,
         horizontal_spacing=0.03,
-        vertical_spacing=(SHARED_GAP_PIXELS if chart.shares_x else GAP_PIXELS) / sum(heights),
+        vertical_spacing=gap / sum(heights) if len(heights) > 1 else 0,
         subplot_titles=[_text(panel.title) for panel in chart.panels],
     )
     in_legend: set[str] = set()

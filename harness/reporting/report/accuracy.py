@@ -69,12 +69,12 @@ def recall_curve(predictions: dict[str, list[Prediction]], on: OnSplit, note: st
 def by_length(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) -> Section:
     lengths = _lengths(next(iter(predictions.values())))
     edges = np.unique(np.quantile(lengths, np.linspace(0, 1, LENGTH_GROUPS + 1)[1:-1], method="nearest"))
-    groups = np.digitize(lengths, edges)
+    groups = np.digitize(lengths, edges, right=True)
     filled = np.unique(groups)
     names = [_range_name(lengths[groups == group]) for group in filled]
     heights = {}
     for name, lines in predictions.items():
-        own, overlaps = np.digitize(_lengths(lines), edges), _overlaps(lines)
+        own, overlaps = np.digitize(_lengths(lines), edges, right=True), _overlaps(lines)
         heights[name] = [100 * float(overlaps[own == group].mean()) for group in filled]
     across = Axis("length of the true moment (s)", categories=names)
     panel = Panel(across, Axis(f"mIoU, {on.described}"), _each_once(heights, Mark.BARS, names, on))

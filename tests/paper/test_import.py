@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from support import call, call_json, listed_rows, read_lines, result_of, toy_spec, write_lines
+
+from momentbench.harness.records.folder import SweepFolder
+from momentbench.harness.records.scores import Scoring
+
+
+def as_another_tool_writes(here, split="test"):
+    """The predictions of a's three seeds, in reverse order and without scores."""
+    result = result_of(SweepFolder(here / "results", "a"))
+    paths = []
+    for trial in result.runs(result.rows[0]):
+        lines = read_lines(trial.predictions_path(Scoring(split, result.rows[0].decoding)))[::-1]
+        bare = [{"qid": q["qid"], "pred_relevant_windows": [w[:2] for w in q["pred_relevant_windows"]]} for q in lines]
+        paths.append(write_lines(here / f"{split}{trial.seed}.jsonl", bare))
+    return paths
+
+
+def test_a_rows_own_predictions_get_its_figures_and_intervals(here, capsys):
+    files = [*as_another_tool_writes(here), *as_another_tool_writes(here, "val")]
+    assert "theirs (imported)" in call(capsys, "import", *files, "--name", "theirs", "--board", "g").out
+    rows = listed_rows(capsys)
+    for split in ("val", "test"):
+        for metric, figure in rows["a"][split].items():
+            assert rows["theirs"][split][metric] == pytest.approx(figure)
+    facts = {key: rows["theirs"][key] for key in ("imported", "seeds", "trials", "times_tested", "benchmark")}
+    assert facts == {
+        "imported": True,
+        "seeds": 3,
+        "trials": None,
+        "times_tested": 1,
+        "benchmark": rows["a"]["benchmark"],
+    }
+    assert call_json(capsys, "compare", "theirs", "a", "--json")["mIoU"]["mean"] == pytest.approx(0)
+    assert "‡ Another tool made the predictions" in call(capsys, "table", "a", "theirs").out
+
+
+def test_every_new_file_under_one_name_counts_as_a_test(here, capsys):
+    first, second, _ = as_another_tool_writes(here)
+    counts = []
+    for path in (first, first, second):
+        call(capsys, "import", path, "--name", "theirs", "--board", "a")
+        counts.append(listed_rows(capsys)["theirs"]["times_tested"])
+    assert counts == [1, 1, 2]
+
+
+def test_every_command_copes_with_an_imported_row(here, capsys):
+    call(capsys, "import", *as_another_tool_writes(here), "--name", "theirs", "--board", "a")
+    for arguments in (["status", "theirs"], ["report", "theirs"], ["list"], ["logs", "theirs"], ["ui", "--sync-only"]):
+        call(capsys, *arguments)
+    spec = toy_spec(here)
+    for arguments in (
+        ["winner", "theirs"],
+        ["evaluate", "theirs"],
+        ["export", "theirs", "--output", "out"],
+        ["train", spec, "--name", "theirs", "--demo"],
+        ["sweep", spec, "--start-from", "theirs", "--demo", "--dry-run"],
+    ):
+        assert "holds imported predictions" in call(capsys, *arguments, code=2).err
+
+
+def test_bad_files_are_refused_and_leave_nothing(here, trained, capsys):
+    first, second, _ = as_another_tool_writes(here)
+    short = write_lines(here / "short.jsonl", read_lines(first)[1:])
+    (here / "list.json").write_text(json.dumps(read_lines(first)))
+    for arguments, message in (
+        ([short], "1 missing qid(s)"),
+        ([first, here / "list.json"], "not two seeds"),
+        ([first, second, as_another_tool_writes(here, "val")[0]], "2 for test, 1 for val"),
+        ([first, "--split", "train"], "scores no split train"),
+        ([first, "--data", trained / "garage"], "no longer holds the data"),
+    ):
+        assert message in call(capsys, "import", *arguments, "--name", "theirs", "--board", "a", code=2).err
+    assert not (here / "results/theirs").exists()
+    assert "already names a sweep" in call(capsys, "import", first, "--name", "b", "--board", "a", code=2).err
