@@ -89,12 +89,16 @@ def evaluate_row(
 
 
 def as_submission(lines: list[Prediction]) -> str:
-    """Moment-DETR's format, without labels. Its server matches ids by value, so whole numbers stay numbers."""
+    """Moment-DETR's format, without labels. Its server matches ids by value, so whole numbers stay numbers.
+
+    Times are in whole milliseconds, since on a server the noise of float32 would turn an exact tie into a miss.
+    """
     numbered = all(re.fullmatch(r"0|[1-9][0-9]{0,14}", line.qid) for line in lines)
     records = []
     for line in lines:
-        record = line.model_dump(include={"vid", "query", "pred_relevant_windows", "pred_saliency_scores"})
-        records.append({"qid": int(line.qid) if numbered else line.qid, **record})
+        windows = [[round(start, 3), round(end, 3), score] for start, end, score in line.pred_relevant_windows]
+        record = line.model_dump(include={"vid", "query", "pred_saliency_scores"})
+        records.append({"qid": int(line.qid) if numbered else line.qid, **record, "pred_relevant_windows": windows})
     return "".join(f"{json.dumps(record)}\n" for record in records)
 
 

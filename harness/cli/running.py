@@ -169,9 +169,12 @@ def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
     print_table(summary_table(result))
     if front := front_table(result):
         print_table(front)
+    where = [] if options.results == o.RESULTS else ["--results", str(options.results)]
     for path in withheld_predictions(result):
         print(f"Predictions for a split without labels: {path}")
-    where = [] if options.results == o.RESULTS else ["--results", str(options.results)]
+    for split in result.manifest.dataset.withheld_splits if order.test else []:
+        command = ["evaluate", folder.name + best.suffix, "--split", split, *where]
+        print(f"For a test server:    {o.program()} {shlex.join(command)}")
     store = ["--tracking-uri", options.tracking_uri] if options.tracking_uri else []
     print(f"Browse it in MLflow:  {o.program()} {shlex.join(['ui', *where, *store])}")
     print(f"Write its report:     {o.program()} {shlex.join(['report', folder.name, *where])}")

@@ -5,12 +5,25 @@ import shutil
 import pytest
 import torch
 from playwright.sync_api import expect, sync_playwright
-from support import answers, call, command, free_port, require, rows_of, run_inline, running, toy_spec, wait_for
+from support import (
+    answers,
+    call,
+    command,
+    free_port,
+    require,
+    rows_of,
+    run_inline,
+    running,
+    summary,
+    toy_spec,
+    wait_for,
+)
 
 from momentbench.harness.execution.runners import run_here
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.reporting.report.page import report_html
 
+LAPTOP = {"width": 1366, "height": 768}
 GRID = "=1+1 <b>a_b & 50%"
 OFFLINE = [
     "--disable-background-networking",
@@ -25,7 +38,7 @@ OFFLINE = [
 def page():
     require(browser := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser, args=OFFLINE).new_page()
+        page = playwright.chromium.launch(executable_path=browser, args=OFFLINE).new_page(viewport=LAPTOP)
         page.set_default_timeout(60_000)
         expect.set_options(timeout=60_000)
         yield page
@@ -51,6 +64,9 @@ def test_reports_draw_offline_and_names_stay_text(finished, tmp_path, page, caps
         expect(page.locator("h1")).to_have_text(name)
         expect(page.locator(".chart.js-plotly-plot")).to_have_count(page.locator(".chart").count())
         expect(page.locator(drawn).first).to_be_attached()
+        assert page.locator(".colorbar").count() == page.locator(".hm image").count()
+        epochs = page.locator(".chart", has=page.locator(".xtitle", has_text="epoch")).first.locator(".xtick")
+        assert epochs.all_text_contents() == ["1", "2", "3", "4"]
         assert shared | own <= set(page.locator("h2").all_inner_texts())
     assert not faults and all(url.startswith(("file:", "data:", "blob:")) for url in requests)
 
@@ -62,12 +78,21 @@ def test_the_leaderboard_leads_to_the_sweep_in_mlflows_ui(moved, tmp_path, page)
         page.goto(f"http://127.0.0.1:{port}/#/experiments")
         page.get_by_role("link", name="tacos (synthetic): leaderboard").click()
         page.goto(f"http://127.0.0.1:{port}/" + page.get_by_role("link", name="Open the table").get_attribute("href"))
-        expect(page.get_by_text("test/R1_IoU0.5").first).to_be_visible()
+        winner = rows_of(SweepFolder(moved, "vlgnet_tacos_demo"))[0]
+        shown = "{mean:.1f} [{low:.1f}, {high:.1f}]".format(**winner["test"]["R1_IoU0.3"])
+        for text in (shown, "full"):
+            expect(page.get_by_text(text, exact=True).first).to_be_in_viewport(ratio=1)
+        page.reload()
+        expect(page.get_by_text(f"R1_IoU0.3 {shown} (full)").first).to_be_in_viewport()
         page.get_by_role("link", name="vlgnet_tacos_demo:recipe").first.click()
-        page.goto(f"http://127.0.0.1:{port}/" + page.get_by_role("link", name="Open its sweep").get_attribute("href"))
-        tuned = rows_of(SweepFolder(moved, "vlgnet_tacos_demo"))[0]["settings"]
-        gain = "The winner less the recipe" if tuned else "The search found nothing better than the recipe"
-        expect(page.get_by_text(gain)).to_be_visible()
+        link = page.get_by_role("link", name="Open its sweep").get_attribute("href")
+        page.go_back()
+        expect(page.get_by_text(f"R1_IoU0.3 {shown} (full)").first).to_be_in_viewport()
+
+        page.goto(f"http://127.0.0.1:{port}/{link}")
+        (note,) = (note for note in summary(SweepFolder(moved, "vlgnet_tacos_demo")).notes if "winner less" in note)
+        assert "] (" in note
+        expect(page.get_by_text(note)).to_be_attached()
 
 
 def test_a_running_sweep_has_a_report_with_optunas_charts(tmp_path):

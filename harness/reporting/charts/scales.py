@@ -76,12 +76,15 @@ def even_ticks(low: float, high: float, whole: bool = False) -> list[float]:
 
 def log_ticks(low: float, high: float) -> list[float]:
     """Round values, each written in full."""
+    if low == high:
+        return [float(f"{low:.3g}")]
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     for factors in ((1, 2, 5), (1, 3), (1,)):
         ticks = [float(f"{factor}e{power}") for power in powers for factor in factors]
         ticks = [tick for tick in ticks if low <= tick <= high]
         if len(ticks) <= MOST_LOG_TICKS:
             break
-    if len(ticks) < 2:
-        ticks = even_ticks(low, high)
+    if len(ticks) < 2:  # Even ticks would crowd at the upper end.
+        first, *_, last = even_ticks(low, high)
+        return [first, last]
     return ticks[:: math.ceil(len(ticks) / MOST_LOG_TICKS)]

@@ -68,7 +68,8 @@ def _budget(trained: dict[str, list[Ours]]) -> str:
     rows = [listed for own in trained.values() for listed in own]
     limits = {_limit(listed) for listed in rows}
     if len(limits) == 1 and (limit := limits.pop()):
-        return f"Each search ran on validation, with a budget of {limit}. Each took {_spent(rows)}."
+        spent = f"{_device_time(rows)} of device time" if limit.endswith("trials") else _spent(rows)
+        return f"Each search ran on validation with a budget of {limit}, and took {spent}."
     if all(listed.cost.trials == 1 for listed in rows):
         return f"No settings were searched. Each row took {_device_time(rows)} of device time."
     spent = "; ".join(f"{line}, {_spent(own)}" for line, own in trained.items())

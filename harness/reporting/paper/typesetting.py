@@ -25,7 +25,7 @@ def table_latex(table: PaperTable) -> str:
         lines.append(rf"\label{{{request.label}}}")
     lines.append(r"\small\setlength{\tabcolsep}{4pt}")
     for part in _parts(table, room, stacked):
-        lines += [r"\par\smallskip", *_tabular(table, part, stacked)]
+        lines += [r"\par\medskip", *_tabular(table, part, stacked)]
     return "\n".join([*lines, rf"\end{{{environment}}}"]) + "\n"
 
 
@@ -87,7 +87,8 @@ def _tabular(table: PaperTable, columns: list[Column], stacked: bool) -> list[st
         headings.append(rf"\multicolumn{{{len(own)}}}{{c}}{{{latex_text(own[0].heading)}}}")
         rules.append(rf"\cmidrule(lr){{{first}-{first + len(own) - 1}}}")
         first += len(own)
-    header = [latex_text(text) for text in (*leading, *(column.label for column in columns))]
+    header = [latex_text(text) for text in leading]
+    header += [rf"\multicolumn{{1}}{{c}}{{{latex_text(column.label)}}}" for column in columns]
     lines = [table_row(blanks + headings), "".join(rules), table_row(header), r"\midrule"]
     for line, texts in zip(table.lines, zip(*leading.values())):
         names = [_marked(text) for text in texts]
@@ -97,7 +98,8 @@ def _tabular(table: PaperTable, columns: list[Column], stacked: bool) -> list[st
         else:
             cells = [rf"{mean}\,{spread}" if spread else mean for mean, spread in zip(means, spreads)]
             lines.append(table_row(names + cells))
-    return fitted_tabular("l" * len(leading) + "c" * len(columns), lines)
+    is_centred = stacked or table.request.spread is Spread.NONE
+    return fitted_tabular("l" * len(leading) + ("c" if is_centred else "l") * len(columns), lines)
 
 
 def _cell(column: Column, line: str, spread: Spread) -> tuple[str, str]:
@@ -105,4 +107,7 @@ def _cell(column: Column, line: str, spread: Spread) -> tuple[str, str]:
     if (cell := column.cells.get(line)) is None:
         return "--", ""
     mean, beside = f"{cell.figure.mean:.1f}", spread_text(cell, spread).replace("±", r"$\pm$")
-    return rf"\textbf{{{mean}}}" if cell.is_best else mean, rf"{{\scriptsize {beside}}}" if beside else ""
+    lacking_digits = max(len(f"{other.figure.mean:.1f}") for other in column.cells.values()) - len(mean)
+    if cell.is_best:
+        mean = rf"\textbf{{{mean}}}"
+    return r"\phantom{0}" * lacking_digits + mean, rf"{{\scriptsize {beside}}}" if beside else ""

@@ -65,7 +65,7 @@ def _importance(folder: SweepFolder, basis: str) -> list[Section]:
         return []
     ends = [(0.0, float(share)) for share in shares.values()]
     bars = Series("importance", Mark.SPANS, [share for _, share in ends], list(shares), BLUE, ends)
-    across = Axis("share of the importance, on validation")
+    across = Axis("share of the importance\non validation")
     panel = Panel(across, Axis(categories=list(shares)), [bars], height=30 + 28 * len(shares))
     return [
         Section("Parameter importance", f"Optuna's estimate. {basis}", [Chart("importance", [panel], legend=False)])

@@ -27,6 +27,8 @@ STATUS = {
     "pruned": "KILLED", "interrupted": "KILLED", "failed": "FAILED",
 }  # fmt: skip
 LONGEST_PARAM, LONGEST_TAG = 6000, 5000
+# MLflow always shows a run's name and age. At its own width, NAME and NAME:recipe look alike.
+FIXED_COLUMNS = {"attributes.`Run Name`": 290, "runDateAndNestInfo": 50}
 VIEW, TRAINING_PAGES = "momentbench", "workflowType=machine_learning"
 
 
@@ -104,7 +106,8 @@ class Store:
         if found.lifecycle_stage != "active":
             self.client.restore_experiment(found.experiment_id)
         widths = {_column_id(column): width for column, width in columns.items()}
-        view: dict[str, Any] = {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
+        view: dict[str, Any] = {"selectedColumns": list(widths)}
+        view |= {"columnOrder": [*FIXED_COLUMNS, *widths], "columnWidths": FIXED_COLUMNS | widths}
         if order:
             view |= {"orderByKey": _column_id(order), "orderByAsc": False}
         # MLflow opens every experiment on its pages for language models, where only the note shows.

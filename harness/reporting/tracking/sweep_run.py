@@ -14,7 +14,7 @@ from ...settings import short_settings
 from ..boards import headline
 from ..latex import latex
 from ..summary import reported_splits, summary_table
-from ..tables import markdown, preformatted
+from ..tables import figure, markdown, preformatted
 from ..winner import winner_yaml
 from .store import GENERATION, NOTE, OWNER, PARENT, Store, generation, is_active, param_text
 
@@ -27,8 +27,15 @@ def sweep_experiment(store: Store, folder: SweepFolder) -> str:
     note = "Each sweep, grid or single run on this data set, with its trials nested under it."
     data = folder.manifest.dataset
     metrics = headline(data.name, data.protocol)[:2]
-    tested = [f"metrics.{split}/{metric}" for split in data.report_splits for metric in metrics]
-    columns = ["tags.state", *tested, f"params.{WINNING_TRIAL}", "params.train.lr", "metrics.val_best/objective"]
+    tested = [f"params.{split} {metric}" for split in data.report_splits for metric in metrics]
+    columns = [
+        "tags.state",
+        "params.data.supervision",
+        *tested,
+        f"params.{WINNING_TRIAL}",
+        "params.train.lr",
+        "metrics.val_best/objective",
+    ]
     return store.experiment(
         f"{data.title}: sweeps", note, dict.fromkeys([*columns, "metrics.epoch", "tags.reason"], 130)
     )
@@ -55,7 +62,7 @@ class SweepRun:
             return
         result = read_result(folder)
         best = _best_row(result)
-        params, metrics = _params(launch, best), _metrics(best)
+        params, metrics = _params(launch, best) | _shown_figures(result, best), _metrics(best)
         if self._is_outdated(params, metrics):
             self.store.client.delete_run(self.run_id)
             self._open({}, generation(self._run) + 1)
@@ -133,6 +140,16 @@ def _params(launch: Launch, best: Row | None) -> dict[str, Any]:
     return params | {"objective": launch.objective}
 
 
+def _shown_figures(result: Result, best: Row | None) -> dict[str, str]:
+    """As text, since MLflow neither rounds a metric nor gives it an interval."""
+    data, by_split = result.manifest.dataset, best.figures if best else {}
+    return {
+        f"{split} {metric}": figure(figures.get(metric))
+        for split, figures in by_split.items()
+        for metric in headline(data.name, data.protocol)
+    }
+
+
 def _is_given(value: Any) -> bool:
     """Of a range's keys. An end of 0 is."""
     return value is not None and value is not False and value != {}
@@ -140,9 +157,7 @@ def _is_given(value: Any) -> bool:
 
 def _metrics(best: Row | None) -> dict[str, float]:
     by_split = best.figures if best else {}
-    return {
-        f"{split}/{metric}": figure.mean for split, figures in by_split.items() for metric, figure in figures.items()
-    }
+    return {f"{split}/{metric}": value.mean for split, figures in by_split.items() for metric, value in figures.items()}
 
 
 def _artifacts(result: Result) -> tuple[dict[str, str], dict[str, Path]]:
