@@ -31,7 +31,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(spelling.values())}." if spelling else ""
 
 
-def some(names: Iterable[str], most: int = 5) -> str:
+def first_few(names: Iterable[str], most: int = 5) -> str:
     """The first few names, and a count of the rest."""
     names = list(names)
     rest = f" and {len(names) - most} more" if len(names) > most else ""

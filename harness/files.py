@@ -87,7 +87,7 @@ def digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def stamp(path: Path) -> list[Any]:
+def file_stamp(path: Path) -> list[Any]:
     """What changes when a file is edited or replaced, even if its modification time is put back."""
     status = path.stat()
     return [path.name, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -13,14 +13,28 @@ def from_sections(spec: Mapping[str, Any]) -> Settings:
 
 
 def to_sections(settings: Settings) -> dict[str, dict[str, Any]]:
-    return {s: {k.partition(".")[2]: v for k, v in settings.items() if k.startswith(f"{s}.")} for s in SECTIONS}
+    sections: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
+    for dotted, value in settings.items():
+        section, dot, key = dotted.partition(".")
+        if dot and section in sections:
+            sections[section][key] = value
+    return sections
 
 
-def plain(value: Any, digits: int = 12) -> str:
+def without_repeats(values: list[Any]) -> list[Any]:
+    """In their order. They may be lists or mappings, which a set cannot hold."""
+    distinct = []
+    for value in values:
+        if value not in distinct:
+            distinct.append(value)
+    return distinct
+
+
+def value_text(value: Any, digits: int = 12) -> str:
     if isinstance(value, float):
         return f"{value:.{digits}g}"
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
 def short_settings(settings: Settings) -> str:
-    return ", ".join(f"{key.partition('.')[2]}={plain(value, 3)}" for key, value in settings.items())
+    return ", ".join(f"{key.partition('.')[2]}={value_text(value, 3)}" for key, value in settings.items())

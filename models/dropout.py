@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .fast.dropout import ByteMaskDropout, ReluDropout
-from .fast.dropout import masked as masked
+from .fast.dropout import masked as masked  # Users' models import this and the next from here.
 from .fast.dropout import survivors as survivors
 from .fast.parts import eager_on_cpu
 

@@ -28,12 +28,14 @@ from ..errors import UserError, did_you_mean
 from ..execution.driver import extractions
 from ..execution.launch import Options
 from ..files import write_text
+from ..records.made_with import changed_code
 from ..records.scores import Prediction
+from ..records.tested import note_test
 from ..specs.resolve import FIXED_DATA
 from ..specs.validation import validated
 from ..splits import TRAIN, VALIDATION, Role, split_as_typed
 from ..training.evaluate import evaluate
-from ..training.scoring import judged_score
+from ..training.scoring import score_and_predictions
 from .stored_models import StoredModel, TrainedRow, data_folder_of, from_row, trained_row
 
 CHANGEABLE = (*FIXED_DATA, "data.query_features")
@@ -60,13 +62,15 @@ def evaluate_row(
         raise UserError(f"{dataset.label} has no split {split}. {did_you_mean(split, dataset.roles)} Pass --split.")
     is_test = dataset.roles[split] is Role.REPORT
     doubts = _leaks(trained, stored, dataset, split, is_own, options) if is_test else []
-    doubts += [] if is_own else [*_other_features(trained, dataset), *feature_doubts(dataset)]
+    if not is_own:
+        doubts += [*_other_features(trained, dataset), *feature_doubts(dataset)]
 
     config = _with_its_own_words(config, stored, is_own)
     preparer = Preparer(narrowed(dataset, split), options.cache_folder)
     prepared = preparer.prepare(stored.spec.run_config().model, config, test=True)
     _check_shape(prepared.shape, stored.shape, dataset)
-    doubts += unknown_words_doubts(prepared.text, config) if prepared.text else []
+    if prepared.text:
+        doubts += unknown_words_doubts(prepared.text, config)
     for doubt in doubts:
         say(f"Warning: {doubt}")
 
@@ -82,7 +86,7 @@ def evaluate_row(
         _count_test(trained, dataset, split, is_own)
     data = SplitData(prepared, split, device)
     with stored.code.running():
-        score, lines = judged_score(evaluate(model, data, stored.spec.run_config().train, fold_models), data)
+        score, lines = score_and_predictions(evaluate(model, data, stored.spec.run_config().train, fold_models), data)
     write_text(output, as_submission(lines))
     say(f"{name}, seed {trained.trial.seed}, on the {split} split of {dataset.label}. Predictions: {output}")
     return Evaluated({"queries": len(data), **score.metrics}, output)
@@ -178,8 +182,8 @@ def _count_test(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool)
     """The sweep's own test queries count as its own, whatever folder they are in."""
     folder, row = trained.result.folder, trained.row
     same_queries = fingerprints.of_evaluation(dataset.splits[split]) in trained.launch.fingerprints.values()
-    code = folder.changed_code(row.model, trained.launch.code[row.model])
-    folder.note_test(row.suffix, row.settings, code, None if is_own or same_queries else dataset.benchmark)
+    code = changed_code(folder, row.model, trained.launch.code[row.model])
+    note_test(folder.path, row.suffix, row.settings, code, None if is_own or same_queries else dataset.benchmark)
 
 
 def _default_output(trained: TrainedRow, dataset: Dataset, split: str) -> Path:

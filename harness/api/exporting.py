@@ -19,7 +19,7 @@ from ..records.sweep import Code, Extraction
 from ..reporting.winner import finished_spec
 from ..settings import Settings
 from ..training import checkpoints
-from ..training.folds import unpacked
+from ..training.folds import weights_of_fold
 from .stored_models import StoredModel, TrainedRow, from_export, from_row, trained_row
 
 VECTORS = "vectors.txt"
@@ -52,7 +52,7 @@ def export_row(name: str, results: Path, output: Path, data: Path | None = None)
 
 def _write(trained: TrainedRow, stored: StoredModel, folder: Path) -> None:
     code, source = stored.code, stored.code.source
-    checkpoints.save(folder / WEIGHTS, unpacked(stored.weights))
+    checkpoints.save(folder / WEIGHTS, weights_of_fold(stored.weights))
     for path, content in (source.files if source else {}).items():
         with atomic(folder / SOURCE / path) as file:
             file.write(content)

@@ -20,13 +20,15 @@ from ..execution.provenance import provenance
 from ..files import digest
 from ..records.cost import Cost
 from ..records.figures import figures, score_of
-from ..records.folder import LAUNCHES, STANDINGS, SweepFolder
+from ..records.folder import SweepFolder
+from ..records.names import LAUNCHES, STANDINGS
 from ..records.rows import Row, RowRole, Standings, SweepState
 from ..records.scores import Prediction, Score, ScoreFolder, Scoring, as_lines
 from ..records.sweep import Kind, Launch, Manifest
+from ..records.tested import note_test
 from ..specs.validation import validated
 from ..splits import Role, split_as_typed
-from .scoring import matched, query_values
+from .scoring import matched_by_qid, query_values
 from .stored_models import data_folder_of
 
 Scored = tuple[Score, list[Prediction]]
@@ -64,7 +66,7 @@ def _scored_files(files: list[Path], dataset: Dataset, asked: str | None) -> dic
         lines = read_predictions(path)
         split = _split_of(path, lines, dataset, asked)
         queries = dataset.splits[split]
-        lines = matched(lines, queries, path, f"the {split} split of {dataset.label}")
+        lines = matched_by_qid(lines, queries, path, f"the {split} split of {dataset.label}")
         if unsorted := out_of_order(lines):
             say(f"Warning: {path}: in {len(unsorted):,} queries a later window has a higher score. The order counts.")
         content = digest(split, [line.windows for line in lines])
@@ -139,7 +141,7 @@ def _record(folder: SweepFolder, launch: int, by_split: dict[str, list[Scored]],
     tested = [split for split in folder.manifest.dataset.report_splits if split in by_split]
     if tested:
         moments = [[line.pred_relevant_windows for line in lines] for split in tested for _, lines in by_split[split]]
-        folder.note_test("", {"predictions": digest(sorted(map(digest, moments)))}, None)
+        note_test(folder.path, "", {"predictions": digest(sorted(map(digest, moments)))}, None)
     seeds = len(next(iter(by_split.values())))
     names = [f"imported/{launch:04}-{seed}" for seed in range(seeds)]
     for split, scored in by_split.items():

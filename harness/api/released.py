@@ -17,7 +17,7 @@ from ..records.scores import Prediction, Score
 from ..specs.spec import Spec
 from ..splits import Role
 from ..training.evaluate import evaluate
-from ..training.scoring import judged_score
+from ..training.scoring import score_and_predictions
 from .evaluating import as_submission
 
 
@@ -53,4 +53,4 @@ def _score(
     except ValueError as error:
         raise UserError(f"{checkpoint} cannot be scored under this spec: {error}.") from None
     data = SplitData(prepared, split, device)
-    return judged_score(evaluate(model.to(device), data, config.train), data)
+    return score_and_predictions(evaluate(model.to(device), data, config.train), data)

@@ -13,7 +13,7 @@ from ..data.moments import check_times, clipped, is_empty, overshoots
 from ..data.prediction_doubts import out_of_order, prediction_doubts
 from ..data.queries import Query
 from ..data.readers.predictions import Predicted, read_predictions
-from ..errors import UserError, some
+from ..errors import UserError, first_few
 from ..evaluation import precision
 from ..evaluation.conventions import Clip, Order, Ties
 from ..evaluation.metrics import TIE, PerQuery, means, pad_spans
@@ -37,7 +37,7 @@ def score_files(
     chosen = PROTOCOLS[(protocol or ("official" if didemo else "recall")).lower()]
     if unlabelled := next((query for query in queries if not query.windows), None):
         raise UserError(f"{unlabelled.where} has no start and end, which scoring needs. Are its labels withheld?")
-    lines = matched(read_predictions(predictions), queries, predictions, str(truth))
+    lines = matched_by_qid(read_predictions(predictions), queries, predictions, str(truth))
     if order is Order.GIVEN and (unsorted := out_of_order(lines)):
         say(f"Warning: in {len(unsorted):,} queries a later window has a higher score. --order score sorts them.")
     clip = clip or (Clip.LABELS if chosen.clips_labels else Clip.NONE)
@@ -45,7 +45,7 @@ def score_files(
     return {"queries": len(queries), **means(query_values(chosen, queries, lines, predictions, clip, ties, order))}
 
 
-def matched(lines: list[Predicted], queries: list[Query], path: Path, truth: str) -> list[Predicted]:
+def matched_by_qid(lines: list[Predicted], queries: list[Query], path: Path, truth: str) -> list[Predicted]:
     """The lines in the order of the queries. It warns of what looks wrong in them."""
     given, wanted = Counter(line.qid for line in lines), dict.fromkeys(query.qid for query in queries)
     faults = {
@@ -53,7 +53,7 @@ def matched(lines: list[Predicted], queries: list[Query], path: Path, truth: str
         "unknown": [qid for qid in given if qid not in wanted],
         "missing": [qid for qid in wanted if qid not in given],
     }
-    if found := [f"  {len(qids)} {fault} qid(s): {some(qids)}" for fault, qids in faults.items() if qids]:
+    if found := [f"  {len(qids)} {fault} qid(s): {first_few(qids)}" for fault, qids in faults.items() if qids]:
         raise UserError("\n".join([f"{path} does not match {truth}:", *found]))
     by_qid = {line.qid: line for line in lines}
     ordered = [by_qid[qid] for qid in wanted]
@@ -67,7 +67,9 @@ def query_values(
 ) -> PerQuery:
     if order is Order.SCORE:
         if unscored := [line.qid for line in lines if np.isnan(line.scores).any()]:
-            raise UserError(f"--order score needs a score for every window, and qid {some(unscored, 3)} lacks one.")
+            raise UserError(
+                f"--order score needs a score for every window, and qid {first_few(unscored, 3)} lacks one."
+            )
         lines = [_by_score(line) for line in lines]
     annotated = pad_spans([(query if clip is Clip.NONE else clipped(query)).windows for query in queries])
     durations = np.array([query.duration for query in queries])[:, None, None]
@@ -98,13 +100,15 @@ def _highlights(queries: list[Query], lines: list[Predicted], path: Path) -> Per
         say(f'There are no highlight metrics, since {lacking}saliency_scores".')
         return {}
     if faulty := without or [line.qid for line in lines if np.isnan(line.saliency or []).any()]:
-        raise UserError(f'{path}: "pred_saliency_scores" must be a list of numbers, and is not for qid {some(faulty)}.')
+        raise UserError(
+            f'{path}: "pred_saliency_scores" must be a list of numbers, and is not for qid {first_few(faulty)}.'
+        )
     saliency = [np.array(line.saliency) for line in lines]
     grades = [precision.grades_by_clip(query.grades, query.duration) for query in queries]
     if odd := [line.qid for line, ours, theirs in zip(lines, saliency, grades) if abs(len(ours) - len(theirs)) > 1]:
         say(
             f"Warning: {path}: {len(odd):,} queries do not have a saliency score for every {precision.CLIP_SECONDS} s, "
-            f"so theirs are cut or padded with zeros: qid {some(odd, 3)}."
+            f"so theirs are cut or padded with zeros: qid {first_few(odd, 3)}."
         )
     return precision.highlights(saliency, grades)
 

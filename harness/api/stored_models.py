@@ -23,7 +23,7 @@ from ..settings import Settings
 from ..specs.spec import Spec
 from ..specs.stored import exported_spec, spec_as_trained
 from ..training import checkpoints
-from ..training.folds import Weights, unpacked
+from ..training.folds import Weights, weights_of_fold
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class StoredModel:
         with self.code.running():
             model = self.spec.run_config().build_model(self.shape).eval()
         try:
-            model.load_state_dict(unpacked(self.weights, fold))
+            model.load_state_dict(weights_of_fold(self.weights, fold))
         except RuntimeError as error:
             raise UserError(f"{self.weights_path} does not fit the model's source: {str(error)[:300]}") from None
         return model

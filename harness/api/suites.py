@@ -9,21 +9,22 @@ from pydantic import BaseModel, ConfigDict
 
 from ..console import say
 from ..data.config import DataConfig
-from ..data.dataset import protocol_of
+from ..data.split_files import protocol_of
 from ..errors import SweepFailed, UserError
 from ..execution.launch import Options, Order
 from ..execution.runners import share_cluster
 from ..execution.together import drive_together
 from ..records.folder import SweepFolder
 from ..reporting.boards import metrics_named
-from ..reporting.paper.contents import PaperTable, check_label, paper_table, split_label
+from ..reporting.paper.contents import PaperTable, check_label, paper_table
 from ..reporting.paper.files import write_paper_files
+from ..reporting.paper.groups import split_label
 from ..reporting.paper.style import Spread, TableRequest, Width
 from ..reporting.tracking.address import tracking_uri
 from ..reporting.tracking.mirror import mirrored
-from ..settings import Settings, plain
+from ..settings import Settings, value_text
 from ..specs.loading import load_spec
-from ..specs.resolve import FIXED_DATA, within
+from ..specs.resolve import FIXED_DATA, errors_prefixed
 from ..specs.suite import SuiteData, SuiteModel, read_suite, sweep_name
 from ..specs.validation import validated
 from ..splits import VALIDATION
@@ -76,11 +77,11 @@ def plan_suite(
         own_options = options if options.demo else replace(options, data=data.folder)
         for model in suite.models:
             spec, settings = str(model.specs[data.key]), suite.shared | data.overrides(options.demo) | model.overrides
-            with within(f"{model.key} on {data.key}"):
+            with errors_prefixed(f"{model.key} on {data.key}"):
                 order = plan_launch("sweep", spec, settings, own_options, sweep_name(name, model, data), test=test)
             members.append(Member(model, data, order))
             _note_replaced_data(members[-1])
-    with within(path.name):
+    with errors_prefixed(path.name):
         request = _table_request(validated(_TableSection, suite.table, "table"), members, suite.shared, test)
     return PlannedSuite(members, request, output or home.path, options)
 
@@ -95,7 +96,7 @@ def _note_replaced_data(member: Member) -> None:
             is_chosen = key not in ("data.name", "data.protocol") and own[key] != defaults[key.removeprefix("data.")]
             if is_chosen and key not in member.data.settings and own[key] != used[key]:
                 say(
-                    f"Note: the spec of {member.model.key} has {key}={plain(own[key])}, which a suite leaves out. "
+                    f"Note: the spec of {member.model.key} has {key}={value_text(own[key])}, which a suite leaves out. "
                     f"To use it, set it for all models, under {member.data.key}."
                 )
 
@@ -110,7 +111,7 @@ def _table_request(section: _TableSection, members: list[Member], shared: Settin
     """Checked now, and not after the training."""
     metrics = _labelled(section.metrics)
     offered = [name for member in members for name in protocol_of(member.order.spec.run_config().data).metrics]
-    with within("table"):
+    with errors_prefixed("table"):
         metrics_named([split_label(text)[1] for text in metrics], offered)
         check_label(section.label)
     if not metrics and shared["objective"]:

@@ -11,7 +11,7 @@ from ..data.config import DataConfig
 from ..data.readers.arrays import checked_matrix
 from ..data.single_query import check_duration, single_query
 from ..data.streams import Stream, joined, streams_of
-from ..errors import UserError, some
+from ..errors import UserError, first_few
 from ..training.answers import answers_in_pieces, in_seconds
 from ..training.learner import rank
 from .stored_models import open_model
@@ -97,7 +97,7 @@ def _read(source: Features, video: str | None, duration: float, config: DataConf
     for stream in streams_of([path], config):
         with stream.open() as store:
             if video is None and len(videos := store.videos()) != 1:
-                raise UserError(f"{path} holds {len(videos)} videos ({some(videos, 3)}). Pick one with --video.")
+                raise UserError(f"{path} holds {len(videos)} videos ({first_few(videos, 3)}). Pick one with --video.")
             store.require([chosen := video or store.videos()[0]])
             parts.append(stream.lined_up(store.read(chosen), duration))
     return parts

@@ -19,8 +19,8 @@ from momentbench.models.base import DataShape
 
 from ..specs.loading import load_spec
 from ..specs.shipped import shipped_specs
+from ..training.answers import in_seconds
 from ..training.device import keep_freed_memory
-from ..training.evaluate import in_seconds
 from ..training.learner import Learner, rank
 from ..training.synthetic import random_batch
 

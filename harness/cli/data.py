@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ..errors import UserError
 from ..evaluation.conventions import Clip, Order, Ties
 from ..splits import TRAIN
-from . import options as o
+from . import common
 
 
 def check(
@@ -16,10 +16,10 @@ def check(
     overrides: Annotated[
         list[str] | None, Argument(metavar="[data.KEY=VALUE]...", help="Such as data.features=i3d.")
     ] = None,
-    data: o.Data = None,
-    demo: o.Demo = False,
-    as_json: o.Json = False,
-    results: o.Results = o.RESULTS,
+    data: common.Data = None,
+    demo: common.Demo = False,
+    as_json: common.Json = False,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Read a data set, and say what is in it and what is wrong with it."""
     from ..data.catalog import DATASETS
@@ -39,24 +39,27 @@ def check(
     config = validated(DataConfig, demo_words | settings | {"name": dataset.lower()}, "data")
     found = summarise(load_dataset(config, Options(results, data, demo=demo).data_folder(config.name)), config)
     if as_json:
-        return o.print_json(found)
+        return common.print_json(found)
     lines = [[split, *(f"{count:,}" for count in counts.values())] for split, counts in found["splits"].items()]
     notes = [
         "Features: {path}, size {size}, {fewest_frames:,} to {most_frames:,} frames a video, "
         "{seconds_per_row:.3g} s a row.".format(**found["features"])
     ]
-    notes += [f"There is no validation split: {found['note']}."] if found["note"] else []
-    notes += [f"Warning: {warning}" for warning in found["warnings"]] or ["Nothing is wrong."]
+    if found["note"]:
+        notes.append(f"There is no validation split: {found['note']}.")
+    notes += [f"Warning: {warning}" for warning in found["warnings"]]
+    if not found["warnings"]:
+        notes.append("Nothing is wrong.")
     print_table(Table(found["dataset"], ["split", *found["splits"][TRAIN]], lines, notes))
 
 
 def prepare(
-    spec: o.SpecName,
-    overrides: o.Overrides = None,
-    data: o.Data = None,
-    results: o.Results = o.RESULTS,
-    cache: o.Cache = None,
-    demo: o.Demo = False,
+    spec: common.SpecName,
+    overrides: common.Overrides = None,
+    data: common.Data = None,
+    results: common.Results = common.RESULTS,
+    cache: common.Cache = None,
+    demo: common.Demo = False,
 ) -> None:
     """Parse the sentences and resample the videos ahead of time. It needs no GPU."""
     from ..data.prepared import Preparer
@@ -77,15 +80,15 @@ def score(
     clip: Annotated[Clip | None, Option(help="What is clipped to the video. Default: as the protocol has it.")] = None,
     ties: Annotated[Ties, Option(help="What an IoU of exactly the threshold is.")] = Ties.HIT,
     order: Annotated[Order, Option(help="Rank windows as the file gives them, or by their scores.")] = Order.GIVEN,
-    as_json: o.Json = False,
+    as_json: common.Json = False,
 ) -> None:
     """Score any tool's predictions."""
     from ..api.scoring import score_files
 
-    o.print_metrics(score_files(truth, predictions, protocol, clip, ties, order), as_json)
+    common.print_metrics(score_files(truth, predictions, protocol, clip, ties, order), as_json)
 
 
-def list_all(results: o.Results = o.RESULTS) -> None:
+def list_all(results: common.Results = common.RESULTS) -> None:
     """List the specs, models and data sets, and the sweeps in the results folder."""
     from momentbench.models import BUILT_IN
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ..console import say
-from . import options as o
+from . import common
 
 
 def extract(
@@ -15,7 +15,7 @@ def extract(
     encoder: Annotated[str, Option(metavar="MODEL", help="A Hugging Face model's name or folder.")],
     stride: Annotated[float, Option(metavar="SECONDS", help="The time from one row of features to the next.")],
     output: Annotated[Path, Option(metavar="FILE", help="The HDF5 file to write, or to add to.")],
-    device: o.Device = "auto",
+    device: common.Device = "auto",
     address: Annotated[str | None, Option(help="A Ray cluster: HOST:PORT, or auto. Default: this process.")] = None,
 ) -> None:
     """Turn videos or timed text into a feature store. Run again, it goes on where it stopped."""

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ..errors import UserError
 from ..splits import TEST, VALIDATION, is_report_name
-from . import options as o
+from . import common
 
 
 def evaluate(
@@ -22,12 +22,12 @@ def evaluate(
     output: Annotated[
         Path | None, Option(metavar="FILE", help="For the predictions. Default: in the sweep's folder.")
     ] = None,
-    device: o.Device = "auto",
+    device: common.Device = "auto",
     data: Annotated[Path | None, Option(help="The data set's folder. Default: the sweep's own.")] = None,
-    results: o.Results = o.RESULTS,
-    cache: o.Cache = None,
-    demo: o.Demo = False,
-    as_json: o.Json = False,
+    results: common.Results = common.RESULTS,
+    cache: common.Cache = None,
+    demo: common.Demo = False,
+    as_json: common.Json = False,
 ) -> None:
     """Run a row's model on any split or data set, and write its predictions. Scoring a test split is counted.
 
@@ -48,7 +48,7 @@ def evaluate(
     else:
         spec = load_spec(name, parse_overrides(words), demo)
         metrics = score_released(spec, Path(checkpoint), options, split, choose_device(device), output)
-    o.print_metrics(metrics, as_json)
+    common.print_metrics(metrics, as_json)
 
 
 def _is_override(word: str) -> bool:
@@ -57,10 +57,10 @@ def _is_override(word: str) -> bool:
 
 
 def export(
-    name: o.RowName,
+    name: common.RowName,
     output: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
-    data: o.MovedData = None,
-    results: o.Results = o.RESULTS,
+    data: common.MovedData = None,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Write a row's model to a folder that predicts on its own."""
     from ..api.exporting import export_row
@@ -68,4 +68,4 @@ def export(
     has_source = export_row(name, results, output, data)
     command = ["predict", str(output), *(["--trust-code"] if has_source else [])]
     print(f"{output} has the model. To use it:")
-    print(f"  {o.program()} {shlex.join(command)} --features FILE --duration SECONDS 'a sentence'")
+    print(f"  {common.program()} {shlex.join(command)} --features FILE --duration SECONDS 'a sentence'")

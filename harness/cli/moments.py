@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from . import options as o
+from . import common
 
 if TYPE_CHECKING:
     from ..api.trained import Moment
@@ -26,10 +26,10 @@ def predict(
     video: Annotated[str | None, Option(help="The video's id, if the file holds several.")] = None,
     top: Top = 5,
     query_features: Annotated[Path | None, Option(help="The sentence's .npz, for a model trained on such.")] = None,
-    as_json: o.Json = False,
-    data: o.MovedData = None,
-    trust_code: o.TrustCode = False,
-    results: o.Results = o.RESULTS,
+    as_json: common.Json = False,
+    data: common.MovedData = None,
+    trust_code: common.TrustCode = False,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Find a sentence's moments in a video with a trained model."""
     from ..api.trained import TrainedModel
@@ -51,10 +51,10 @@ def find(
         float | None, Option(metavar="SECONDS", help="From one picture to the next. Default: the model's own, or 1.")
     ] = None,
     top: Top = 5,
-    as_json: o.Json = False,
+    as_json: common.Json = False,
     cache: Annotated[Path | None, Option(help="Where features are kept. Default: ~/.cache/momentbench.")] = None,
-    trust_code: o.TrustCode = False,
-    results: o.Results = o.RESULTS,
+    trust_code: common.TrustCode = False,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Find a sentence's moments in a video file."""
     from ..api import finding
@@ -66,6 +66,6 @@ def find(
 
 def _print(moments: list["Moment"], as_json: bool) -> None:
     if as_json:
-        o.print_json([moment._asdict() for moment in moments])
+        common.print_json([moment._asdict() for moment in moments])
     else:
         print("\n".join(f"{m.start:8.2f} s to {m.end:8.2f} s   score {m.score:.3f}" for m in moments))

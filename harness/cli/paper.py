@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..reporting.paper.style import Spread, TableRequest, Width
-from . import options as o
+from . import common
 
 Split = Annotated[str | None, Option(help="Default: the test split if the rows were tested, and else validation.")]
 
@@ -35,22 +35,23 @@ def compare(
     metric: Annotated[list[str] | None, Option(help="Only this metric; repeat for more.")] = None,
     top: Annotated[int, Option(min=0, help="How many queries to show on which each row leads most.")] = 5,
     queries: Annotated[Path | None, Option(metavar="FILE", help="Write every query's IoUs to this CSV file.")] = None,
-    as_json: o.Json = False,
-    results: o.Results = o.RESULTS,
+    as_json: common.Json = False,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Show A less B with its interval, paired by video, and the queries on which they differ most."""
     from ..files import write_text
     from ..reporting import comparison
+    from ..reporting.comparison_tables import difference_table, query_tables
     from ..reporting.tables import csv_text, print_table
 
     found = comparison.compare(results, first, second, split, dataset, metric)
     if queries:
         write_text(queries, csv_text(found.queries()))
     if as_json:
-        o.print_json({name: figure.model_dump() for name, figure in found.difference.items()})
+        common.print_json({name: figure.model_dump() for name, figure in found.difference.items()})
         return
-    print_table(comparison.difference_table(found, all_metrics=bool(metric)))
-    for leads in comparison.query_tables(found, top):
+    print_table(difference_table(found, all_metrics=bool(metric)))
+    for leads in query_tables(found, top):
         print_table(leads)
 
 
@@ -75,7 +76,7 @@ def table(
     output: Annotated[
         Path | None, Option(metavar="DIR", help="Also write it in every format, with a figure and a compiled page.")
     ] = None,
-    results: o.Results = o.RESULTS,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Make a paper's table of chosen rows, with data sets side by side and the best in bold."""
     from ..console import say
@@ -108,8 +109,8 @@ def import_row(
         Supervision, Option(case_sensitive=False, help="The labels that the model learnt from.")
     ] = Supervision.full,
     data: Annotated[Path | None, Option(help="The data set's folder, if it has moved.")] = None,
-    results: o.Results = o.RESULTS,
-    cache: o.Cache = None,
+    results: common.Results = common.RESULTS,
+    cache: common.Cache = None,
 ) -> None:
     """Put another tool's predictions on a board, as a row that is marked imported."""
     from ..api.importing import import_predictions

@@ -8,7 +8,7 @@ from typer import Option
 
 from ..console import say
 from ..errors import UserError
-from . import options as o
+from . import common
 
 if TYPE_CHECKING:
     from ..reporting.tables import Table
@@ -22,7 +22,7 @@ class Format(StrEnum):
     latex = "latex"
 
 
-def status(name: o.SweepName, as_json: o.Json = False, results: o.Results = o.RESULTS) -> None:
+def status(name: common.SweepName, as_json: common.Json = False, results: common.Results = common.RESULTS) -> None:
     """Show where each of a sweep's trials stands."""
     from ..records.folder import SweepFolder
     from ..reporting.status import status_table, sweep_status
@@ -30,7 +30,7 @@ def status(name: o.SweepName, as_json: o.Json = False, results: o.Results = o.RE
 
     folder = SweepFolder.open(results, name)
     if as_json:
-        o.print_json(sweep_status(folder))
+        common.print_json(sweep_status(folder))
     else:
         print_table(status_table(folder))
 
@@ -40,7 +40,7 @@ def leaderboard(
     dataset: Annotated[str | None, Option(help="Only this data set's boards.")] = None,
     metric: Annotated[list[str] | None, Option(help="Only this metric; repeat for more. The first ranks.")] = None,
     name: Annotated[str | None, Option(help="One sweep's own table: a grid's has its paired differences.")] = None,
-    results: o.Results = o.RESULTS,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Rank all sweeps and grids, one board per data set and protocol, beside the published figures."""
     from ..records.folder import SweepFolder
@@ -60,7 +60,7 @@ def leaderboard(
     elif not any(board.ours for board in found):
         say(f"No finished sweep in {results} is on these boards, so they hold published figures only.")
     if form == Format.json:
-        o.print_json([board.as_json(row) for board, row in rows])
+        common.print_json([board.as_json(row) for board, row in rows])
     elif form == Format.csv:
         print(csv_text([board.flat(row) for board, row in rows]), end="")
     elif result is None:
@@ -83,12 +83,12 @@ def _print_tables(tables: list["Table"], form: Format) -> None:
 
 
 def report(
-    name: o.SweepName,
+    name: common.SweepName,
     output: Annotated[Path | None, Option(help="Default: report.html in the sweep's folder.")] = None,
     charts: Annotated[
         Path | None, Option(metavar="DIR", help="Also write each chart there as a PDF, and its data as CSV.")
     ] = None,
-    results: o.Results = o.RESULTS,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Write a sweep's report, one HTML file that works offline. The sweep may still be running."""
     from ..files import write_text
@@ -106,8 +106,8 @@ def report(
 def ui(
     port: Annotated[int, Option(min=1, max=65535)] = 5000,
     sync_only: Annotated[bool, Option("--sync-only", help="Bring MLflow up to date, and start no server.")] = False,
-    results: o.Results = o.RESULTS,
-    tracking_uri: o.TrackingUri = None,
+    results: common.Results = common.RESULTS,
+    tracking_uri: common.TrackingUri = None,
 ) -> None:
     """Bring MLflow up to date with the results folder, rebuilding it if need be, and serve its UI."""
     from ..reporting.tracking import address, server

@@ -14,15 +14,15 @@ from ..console import say
 from ..errors import SweepStopped
 from ..execution import STALL_SECONDS
 from ..settings import short_settings
-from . import options as o
+from . import common
 
 if TYPE_CHECKING:
     from ..execution.launch import Order
 
 
 def sweep(
-    spec: o.SpecName,
-    overrides: o.Overrides = None,
+    spec: common.SpecName,
+    overrides: common.Overrides = None,
     trials: Annotated[int | None, Option(min=1, help="The search's budget. A larger one extends it.")] = None,
     hours: Annotated[float | None, Option(help="Start no new trial after this many hours of search.")] = None,
     budget: Annotated[
@@ -35,23 +35,23 @@ def sweep(
     start_from: Annotated[
         list[str] | None, Option(metavar="NAME", help="A sweep whose trials inform this one. Repeat for more.")
     ] = None,
-    no_test: o.NoTest = False,
-    seeds: o.Seeds = None,
-    name: o.Name = None,
-    data: o.Data = None,
-    results: o.Results = o.RESULTS,
-    cache: o.Cache = None,
-    demo: o.Demo = False,
-    dry_run: o.DryRun = False,
-    address: o.Address = None,
-    cpus: o.Cpus = None,
-    gpus: o.Gpus = None,
-    parallel: o.Parallel = None,
-    wait_for_nodes: o.WaitForNodes = 0,
-    tracking_uri: o.TrackingUri = None,
-    accept_source_change: o.AcceptSource = False,
-    retry_failed: o.RetryFailed = False,
-    stall_timeout: o.StallTimeout = STALL_SECONDS,
+    no_test: common.NoTest = False,
+    seeds: common.Seeds = None,
+    name: common.Name = None,
+    data: common.Data = None,
+    results: common.Results = common.RESULTS,
+    cache: common.Cache = None,
+    demo: common.Demo = False,
+    dry_run: common.DryRun = False,
+    address: common.Address = None,
+    cpus: common.Cpus = None,
+    gpus: common.Gpus = None,
+    parallel: common.Parallel = None,
+    wait_for_nodes: common.WaitForNodes = 0,
+    tracking_uri: common.TrackingUri = None,
+    accept_source_change: common.AcceptSource = False,
+    retry_failed: common.RetryFailed = False,
+    stall_timeout: common.StallTimeout = STALL_SECONDS,
 ) -> None:
     """Search, retrain the winner and the recipe on fresh seeds, and test them once. Run again, it resumes."""
     from ..api.running import plan_launch
@@ -67,27 +67,27 @@ def sweep(
 
 
 def ablate(
-    spec: o.SpecName,
-    overrides: o.Overrides = None,
+    spec: common.SpecName,
+    overrides: common.Overrides = None,
     base: Annotated[str | None, Option(help="Vary this spec's recipe, not that of the spec the grid extends.")] = None,
     winner: Annotated[str | None, Option(help="Vary the winner of this finished sweep.")] = None,
-    seeds: o.Seeds = None,
-    test: o.Test = False,
-    name: o.Name = None,
-    data: o.Data = None,
-    results: o.Results = o.RESULTS,
-    cache: o.Cache = None,
-    demo: o.Demo = False,
-    dry_run: o.DryRun = False,
-    address: o.Address = None,
-    cpus: o.Cpus = None,
-    gpus: o.Gpus = None,
-    parallel: o.Parallel = None,
-    wait_for_nodes: o.WaitForNodes = 0,
-    tracking_uri: o.TrackingUri = None,
-    accept_source_change: o.AcceptSource = False,
-    retry_failed: o.RetryFailed = False,
-    stall_timeout: o.StallTimeout = STALL_SECONDS,
+    seeds: common.Seeds = None,
+    test: common.Test = False,
+    name: common.Name = None,
+    data: common.Data = None,
+    results: common.Results = common.RESULTS,
+    cache: common.Cache = None,
+    demo: common.Demo = False,
+    dry_run: common.DryRun = False,
+    address: common.Address = None,
+    cpus: common.Cpus = None,
+    gpus: common.Gpus = None,
+    parallel: common.Parallel = None,
+    wait_for_nodes: common.WaitForNodes = 0,
+    tracking_uri: common.TrackingUri = None,
+    accept_source_change: common.AcceptSource = False,
+    retry_failed: common.RetryFailed = False,
+    stall_timeout: common.StallTimeout = STALL_SECONDS,
 ) -> None:
     """Train every cell of a grid on the same seeds, and compare each with the baseline."""
     from ..api.running import plan_launch
@@ -100,19 +100,19 @@ def ablate(
 
 
 def train(
-    spec: o.SpecName,
-    overrides: o.Overrides = None,
-    test: o.Test = False,
-    device: o.Device = "auto",
-    name: o.Name = None,
-    data: o.Data = None,
-    results: o.Results = o.RESULTS,
-    cache: o.Cache = None,
-    demo: o.Demo = False,
-    dry_run: o.DryRun = False,
-    tracking_uri: o.TrackingUri = None,
-    accept_source_change: o.AcceptSource = False,
-    retry_failed: o.RetryFailed = False,
+    spec: common.SpecName,
+    overrides: common.Overrides = None,
+    test: common.Test = False,
+    device: common.Device = "auto",
+    name: common.Name = None,
+    data: common.Data = None,
+    results: common.Results = common.RESULTS,
+    cache: common.Cache = None,
+    demo: common.Demo = False,
+    dry_run: common.DryRun = False,
+    tracking_uri: common.TrackingUri = None,
+    accept_source_change: common.AcceptSource = False,
+    retry_failed: common.RetryFailed = False,
 ) -> None:
     """Train the spec's recipe once, in this process, without Ray."""
     from ..api.running import plan_launch
@@ -138,7 +138,7 @@ def given_settings(
 
 @contextmanager
 def offering_to_resume() -> Iterator[None]:
-    resume = f"To resume, run the same command:\n  {o.program()} {shlex.join(sys.argv[1:])}"
+    resume = f"To resume, run the same command:\n  {common.program()} {shlex.join(sys.argv[1:])}"
     try:
         yield
     except KeyboardInterrupt as interruption:
@@ -169,12 +169,12 @@ def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
     print_table(summary_table(result))
     if front := front_table(result):
         print_table(front)
-    where = [] if options.results == o.RESULTS else ["--results", str(options.results)]
+    where = [] if options.results == common.RESULTS else ["--results", str(options.results)]
     for path in withheld_predictions(result):
         print(f"Predictions for a split without labels: {path}")
     for split in result.manifest.dataset.withheld_splits if order.test else []:
         command = ["evaluate", folder.name + best.suffix, "--split", split, *where]
-        print(f"For a test server:    {o.program()} {shlex.join(command)}")
+        print(f"For a test server:    {common.program()} {shlex.join(command)}")
     store = ["--tracking-uri", options.tracking_uri] if options.tracking_uri else []
-    print(f"Browse it in MLflow:  {o.program()} {shlex.join(['ui', *where, *store])}")
-    print(f"Write its report:     {o.program()} {shlex.join(['report', folder.name, *where])}")
+    print(f"Browse it in MLflow:  {common.program()} {shlex.join(['ui', *where, *store])}")
+    print(f"Write its report:     {common.program()} {shlex.join(['report', folder.name, *where])}")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..execution import STALL_SECONDS
-from . import options as o
+from . import common
 from .running import given_settings, offering_to_resume
 
 
@@ -14,25 +14,25 @@ def suite(
     file: Annotated[Path, Argument(help="A YAML file that lists models, data sets and one budget.")],
     trials: Annotated[int | None, Option(min=1, help="Each search's budget, in place of the file's.")] = None,
     budget: Annotated[str | None, Option(help="Or as 20x full trainings, or as 8h of device time.")] = None,
-    seeds: o.Seeds = None,
-    no_test: o.NoTest = False,
+    seeds: common.Seeds = None,
+    no_test: common.NoTest = False,
     name: Annotated[str | None, Option(help="Its sweeps' names begin with this. Default: the file's.")] = None,
     output: Annotated[
         Path | None, Option(metavar="DIR", help="Where the table and figure go. Default: its name, in the results.")
     ] = None,
-    results: o.Results = o.RESULTS,
-    cache: o.Cache = None,
-    demo: o.Demo = False,
+    results: common.Results = common.RESULTS,
+    cache: common.Cache = None,
+    demo: common.Demo = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Make every sweep's checks, list them, and stop.")] = False,
-    address: o.Address = None,
-    cpus: o.Cpus = None,
-    gpus: o.Gpus = None,
-    parallel: o.Parallel = None,
-    wait_for_nodes: o.WaitForNodes = 0,
-    tracking_uri: o.TrackingUri = None,
-    accept_source_change: o.AcceptSource = False,
-    retry_failed: o.RetryFailed = False,
-    stall_timeout: o.StallTimeout = STALL_SECONDS,
+    address: common.Address = None,
+    cpus: common.Cpus = None,
+    gpus: common.Gpus = None,
+    parallel: common.Parallel = None,
+    wait_for_nodes: common.WaitForNodes = 0,
+    tracking_uri: common.TrackingUri = None,
+    accept_source_change: common.AcceptSource = False,
+    retry_failed: common.RetryFailed = False,
+    stall_timeout: common.StallTimeout = STALL_SECONDS,
 ) -> None:
     """Sweep several models on several data sets alike, and write one table and figure. Run again, it resumes."""
     from ..api.dry_run import checked_outline

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from . import options as o
+from . import common
 
 
 class Format(StrEnum):
@@ -15,9 +15,9 @@ class Format(StrEnum):
 
 
 def trials(
-    name: o.SweepName,
+    name: common.SweepName,
     form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.csv,
-    results: o.Results = o.RESULTS,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Print a sweep's trials, each with its settings and its best epoch's figures on validation."""
     from ..records.folder import SweepFolder
@@ -26,16 +26,16 @@ def trials(
 
     records = trial_records(SweepFolder.open(results, name))
     if form is Format.json:
-        o.print_json(records)
+        common.print_json(records)
     else:
         print(csv_text(records), end="")
 
 
 def winner(
-    name: o.SweepName,
+    name: common.SweepName,
     trial: Annotated[int | None, Option(min=0, help="This trial in place of the winner.")] = None,
     output: Annotated[Path | None, Option(help="Write the spec to this file.")] = None,
-    results: o.Results = o.RESULTS,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Print a sweep's winner as a spec that runs."""
     from ..files import write_text
@@ -52,9 +52,9 @@ def winner(
 
 
 def logs(
-    name: o.SweepName,
+    name: common.SweepName,
     trial: Annotated[str | None, Argument(help="A trial's number, or retrains/NUMBER. Default: all.")] = None,
-    results: o.Results = o.RESULTS,
+    results: common.Results = common.RESULTS,
 ) -> None:
     """Print what a sweep's trials printed, and their tracebacks."""
     from ..console import say

@@ -8,9 +8,6 @@ from ..errors import UserError
 from .queries import Query
 from .readers import charades, didemo, moment_detr, spreadsheet, video_keyed
 from .readers.records import Record, as_records, load_values, unknown_layout
-from .readers.sentences import checked_sentence
-
-__all__ = ["checked_sentence", "read_annotations"]
 
 
 def read_annotations(

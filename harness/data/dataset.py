@@ -3,32 +3,19 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..errors import UserError, some
-from ..evaluation.protocols import PROTOCOLS, Protocol
+from ..evaluation.protocols import Protocol
 from ..files import digest
 from ..records.sweep import CAPTIONS
-from ..splits import TRAIN, USUAL_ROLES, VALIDATION, Role, splits_with
-from .annotations import read_annotations
+from ..splits import TRAIN, USUAL_ROLES, VALIDATION, Role
 from .catalog import dataset_info
 from .config import DataConfig
-from .dividing import DIVIDED_NOTE, divide_table, pooled, split_named
+from .dividing import DIVIDED_NOTE, pooled_into_folds
 from .features import FeatureSurvey, StreamSurvey, as_used, survey
-from .finding import Files, find_files
-from .moments import check_times, clipped, is_empty, overshoots
+from .finding import find_files
 from .queries import Query, video_key
 from .sets.base import DatasetInfo
+from .split_files import Split, check_apart, check_labelled, protocol_of, read_splits
 from .streams import Stream, streams_of
-
-
-@dataclass(frozen=True)
-class Split:
-    path: Path
-    queries: list[Query]  # Clipped to their videos. None is dropped yet: that depends on the supervision.
-    clipped: int
-
-    @property
-    def videos(self) -> set[str]:
-        return {video_key(query.video) for query in self.queries}
 
 
 @dataclass(frozen=True)
@@ -74,8 +61,11 @@ class Dataset:
             return (query.duration, query.windows, query.grades) if query.grades else (query.duration, query.windows)
 
         # Training labels do not count: they differ between supervisions of one benchmark.
+        # False stands in their place, as it does in stored fingerprints.
         content = {
-            split: sorted((video_key(q.video), q.sentence, split != TRAIN and labels(q)) for q in file.queries)
+            split: sorted(
+                (video_key(q.video), q.sentence, False if split == TRAIN else labels(q)) for q in file.queries
+            )
             for split, file in self.files.items()
         }
         return digest(content, self.features.fingerprint, self.protocol.name)
@@ -85,34 +75,20 @@ def dataset_label(name: str, folder: Path) -> str:
     return dataset_info(name).label(name, folder)
 
 
-def protocol_of(config: DataConfig) -> Protocol:
-    offered = dataset_info(config.name).protocols
-    if config.protocol not in (None, *offered):
-        raise UserError(f"data.protocol: {config.name} is scored by {' or '.join(offered)}, not {config.protocol}.")
-    return PROTOCOLS[config.protocol or offered[0]]
-
-
-def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split:
-    check_times(queries, path)
-    if not protocol.clips_labels:
-        return Split(path, queries, 0)
-    return Split(path, [clipped(query) for query in queries], sum(map(overshoots, queries)))
-
-
 def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None, enough: str | None = None) -> Dataset:
     """With `enough`, a folder that lacks other splits gives a data set of that split alone."""
     info, protocol, found = dataset_info(config.name), protocol_of(config), find_files(config, folder, enough)
     streams = streams_of(found.features, config)
-    files = _read_files(found, config, streams[0])
+    files = read_splits(found, config, streams[0])
     splits = {split: file.queries for split, file in files.items()}
     folds: dict[str, int] = {}
     note = ""
     if list(files) == [enough]:
         roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in splits}
     else:
-        _check_apart(files, config)
+        check_apart(files, config)
         if config.folds:
-            splits, folds = pooled(splits, config.folds)
+            splits, folds = pooled_into_folds(splits, config.folds)
         else:
             splits = info.divide(splits, {split: file.path for split, file in files.items()})
             if found.table and not splits[TRAIN][0].split:
@@ -120,7 +96,7 @@ def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None, en
             elif VALIDATION not in files:
                 note = info.note
         roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in dict.fromkeys([TRAIN, VALIDATION, *splits])}
-        _check_labelled(splits, roles, config)
+        check_labelled(splits, roles, config)
     durations = {query.video: query.duration for split in roles for query in splits[split]}
     surveys = [survey(stream, sorted(durations), cache) for stream in streams]
     features = as_used(streams, surveys, durations)
@@ -157,61 +133,3 @@ def narrowed(dataset: Dataset, split: str) -> Dataset:
     )
     role = Role.SELECT if split == VALIDATION and dataset.folds else Role.REPORT
     return replace(dataset, splits={split: queries}, roles={split: role}, features=features)
-
-
-def _read_files(found: Files, config: DataConfig, stream: Stream) -> dict[str, Split]:
-    protocol, in_frames = protocol_of(config), dataset_info(config.name).counts_frames
-    with stream.open() as store:
-
-        def length(video: str) -> float | None:
-            store.require([video])
-            return store.duration(video)
-
-        def read(path: Path) -> list[Query]:
-            return read_annotations(path, in_frames, protocol.graded, length)[0]
-
-        if found.table:
-            queries = divide_table(read(found.table), found.table, config)
-        else:
-            queries = {split: _of_one_split(read(path)) for split, path in found.annotations.items()}
-    for split in queries.keys() - {TRAIN, VALIDATION}:
-        if all(map(is_empty, queries[split])):  # Placeholders, such as [0, 0].
-            queries[split] = [replace(query, windows=()) for query in queries[split]]
-    return {
-        split: checked_split(found.table or found.annotations[split], own, protocol) for split, own in queries.items()
-    }
-
-
-def _of_one_split(queries: list[Query]) -> list[Query]:
-    if other := next((query for query in queries if split_named(query) != split_named(queries[0])), None):
-        raise UserError(f"{other.where} is of another split than the first row. Name a table of all splits labels.csv.")
-    return queries
-
-
-def _check_labelled(splits: dict[str, list[Query]], roles: dict[str, Role], config: DataConfig) -> None:
-    need = 'a start and an end ("timestamps" or "relevant_windows", or the columns "start" and "end")'
-    if bare := next((query for query in splits[TRAIN] if not query.windows and query.glance is None), None):
-        raise UserError(f"{bare.where}: a training query needs {need}, or a glance.")
-    if bare := next((query for query in splits[VALIDATION] if not query.windows), None):
-        what = "under data.folds, training queries" if config.folds else "validation queries"
-        raise UserError(f"{bare.where}: {what} need {need}, even for a glance model.")
-    for split in splits_with(Role.REPORT, roles):
-        bare = next((query for query in splits[split] if not query.windows), None)
-        if bare and any(query.windows or query.glance is not None for query in splits[split]):
-            raise UserError(f"{bare.where}: {split} queries need {need}, unless the labels of all are withheld.")
-
-
-def _check_apart(files: dict[str, Split], config: DataConfig) -> None:
-    trained = [split for split in files if split == TRAIN or (config.folds and split == VALIDATION)]
-    for seen in trained:
-        for split, file in files.items():
-            if split not in trained and (shared := sorted(files[seen].videos & file.videos)):
-                where = (
-                    f"{files[seen].path} and {file.path}"
-                    if file.path != files[seen].path
-                    else f"In {file.path}, {seen} and {split}"
-                )
-                raise UserError(
-                    f"{where} share {len(shared)} video(s): {some(shared)}. A video may not be in both training and "
-                    f"evaluation{', and data.folds trains on validation too' if seen == VALIDATION else ''}."
-                )

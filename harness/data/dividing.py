@@ -44,7 +44,7 @@ def divide_table(queries: list[Query], path: Path, config: DataConfig) -> dict[s
     return {name: splits[name] for name in wanted}
 
 
-def pooled(splits: dict[str, list[Query]], folds: int) -> tuple[dict[str, list[Query]], dict[str, int]]:
+def pooled_into_folds(splits: dict[str, list[Query]], folds: int) -> tuple[dict[str, list[Query]], dict[str, int]]:
     """For cross-validation: training and validation both become all their queries. And each video's fold."""
     training, validation = splits[TRAIN], splits.get(VALIDATION, [])
     if {query.qid for query in training} & {query.qid for query in validation}:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..console import progress
-from ..errors import UserError, some
+from ..errors import UserError, first_few
 from ..files import digest, read_json, write_json
 from .queries import video_key
 from .streams import Stream
@@ -67,14 +67,14 @@ def _one_size(stream: Stream, shapes: dict[str, tuple[int, ...]]) -> int:
         return size
     if (rows := {shape[0] for shape in shapes.values()}) == {1}:
         raise UserError(
-            f"{stream} has arrays of one axis and many lengths: {some(odd, 3)}. Save them as (frames, size)."
+            f"{stream} has arrays of one axis and many lengths: {first_few(odd, 3)}. Save them as (frames, size)."
         )
     if len(rows) == 1 and len({shape[1] for shape in shapes.values()}) > min(2, len(shapes) / 2):
         fix = "Leave data.layout out" if stream.channels_first else "Set data.layout=channels_first"
         raise UserError(
-            f"{stream} seems to have its axes swapped: only the second varies, as in {some(odd, 3)}. {fix}."
+            f"{stream} seems to have its axes swapped: only the second varies, as in {first_few(odd, 3)}. {fix}."
         )
-    raise UserError(f"{stream} mixes feature sizes: most videos are (frames, {size}), but not {some(odd)}.")
+    raise UserError(f"{stream} mixes feature sizes: most videos are (frames, {size}), but not {first_few(odd)}.")
 
 
 def as_used(streams: list[Stream], surveys: list[StreamSurvey], durations: dict[str, float]) -> FeatureSurvey:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import UserError, some
+from ..errors import UserError, first_few
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, is_report_name
 from .catalog import dataset_info
 from .config import DataConfig, locate
@@ -42,7 +42,8 @@ def find_files(config: DataConfig, folder: Path, enough: str | None = None) -> F
     missing += [info.wanted_features(folder, kind.lower()) for kind, path in zip(kinds, features) if path is None]
     if missing:
         lines = [f"The {config.name} data set needs these files:", *(f"  {path}" for path in missing)]
-        lines += _unread_features(folder) if None in features else []
+        if None in features:
+            lines += _unread_features(folder)
         lines += [f"Get them from {info.source}."] if info.source else ["docs/data.md shows what a folder may hold."]
         lines.append("If they are elsewhere, pass --data DIR. To try a spec without any download, add --demo.")
         raise UserError("\n".join(lines))
@@ -66,9 +67,8 @@ def _wanted_annotations(config: DataConfig, places: list[Path]) -> dict[str, tup
     tests = config.tests
     if tests is None and TEST in own and _first(places, own[TEST]) is None:
         present = (path for place in filter(Path.is_dir, places) for path in place.iterdir())
-        tests = (
-            tuple(sorted({p.stem for p in present if p.suffix.lower() in SUFFIXES and is_report_name(p.stem)})) or None
-        )
+        named = {path.stem for path in present if path.suffix.lower() in SUFFIXES and is_report_name(path.stem)}
+        tests = tuple(sorted(named)) if named else None
     if tests is None:
         return own
     stems = [name[: -len(Path(name).suffix)] if name.lower().endswith(SUFFIXES) else name for name in tests]
@@ -85,11 +85,8 @@ def _first(folders: list[Path], names: Sequence[str]) -> Path | None:
         for folder in filter(Path.is_dir, folders):
             present = {path.name.lower(): path for path in sorted(folder.iterdir())}
             found = [present[name] for name in group if name in present and present[name].exists()]
-            if (
-                len(found) > 1
-                and found[0].stem.lower() == found[1].stem.lower()
-                and found[0].suffix.lower() in SUFFIXES
-            ):
+            has_twin = len(found) > 1 and found[0].stem.lower() == found[1].stem.lower()
+            if has_twin and found[0].suffix.lower() in SUFFIXES:
                 raise UserError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one of them.")
             if found:
                 return found[0]
@@ -114,7 +111,9 @@ def _features(config: DataConfig, kind: str, folder: Path) -> Path | None:
 def _unread_features(folder: Path) -> list[str]:
     """What lies there under the right name, in a format that is not read."""
     others = [path for path in (*folder.glob("features/*"), *folder.glob("features.*")) if path.is_file()]
-    return [f"It has {some(sorted(str(path.relative_to(folder)) for path in others), 3)}. {READ}"] if others else []
+    return (
+        [f"It has {first_few(sorted(str(path.relative_to(folder)) for path in others), 3)}. {READ}"] if others else []
+    )
 
 
 def find_query_features(config: DataConfig, folder: Path) -> Path:

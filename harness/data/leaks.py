@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 
-from ..errors import UserError, some
+from ..errors import UserError, first_few
 from ..splits import Role, splits_with
 from .dataset import Dataset
 from .queries import Query, video_key
@@ -49,7 +49,7 @@ def check_against_training(dataset: Dataset, split: str, trained_on: Dataset) ->
     )
     if len(copies) > MOST * len(queries):
         raise UserError(f"{overlap}. Scores on them would not be a test.")
-    return [f"{overlap}: {some((query.qid for query in copies), 3)}."] if copies else []
+    return [f"{overlap}: {first_few((query.qid for query in copies), 3)}."] if copies else []
 
 
 def _compare(dataset: Dataset, reported: str, seen: str) -> list[str]:
@@ -67,10 +67,12 @@ def _compare(dataset: Dataset, reported: str, seen: str) -> list[str]:
         )
     warnings = []
     if copies:
-        warnings.append(f"{overlap}, so {use} sees them: {some((query.qid for query in copies), 3)}.")
+        warnings.append(f"{overlap}, so {use} sees them: {first_few((query.qid for query in copies), 3)}.")
     videos = {video_key(query.video) for query in ours} & {video_key(query.video) for query in theirs}
     if videos and not dataset.info.shares_videos:
-        warnings.append(f"{their_path} and {our_path} share videos, so {use} sees test videos: {some(sorted(videos))}.")
+        warnings.append(
+            f"{their_path} and {our_path} share videos, so {use} sees test videos: {first_few(sorted(videos))}."
+        )
     return warnings
 
 

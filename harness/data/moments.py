@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import UserError, some
+from ..errors import UserError, first_few
 from .queries import Query
 
 
 def check_times(queries: list[Query], path: Path) -> None:
     """Refuse repeated ids, a video of two lengths, and times plainly in another unit than durations."""
     if repeated := [qid for qid, count in Counter(query.qid for query in queries).items() if count > 1]:
-        raise UserError(f"{path}: qid {some(repeated)} is used more than once.")
+        raise UserError(f"{path}: qid {first_few(repeated)} is used more than once.")
     durations: dict[str, float] = {}
     for query in queries:
         if abs(durations.setdefault(query.video, query.duration) - query.duration) > 0.01 * query.duration:

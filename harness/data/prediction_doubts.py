@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..errors import some
+from ..errors import first_few
 from ..evaluation.metrics import iou, pad_spans
 from .queries import Query, video_key
 from .readers.predictions import Predicted
@@ -16,15 +16,15 @@ def prediction_doubts(queries: list[Query], lines: list[Predicted]) -> list[str]
     if inverted := [line.qid for line in lines for start, end in line.windows if start > end]:
         found.append(
             f"{len(inverted):,} inverted window(s) end before they start, and count as misses: qid "
-            f"{some(dict.fromkeys(inverted), 3)}. A window is [start, end, score], not a centre and a width."
+            f"{first_few(dict.fromkeys(inverted), 3)}. A window is [start, end, score], not a centre and a width."
         )
     if empty := [line.qid for line in lines if not line.windows]:
-        found.append(f"{len(empty):,} queries have no window, and count as misses: qid {some(empty, 3)}.")
+        found.append(f"{len(empty):,} queries have no window, and count as misses: qid {first_few(empty, 3)}.")
     moved = [line.qid for query, line in zip(queries, lines) if line.video and _differ(line.video, query.video)]
     if moved:
-        found.append(f"{len(moved):,} predictions name another video than their label: qid {some(moved, 3)}.")
-    answered = [(query, line) for query, line in zip(queries, lines) if line.windows]
-    if answered and (doubt := _other_unit(*map(list, zip(*answered)))):
+        found.append(f"{len(moved):,} predictions name another video than their label: qid {first_few(moved, 3)}.")
+    answered = [query for query, line in zip(queries, lines) if line.windows]
+    if answered and (doubt := _other_unit(answered, [line for line in lines if line.windows])):
         found.append(f"{doubt} Predictions must be in seconds.")
     return found
 

@@ -45,9 +45,6 @@ class Prepared:
     encoder: str | None = None  # The text encoder's NAME@REVISION.
     in_pieces: bool = False  # Videos are stored at their own rate, and shown `video_length` frames at a time.
 
-    def paths(self) -> list[Path]:
-        return [path for path in (*self.splits.values(), self.videos, self.text) if path]
-
 
 @dataclass(frozen=True)
 class PreparedText:

@@ -33,11 +33,12 @@ class Ragged:
         shape = (int(self.offsets[-1]), self.width)
         return np.memmap(self.path, self.type, "r", shape=shape) if shape[0] else np.zeros(shape, self.type)
 
-    def padded(self, items: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
+    def padded(self, items: np.ndarray, length: int) -> np.ndarray:
         """(items, length, width)."""
         rows, result = np.asarray(self.rows()), np.empty((len(items), length, self.width), self.type)
         for out, first, count in zip(result, self.offsets[items], self.lengths[items]):
-            out[:count], out[count:] = rows[first : first + count], fill
+            out[:count] = rows[first : first + count]
+            out[count:] = 0
         return result
 
     def pieces(self, items: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:

@@ -15,7 +15,9 @@ def resample(features: np.ndarray, wanted: VideoInput, stretch: float = 1.0) -> 
     frames = torch.from_numpy(features)
     frames = F.pad(frames, (0, 0, 0, max(1, round(len(frames) * stretch)) - len(frames)))
     if wanted.scaling != "none":
-        frames = F.normalize(frames, dim=1) * (frames.shape[1] ** 0.5 if wanted.scaling == "unit_variance" else 1)
+        frames = F.normalize(frames, dim=1)
+    if wanted.scaling == "unit_variance":
+        frames = frames * frames.shape[1] ** 0.5
     if wanted.resampling == "interpolate" or (wanted.resampling == "pieces" and len(frames) < wanted.length):
         frames = F.interpolate(frames.T[None], wanted.length, mode="linear", align_corners=False)[0].T
     elif wanted.resampling == "subsample" and len(frames) > wanted.length:

@@ -16,7 +16,6 @@ from ..errors import UserError
 from .batches import Frames, Sentence, build_batch
 from .catalog import dataset_info
 from .config import DataConfig, locate
-from .dataset import protocol_of
 from .encoders.encoder import encoder_for
 from .encoders.hub import find_encoder
 from .language import chain, word_vectors
@@ -24,6 +23,7 @@ from .queries import MAX_WORDS, Query
 from .readers.arrays import read_array
 from .readers.sentences import checked_sentence
 from .resampling import resample
+from .split_files import protocol_of
 from .text import tokenise
 
 

@@ -4,14 +4,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError, some
+from ..errors import UserError, first_few
 from ..splits import TRAIN, VALIDATION
 from .config import DataConfig
-from .dataset import Dataset, Split
+from .dataset import Dataset
 from .finding import find_query_features
 from .language import NoPipeline
 from .leaks import check_report_splits
 from .moments import is_empty
+from .split_files import Split
 from .text import prepare_text, unknown_words_doubts
 from .timing import seconds_per_row, timing_doubts
 from .token_features import query_feature_files
@@ -19,7 +20,7 @@ from .token_features import query_feature_files
 FINE_SHARE = 0.25  # Of moments that are shorter than half a row, above which the features are too coarse.
 
 
-def count(split: str, file: Split) -> dict[str, int]:
+def split_counts(split: str, file: Split) -> dict[str, int]:
     """`queries` counts what the file holds, dropped ones included."""
     return {
         "videos": len({query.video for query in file.queries}),
@@ -53,10 +54,10 @@ def _label_doubts(dataset: Dataset) -> list[str]:
     for split, file in dataset.files.items():
         empty = [query.qid for query in file.queries if is_empty(query)]
         if empty and split != TRAIN:
-            found.append(f"{file.path}: {len(empty)} empty moment(s) stay in and count as misses: {some(empty)}.")
+            found.append(f"{file.path}: {len(empty)} empty moment(s) stay in and count as misses: {first_few(empty)}.")
         whole = [q.qid for q in file.queries if any(end - start >= q.duration for start, end in q.windows)]
         if whole:
-            found.append(f"{file.path}: {len(whole)} moment(s) cover their whole video: {some(whole, 3)}.")
+            found.append(f"{file.path}: {len(whole)} moment(s) cover their whole video: {first_few(whole, 3)}.")
     try:
         found += check_report_splits(dataset)
     except UserError as refusal:
@@ -92,7 +93,7 @@ def summarise(dataset: Dataset, config: DataConfig) -> dict[str, Any]:
     return {
         "dataset": dataset.label,
         "protocol": dataset.protocol.name,
-        "splits": {split: count(split, file) for split, file in dataset.files.items()},
+        "splits": {split: split_counts(split, file) for split, file in dataset.files.items()},
         "unlabelled": [split for split in dataset.files if dataset.is_withheld(split)],
         "features": {
             "path": " + ".join(map(str, dataset.streams)),

@@ -8,7 +8,7 @@ import numpy as np
 from momentbench.models.base import TextInput
 
 from ..errors import UserError
-from ..files import build_once, digest, stamp, write_json
+from ..files import build_once, digest, file_stamp, write_json
 from .config import DataConfig, locate
 from .encoders.hub import find_encoder
 from .finding import find_query_features
@@ -23,7 +23,7 @@ from .language import (
 from .queries import Parse, Query
 from .ragged import Ragged, write_ragged
 from .readers.sentences import given_parses
-from .text_folder import TOKENS, VECTORS, WORDS, finish
+from .text_folder import TOKENS, VECTORS, WORDS, finish_text_folder
 from .token_features import prepare_encoded, prepare_query_features
 
 
@@ -45,7 +45,7 @@ def prepare_text(queries: list[Query], kind: TextInput, config: DataConfig, fold
     given = given_parses(folder) if kind == "parses" else {}
     parses = [query.parse or given.get(query.sentence) for query in queries] if kind == "parses" else []
     spacy = pipeline_version() if glove is None or None in parses else None
-    key = digest(kind, [query.sentence for query in queries], parses, spacy, glove and stamp(glove))
+    key = digest(kind, [query.sentence for query in queries], parses, spacy, file_stamp(glove) if glove else None)
 
     def build(target: Path) -> None:
         parsed = tokenise(queries, kind, folder, cache)
@@ -54,7 +54,9 @@ def prepare_text(queries: list[Query], kind: TextInput, config: DataConfig, fold
         write_json(target / WORDS, words)
         write_ragged(target / VECTORS, [word_vectors(words, glove)])
         pipeline.cache_clear()  # It holds 0.7 GB, which a driver would keep for days.
-        finish(target, queries, [[row[t] for t in parse.tokens] for parse in parsed], [p.edges for p in parsed])
+        finish_text_folder(
+            target, queries, [[row[t] for t in parse.tokens] for parse in parsed], [p.edges for p in parsed]
+        )
 
     return build_once(cache / f"words-{key}", build)
 
@@ -72,7 +74,7 @@ def prepare_word_table(queries: list[Query], training: list[Query], table: np.nd
 
     def build(target: Path) -> None:
         write_ragged(target / VECTORS, [table.astype(np.float32)])
-        finish(target, queries, ids, [()] * len(ids))
+        finish_text_folder(target, queries, ids, [()] * len(ids))
 
     key = digest([query.sentence for query in queries], ids, hashlib.sha256(table.tobytes()).hexdigest())
     return build_once(cache / f"words-{key}", build)

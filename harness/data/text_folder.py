@@ -15,7 +15,9 @@ SENTENCES = "sentences.bin"  # Under a text encoder, a vector for each query.
 ENCODER = "encoder.json"  # And its NAME@REVISION.
 
 
-def finish(target: Path, queries: list[Query], ids: list[list[int]], edges: list[Edges], known_as: str = "") -> None:
+def finish_text_folder(
+    target: Path, queries: list[Query], ids: list[list[int]], edges: list[Edges], known_as: str = ""
+) -> None:
     """Complete a folder that holds its vectors. Its fingerprint is `known_as`, or else that of its content."""
     write_ragged(target / TOKENS, (np.array(row, np.int32)[:, None] for row in ids))
     write_ragged(target / EDGES, (np.array(row, np.int16).reshape(-1, 2) for row in edges))

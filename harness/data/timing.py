@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..errors import some
+from ..errors import first_few
 from .features import StreamSurvey
 from .streams import Stream
 
@@ -21,7 +21,7 @@ def timing_doubts(stream: Stream, found: StreamSurvey, durations: dict[str, floa
         return [f"{stream} has one row for each video, so nothing in it says when something happens."]
     doubts = []
     if blank := [video for video, rows in found.frames.items() if found.last_zeros[video] == rows]:
-        doubts.append(f"{stream} is all zeros for {len(blank)} video(s): {some(blank)}.")
+        doubts.append(f"{stream} is all zeros for {len(blank)} video(s): {first_few(blank)}.")
     real = {video: duration for video, duration in durations.items() if video not in blank}
     if not real:
         return doubts
@@ -49,8 +49,10 @@ def _against_stride(stream: Stream, stride: float, found: StreamSurvey, duration
     odd = []
     for video, duration in durations.items():
         stored, expected = found.frames[video], duration / stride
-        rows = stored - max(found.last_zeros[video], found.last_repeats[video]) if stored > expected else stored
-        rows = max(rows, min(stored, round(expected)))  # Padding past the end is no fault.
+        rows = stored
+        if stored > expected:  # Padding past the end is no fault.
+            padding = max(found.last_zeros[video], found.last_repeats[video])
+            rows = max(stored - padding, round(expected))
         if _is_off(rows, expected, OFF_SHARE_OF_DECLARED) and (rows > expected or not stream.captions):
             odd.append(_described(video, rows, duration, stride))
     if not odd:
@@ -60,7 +62,7 @@ def _against_stride(stream: Stream, stride: float, found: StreamSurvey, duration
     )
     return [
         f"At a stride of {stride:g} s, {stream} does not fit the length of {len(odd)} video(s), which are cut or "
-        f"padded with zeros: {some(odd, 3)}.{usual}"
+        f"padded with zeros: {first_few(odd, 3)}.{usual}"
     ]
 
 
@@ -77,7 +79,7 @@ def _padding(stream: Stream, found: StreamSurvey, durations: dict[str, float]) -
     padded = [f"{video} {padding[video]}" for video in durations if padding[video]]
     stride = np.median([duration / (found.frames[video] - padding[video]) for video, duration in durations.items()])
     return (
-        f"{stream} has trailing {kind} in {len(padded)} of {len(durations)} videos ({some(padded)}). If that is "
+        f"{stream} has trailing {kind} in {len(padded)} of {len(durations)} videos ({first_few(padded)}). If that is "
         f"padding, it squeezes the real rows towards the start. To cut it off, give the seconds from row to row, "
         f"which seem to be data.stride={stride:.3g}."
     )
@@ -95,9 +97,8 @@ def _swapped(stream: Stream, found: StreamSurvey) -> list[str]:
 
 def _against_the_rest(stream: Stream, found: StreamSurvey, durations: dict[str, float]) -> list[str]:
     stride, counts = seconds_per_row(found, durations), [found.frames[video] for video in durations]
-    if (
-        counts.count(max(counts)) > len(counts) / 2
-    ):  # Most have one length, so the rest tell whether they were cut to it.
+    # Where most have one length, the rest tell whether they were cut to it.
+    if counts.count(max(counts)) > len(counts) / 2:
         shorter = {video: duration for video, duration in durations.items() if found.frames[video] < max(counts)}
         if len(shorter) >= 3 and not _misfits(found, shorter, own := seconds_per_row(found, shorter)):
             stride = own
@@ -105,7 +106,7 @@ def _against_the_rest(stream: Stream, found: StreamSurvey, durations: dict[str, 
         return []
     return [
         f"{stream} has a row every {stride:.3g} s, but not for {len(odd)} video(s), whose rows are spread over their "
-        f"whole length all the same: {some(odd, 3)}. Check their features and durations, or set data.stride."
+        f"whole length all the same: {first_few(odd, 3)}. Check their features and durations, or set data.stride."
     ]
 
 

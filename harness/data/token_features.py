@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from ..console import progress, say
-from ..errors import UserError, some
-from ..files import build_once, digest, stamp, write_json
+from ..errors import UserError, first_few
+from ..files import build_once, digest, file_stamp, write_json
 from .encoders.encoder import Encoder
 from .encoders.hub import Snapshot
 from .language import chain
 from .queries import MAX_WORDS, Query
 from .ragged import write_ragged
 from .readers.arrays import NUMPY, TORCH, read_array
-from .text_folder import ENCODER, SENTENCES, VECTORS, WORDS, finish
+from .text_folder import ENCODER, SENTENCES, VECTORS, WORDS, finish_text_folder
 
 UNKNOWN_SHARE = 0.5  # Of all tokens, above which the encoder does not know the language.
 
@@ -33,8 +33,10 @@ def query_feature_files(queries: list[Query], source: Path) -> list[Path]:
     present = {path.stem: path for path in files if path.suffix.lower() in (*NUMPY, *TORCH)}
     prefix = "" if first.keys() & present.keys() and not {f"qid{qid}" for qid in first} & present.keys() else "qid"
     if missing := [f"{prefix}{qid}.npz" for qid in first if prefix + qid not in present]:
-        held = f" It holds {some((path.name for path in files), 3)}." if len(missing) == len(first) and files else ""
-        raise UserError(f"{source} lacks the features of {len(missing)} queries: {some(missing)}.{held}")
+        held = (
+            f" It holds {first_few((path.name for path in files), 3)}." if len(missing) == len(first) and files else ""
+        )
+        raise UserError(f"{source} lacks the features of {len(missing)} queries: {first_few(missing)}.{held}")
     return [present[prefix + query.qid] for query in queries]
 
 
@@ -54,9 +56,9 @@ def prepare_query_features(queries: list[Query], source: Path, cache: Path) -> P
 
         write_ragged(target / VECTORS, arrays())
         ids = _runs([shape[0] for shape in shapes])
-        finish(target, queries, ids, [chain(len(row)) for row in ids])
+        finish_text_folder(target, queries, ids, [chain(len(row)) for row in ids])
 
-    key = digest([query.sentence for query in queries], [stamp(path) for path in paths])
+    key = digest([query.sentence for query in queries], [file_stamp(path) for path in paths])
     return build_once(cache / f"words-{key}", build)
 
 
@@ -87,7 +89,7 @@ def prepare_encoded(queries: list[Query], snapshot: Snapshot, cache: Path) -> Pa
         ids = [rows[query.sentence] for query in queries]
         # Rounding differs between machines, so the vectors themselves would make a poor fingerprint.
         known_as = f"{snapshot.revision}-{digest(sorted(distinct))}"
-        finish(target, queries, ids, [chain(len(row)) for row in ids], known_as)
+        finish_text_folder(target, queries, ids, [chain(len(row)) for row in ids], known_as)
 
     return build_once(cache / f"words-{digest(str(snapshot), [query.sentence for query in queries])}", build)
 

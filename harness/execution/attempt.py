@@ -15,13 +15,13 @@ import torch
 from momentbench.models.base import Model
 
 from ..data.batches import SplitData
-from ..records.training import Epoch, Facts, Outcome, Start, State, TrialProgress
+from ..records.training import Epoch, ModelFacts, Outcome, Start, State, TrialProgress
 from ..records.trials import WEIGHTS, attempts, checkpoint_name
 from ..specs.spec import run_config
 from ..splits import Role, splits_with
+from ..training.answers import Diverged
 from ..training.device import describe
-from ..training.evaluate import Diverged
-from ..training.folds import unpacked
+from ..training.folds import weights_of_fold
 from ..training.scoring import latency, score
 from ..training.trainer import Trainer
 from .jobs import Job, Report, Scored
@@ -39,7 +39,7 @@ class Attempt:
         self.job, self.device, self.gpu_share = job, device, gpu_share
         self.storage = storage or Storage()
         self.trainer: Trainer | None = None
-        self._facts: Facts | None = None
+        self._facts: ModelFacts | None = None
         self._started, self._trained = False, not job.trains
         self._checkpoints = list(job.checkpoints)
         self._next_checkpoint = 0.0
@@ -95,10 +95,10 @@ class Attempt:
         ended = {"state": state, "history": self._history(), "facts": self._facts, "time": time.time()}
         return Outcome.model_validate(ended | more)
 
-    def _measure(self, trainer: Trainer) -> Facts:
+    def _measure(self, trainer: Trainer) -> ModelFacts:
         prepared = self.job.prepared
         data = SplitData(prepared, splits_with(Role.SELECT, prepared.roles)[0], self.device, self.gpu_share)
-        return Facts(
+        return ModelFacts(
             parameters=trainer.parameter_count,
             device=describe(self.device),
             shape=asdict(prepared.shape),
@@ -135,7 +135,7 @@ class Attempt:
             models = []
             for fold in (None, *range(job.prepared.folds or 0)):
                 models.append(config.build_model(job.prepared.shape).to(self.device))
-                models[-1].load_state_dict(unpacked(weights, fold))
+                models[-1].load_state_dict(weights_of_fold(weights, fold))
             data = SplitData(job.prepared, scoring.split, self.device, self.gpu_share)
             scored.append(Scored(scoring, *score(models[0], data, config.train, models[1:])))
         return Report(over=True, scored=scored)

@@ -15,7 +15,7 @@ from . import output
 from .coordinator import STALLED, Coordinator
 from .jobs import Job, Place, Report
 from .preflight import live_nodes
-from .trainable import Setting
+from .trainable import WorkerSetup
 from .watchdog import Watchdog
 
 RECOUNT_SECONDS = 2
@@ -31,7 +31,7 @@ class _Running:
 
 
 class Bridge:
-    def __init__(self, coordinator: Coordinator, setting: Setting) -> None:
+    def __init__(self, coordinator: Coordinator, setting: WorkerSetup) -> None:
         self.coordinator, self.setting = coordinator, setting
         self._running: dict[str, _Running] = {}  # By Tune's id.
         self._parked: set[str] = set()  # Idle Tune trials that keep others from a barred place.

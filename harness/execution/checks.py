@@ -12,10 +12,11 @@ from ..data.prepared import Prepared, Preparer
 from ..data.summary import feature_doubts, withheld_notes
 from ..data.text import unknown_words_doubts
 from ..errors import UserError
-from ..records.cost import Ancestor, distinct
+from ..records.cost import Ancestor, distinct_ancestors
 from ..records.earlier import Earlier
-from ..records.folder import RETRAINS, SEARCH, SweepFolder
-from ..records.lineage import lineage_of, recognised, with_ancestors
+from ..records.folder import SweepFolder
+from ..records.lineage import ancestors_by_recipe, lineage_of, with_ancestors
+from ..records.names import RETRAINS, SEARCH
 from ..records.sweep import Code, Launch
 from ..search.starting_from import take_from
 from ..specs.spec import Spec
@@ -27,7 +28,7 @@ from .provenance import provenance
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedLaunch:
     spec: Spec
     launch: Launch
     earlier: list[Earlier]  # Sweeps to start from, of which the folder has no copy yet.
@@ -50,7 +51,7 @@ def _warn(doubts: list[str]) -> None:
         say(f"Warning: {doubt}")
 
 
-def check_launch(order: Order, preparer: Preparer) -> Checked:
+def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
     spec, folder = order.spec, order.folder
     if unset := [name for name in spec.environment if name not in os.environ]:
         raise UserError(f"environment: set {', '.join(unset)} in this shell, or take it out of the spec.")
@@ -66,7 +67,7 @@ def check_launch(order: Order, preparer: Preparer) -> Checked:
                 f"The source of {', '.join(changed)} has changed since {folder.name} last ran. Pass "
                 "--accept-source-change to go on (its rows will say so), or start afresh under another --name."
             )
-        spec = continuity.continued(folder, spec)
+        spec = continuity.continued_spec(folder, spec)
         continuity.check_trials(folder)
         if folder.manifest.dataset.synthetic != order.options.demo:
             raise UserError(f"{folder.name} cannot mix demo and real data. Choose another --name.")
@@ -77,6 +78,8 @@ def check_launch(order: Order, preparer: Preparer) -> Checked:
     if resumes:
         continuity.check_data(folder, as_format_1 if folder.last_launch().format == 1 else fingerprints)
     _warn(feature_doubts(preparer.dataset))
+    if spec.data["shared_space"] and not spec.data["text_encoder"]:
+        say("Warning: data.shared_space has no effect without data.text_encoder, which says whose space it is.")
     if text := prepared[""].text:
         _warn(unknown_words_doubts(text, spec.run_config().data))
     _check_model(spec, prepared[""], preparer.dataset)
@@ -93,7 +96,7 @@ def check_launch(order: Order, preparer: Preparer) -> Checked:
         data_folder=str(preparer.dataset.folder.resolve()),
         **provenance(),
     )
-    return Checked(spec, launch, earlier, replaces_run)
+    return CheckedLaunch(spec, launch, earlier, replaces_run)
 
 
 def _code_records(spec: Spec, folder: SweepFolder) -> dict[str, Code]:
@@ -169,11 +172,11 @@ def _lineage(order: Order, new_starts: list[Earlier]) -> list[Ancestor]:
     folder = order.folder
     found = [ancestor for earlier in (*folder.earlier(), *new_starts) for ancestor in earlier.lineage]
     if folder.exists:
-        return distinct([*lineage_of(folder), *found])
-    found += order.spec.lineage or recognised(folder, order.spec.recipe(), time.time())
+        return distinct_ancestors([*lineage_of(folder), *found])
+    found += order.spec.lineage or ancestors_by_recipe(folder, order.spec.recipe(), time.time())
     if order.command == "train" and (runs := earlier_runs(folder)):
         found += with_ancestors(runs[max(runs)])
-    return distinct(found)
+    return distinct_ancestors(found)
 
 
 def earlier_runs(folder: SweepFolder) -> dict[int, SweepFolder]:

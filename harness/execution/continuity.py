@@ -5,11 +5,12 @@ from typing import Any
 
 from ..code.registry import ModelCode
 from ..data.config import PATH_KEYS
-from ..errors import UserError, some
-from ..records.folder import SEARCH, SweepFolder
+from ..errors import UserError, first_few
+from ..records.folder import SweepFolder
+from ..records.names import SEARCH
 from ..records.rows import RowRole
 from ..records.sweep import Kind
-from ..settings import plain
+from ..settings import value_text
 from ..specs.spec import Spec
 from ..specs.stored import is_same_code, stored_spec
 
@@ -33,13 +34,13 @@ def differences(before: Spec, now: Spec) -> dict[str, str]:
     """By key, each as a line to show."""
     old, new = _fixed(before), _fixed(now)
     return {
-        key: f"  {key}: {plain(old.get(key, 'unset'))} → {plain(new.get(key, 'unset'))}"
+        key: f"  {key}: {value_text(old.get(key, 'unset'))} → {value_text(new.get(key, 'unset'))}"
         for key in old | new
         if key not in old or key not in new or old[key] != new[key]
     }
 
 
-def continued(folder: SweepFolder, spec: Spec) -> Spec:
+def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
     """The spec with which the sweep goes on. It may search other ranges and more keys, and have more cells."""
     launch = folder.last_launch()
     before = stored_spec(launch, {name: spec.code(name) for name in launch.code})
@@ -72,7 +73,7 @@ def check_trials(folder: SweepFolder) -> None:
     counts = [row.cost.trials for row in standings.rows if row.role is RowRole.WINNER] if standings else []
     if missing := [f"{n:04}" for n in range(max([folder.next_number(SEARCH), *counts])) if n not in known]:
         raise UserError(
-            f"{folder.path / SEARCH} lacks {some(missing)}, and no record is left of what that trial tried. "
+            f"{folder.path / SEARCH} lacks {first_few(missing)}, and no record is left of what that trial tried. "
             "Restore it from a copy of the results folder, or start afresh under another --name."
         )
 

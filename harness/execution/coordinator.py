@@ -9,16 +9,14 @@ from itertools import islice
 
 from ..data.prepared import Preparer
 from ..errors import SweepFailed, SweepStopped, UserError
-from ..records.folder import SEARCH
+from ..records.names import SEARCH
 from ..records.training import Outcome, Start, State
 from ..records.trials import Trial, checkpoints
 from ..search.plans import Plan, Task
-from ..specs.spec import Spec
-from ..specs.stored import spec_as_trained
-from ..training import checkpoints as stored
 from .jobs import Job, Place, Report
 from .places import Places
 from .progress import Progress
+from .tasks import job_for, spec_for_scoring
 
 STALLED = "stalled"
 MAX_LOSSES = 3  # Workers that may die under a trial in a row, with no new checkpoint between them.
@@ -56,7 +54,7 @@ class Coordinator:
 
     def _job(self, task: Task) -> Job | None:
         trial = task.trial
-        spec = self._spec_for_scoring(task) if trial.outcome else self.plan.spec
+        spec = spec_for_scoring(self.plan, task) if trial.outcome else self.plan.spec
         if spec is None:
             self.plan.train_again(trial)
             spec = self.plan.spec
@@ -66,40 +64,12 @@ class Coordinator:
             self._started.setdefault(trial.id, trial)
         self.active[trial.id] = trial
         try:
-            config = spec.run_config(trial.params)
+            spec.run_config(trial.params)
         except UserError as error:  # Each range is valid, but not this combination.
             self._end(trial, State.FAILED, f"invalid settings: {error}", own_fault=True)
             self._stop_if_hopeless()
             return None
-        test = any(scoring.split != self.plan.dataset.select_split for scoring in task.scorings)
-        return Job(
-            trial=trial.id,
-            attempt=trial.attempts[-1],
-            launch=self.plan.launch,
-            seed=trial.seed,
-            code=spec.code(spec.model_of(trial.params)),
-            settings=spec.resolved(trial.params),
-            objective=spec.objective,
-            prepared=self.preparer.prepare(config.model, config.data, test),
-            trains=not trial.outcome,
-            scorings=task.scorings,
-            checkpoints=checkpoints(trial.attempts),
-        )
-
-    def _spec_for_scoring(self, task: Task) -> Spec | None:
-        """With the code that made the trial's weights. None if either is gone, so that it must be trained again."""
-        trial, folder = task.trial, self.plan.folder
-        if stored.load(trial.weights) is None:
-            return None
-        if not self.plan.is_outdated(trial) or (launch := folder.launch_of(trial)) is None:
-            return self.plan.spec
-        try:
-            spec = spec_as_trained(folder, launch, trial.params)
-            for scoring in task.scorings:
-                spec.run_config(scoring.decoding)
-        except UserError:
-            return None
-        return spec
+        return job_for(task, spec, self.plan, self.preparer)
 
     def on_report(self, trial_id: str, report: Report) -> bool:
         """Whether the job is over."""

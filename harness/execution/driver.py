@@ -11,7 +11,8 @@ from ..data.dataset import Dataset
 from ..data.prepared import Preparer
 from ..errors import SweepFailed
 from ..records.base import FORMAT
-from ..records.folder import EARLIER, LAUNCHES, RETRAINS, SEARCH, STANDINGS, SweepFolder
+from ..records.folder import SweepFolder
+from ..records.names import EARLIER, LAUNCHES, RETRAINS, SEARCH, STANDINGS
 from ..records.results import read_result
 from ..records.rows import RowRole, Standings, SweepState
 from ..records.source_copies import write_copy
@@ -19,7 +20,7 @@ from ..records.sweep import DataInfo, Extraction, Kind, Manifest, SplitInfo
 from ..search.plans import GridPlan, Plan, SinglePlan
 from ..search.search_plan import SearchPlan
 from ..search.standings import standings
-from .checks import Checked, check_launch, check_test_split, earlier_runs
+from .checks import CheckedLaunch, check_launch, check_test_split, earlier_runs
 from .coordinator import Coordinator, failures
 from .launch import Order, open_data
 from .progress import Progress
@@ -32,11 +33,11 @@ PLANS: dict[str, type[Plan]] = {"sweep": SearchPlan, "ablate": GridPlan, "train"
 
 
 @dataclass(frozen=True)
-class Ready:
+class ReadyLaunch:
     """A launch that has passed its checks, and has recorded nothing yet."""
 
     order: Order
-    checked: Checked
+    checked: CheckedLaunch
     preparer: Preparer
 
 
@@ -53,7 +54,7 @@ def drive(order: Order, mirror: Mirror, runner: Runner) -> None:
 
 
 @contextmanager
-def checked_and_locked(order: Order) -> Iterator[Ready]:
+def checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
     """This process is the folder's driver for the length of the block."""
     dataset = open_data(order.spec, order.options)
     check_test_split(order, dataset)
@@ -62,12 +63,12 @@ def checked_and_locked(order: Order) -> Iterator[Ready]:
         with order.folder.driving():
             checked = check_launch(order, preparer)
             if not checked.replaces_run:
-                yield Ready(order, checked, preparer)
+                yield ReadyLaunch(order, checked, preparer)
                 return
             _set_aside(order.folder)
 
 
-def begin(ready: Ready) -> Plan:
+def begin(ready: ReadyLaunch) -> Plan:
     """Record the launch, and work out what is left to do."""
     order = ready.order
     launch = _record(order, ready.checked, ready.preparer.dataset)
@@ -83,7 +84,7 @@ def _set_aside(folder: SweepFolder) -> None:
     say(f"The model's code has changed, so it is trained anew. The earlier run stays on record as {name}.")
 
 
-def _record(order: Order, checked: Checked, dataset: Dataset) -> int:
+def _record(order: Order, checked: CheckedLaunch, dataset: Dataset) -> int:
     """The launch's number. Whatever its record refers to is written before it."""
     folder = order.folder
     say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")

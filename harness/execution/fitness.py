@@ -3,8 +3,8 @@
 import os
 
 from ..console import say
-from ..errors import UserError, some
-from ..specs.spec import Resources
+from ..errors import UserError, first_few
+from ..specs.sections import Resources
 from .resources import Request
 
 LOGICAL_GPUS = "MOMENTBENCH_LOGICAL_GPUS"  # Set to 1 where Ray was told of GPUs that do not exist, as in tests.
@@ -22,7 +22,7 @@ def check_gpus(request: Request, wanted: Resources, without_cuda: list[str]) -> 
     """`without_cuda` names the nodes on which PyTorch finds no GPU."""
     if not request.gpus or not without_cuda or _gpus_are_logical():
         return
-    fault = f"Ray counts GPUs on {some(without_cuda)}, but PyTorch cannot use them."
+    fault = f"Ray counts GPUs on {first_few(without_cuda)}, but PyTorch cannot use them."
     fix = "Install a build of PyTorch that suits the GPU's driver, or pass --gpus 0."
     if wanted.gpus:
         raise UserError(f"{fault} {fix} If they are only logical, set {LOGICAL_GPUS}=1.")

@@ -14,7 +14,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from ..code.registry import ModelCode
 from ..console import say
 from ..errors import UserError
-from ..specs.spec import Resources, Spec
+from ..specs.sections import Resources
+from ..specs.spec import Spec
 from .fitness import check_gpus, check_versions
 from .launch import Options
 from .resources import Node, Request, no_node_fits, request_for

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ..console import console, duration, say
 from ..records.estimate import write_estimate
-from ..records.folder import SEARCH
+from ..records.names import SEARCH
 from ..records.training import State
 from ..records.trials import Trial
 from ..search.plans import Plan, SinglePlan

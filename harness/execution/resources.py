@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 
 from ..errors import UserError
-from ..specs.spec import Resources
+from ..specs.sections import Resources
 
 Node = dict[str, float]
 

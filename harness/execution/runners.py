@@ -8,7 +8,7 @@ import torch
 from ..console import say
 from ..errors import SweepFailed
 from ..files import digest
-from ..records.folder import LAUNCHES
+from ..records.names import LAUNCHES
 from ..specs.spec import Spec
 from ..training.device import keep_freed_memory
 from .attempt import REPORT_SECONDS, Attempt
@@ -45,7 +45,7 @@ def share_cluster(coordinators: list[Coordinator], on_end: OnEnd, options: Optio
         from .pool import Pool
         from .preflight import checked_request
         from .relay import DriverFiles, serving
-        from .trainable import Setting
+        from .trainable import WorkerSetup
         from .tuning import run_on_ray
 
         request = checked_request(specs, options)
@@ -55,7 +55,7 @@ def share_cluster(coordinators: list[Coordinator], on_end: OnEnd, options: Optio
             folder = coordinator.plan.folder
             files = DriverFiles(folder.path, options.cache_folder.resolve(), spec.variables())
             record = folder.series(LAUNCHES)[coordinator.plan.launch]
-            setting = Setting(
+            setting = WorkerSetup(
                 request=request,
                 needs_gpu=needs_gpu(spec.resources),
                 stall_timeout=options.stall_timeout or None,

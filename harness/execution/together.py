@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from ..console import say
 from ..errors import SweepFailed, UserError
 from .coordinator import Coordinator, OnEnd
-from .driver import Mirror, Ready, begin, checked_and_locked, conclude
+from .driver import Mirror, ReadyLaunch, begin, checked_and_locked, conclude
 from .launch import Order
 from .progress import Progress
 from .signals import stopping_on_signals
@@ -34,7 +34,7 @@ def drive_together(by_data: dict[str, list[Order]], mirror: Mirror, runner: Shar
             say(f"{name} has failed. The others go on.")
 
     with stopping_on_signals(), ExitStack() as stack:
-        launches: list[Ready] = []
+        launches: list[ReadyLaunch] = []
         first_with: dict[str, str] = {}  # A data set's name, by its fingerprint.
         for name, orders in by_data.items():
             column = [_checked(stack, order) for order in orders]
@@ -58,12 +58,12 @@ def drive_together(by_data: dict[str, list[Order]], mirror: Mirror, runner: Shar
     return failures
 
 
-def _checked(stack: ExitStack, order: Order) -> Ready:
+def _checked(stack: ExitStack, order: Order) -> ReadyLaunch:
     say(f"Checking {order.folder.name}.")
     return stack.enter_context(checked_and_locked(order))
 
 
-def _check_one_board(column: list[Ready]) -> None:
+def _check_one_board(column: list[ReadyLaunch]) -> None:
     first = column[0].preparer.dataset
     for ready in column[1:]:
         dataset = ready.preparer.dataset

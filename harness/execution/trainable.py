@@ -27,7 +27,7 @@ PARKED_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Setting:
+class WorkerSetup:
     """What is the same for all jobs of a launch."""
 
     request: Request
@@ -53,7 +53,7 @@ class Worker(tune.Trainable):
             self.attempt.release()
         self.attempt = None
         self.job: Job = new_config["job"]
-        self.setting: Setting = new_config["setting"]
+        self.setting: WorkerSetup = new_config["setting"]
         self.parked = self.place in new_config["barred"]
         self.spools = False
         return True
@@ -100,7 +100,7 @@ class Worker(tune.Trainable):
         return Attempt(job, torch.device("cuda" if has_gpu else "cpu"), request.gpus or 1.0, storage)
 
 
-def _sees_results(setting: Setting, job: Job) -> bool:
+def _sees_results(setting: WorkerSetup, job: Job) -> bool:
     """Where NFS does not show the new attempt's folder yet, the job goes the other way, which is only slower."""
     if not (os.access(job.attempt, os.W_OK) and os.access(setting.record, os.R_OK)):
         return False

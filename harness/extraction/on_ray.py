@@ -14,7 +14,7 @@ from ..data.encoders.hub import find_encoder
 from ..errors import UserError
 from ..execution.preflight import choose_request, live_nodes
 from ..execution.relay import Driver, DriverFiles, serving
-from ..specs.spec import Resources
+from ..specs.sections import Resources
 from .items import Item
 from .rows import Broken, Finished, Step, steps
 from .store import Store

@@ -8,14 +8,14 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import h5py
 import numpy as np
 from filelock import FileLock, Timeout
 
-from ..data.readers.arrays import reading
+from ..data.readers.arrays import explaining_read_errors
 from ..data.readers.features import Origin
 from ..errors import UserError
 from ..files import digest, read_json, write_json
@@ -31,18 +31,14 @@ class Store:
         self.parts = path.with_name(f"{path.name}.parts")
         self._signatures: dict[str, str] = {}  # Of the videos that the store has already.
         if path.exists():
-            with reading(path), h5py.File(path, "r", locking=False) as file:
+            with explaining_read_errors(path), h5py.File(path, "r", locking=False) as file:
                 self._check(Origin.read(file))
                 self._signatures = {video: file[video].attrs.get("signature") for video in file}
 
     def _check(self, stored: Origin | None) -> None:
         if stored is None:
             raise UserError(f"{self.path} exists, and `extract` did not make it. Choose another --output.")
-        if (stored.revision, stored.stride, stored.source) != (
-            self.origin.revision,
-            self.origin.stride,
-            self.origin.source,
-        ):
+        if replace(stored, encoder=self.origin.encoder) != self.origin:  # Its revision tells, and not its name.
             raise UserError(
                 f"{self.path} holds {stored.source} under --encoder {stored.encoder}@{stored.revision} --stride "
                 f"{stored.stride:g}. Give the same to add to it, or choose another --output."

@@ -24,7 +24,7 @@ class Ancestor(Part):
     cost: Cost
 
 
-def distinct(ancestors: Iterable[Ancestor]) -> list[Ancestor]:
+def distinct_ancestors(ancestors: Iterable[Ancestor]) -> list[Ancestor]:
     """Each sweep once, at the most that it is known to have cost."""
     found: dict[str, Ancestor] = {}
     for ancestor in ancestors:

@@ -9,35 +9,32 @@ from filelock import FileLock, Timeout
 
 from ..errors import UserError, did_you_mean
 from ..files import digest
-from ..settings import Settings
 from .base import Record
 from .cost import Cost
 from .earlier import Earlier
+from .names import (
+    EARLIER,
+    LAUNCHES,
+    LEDGER,
+    RESERVED,
+    RETRAINS,
+    SEARCH,
+    SOURCE,
+    STANDINGS,
+    TESTED,
+    is_sweep_name,
+    numbered_paths,
+)
 from .rows import Standings, SweepState
-from .sweep import Code, Kind, Launch, Manifest, TestNote
-from .tested import Tests
+from .sweep import Code, Kind, Launch, Manifest
+from .tested import CountedTests
 from .training import TrialRecord
 from .trials import Trial, attempts, cost_of
-
-SEARCH, RETRAINS = "trials", "retrains"
-LAUNCHES, STANDINGS, EARLIER, SOURCE, LEDGER = "launches", "standings", "earlier", "source", "ledger"
-TESTED = "tested"
-RESERVED = ("published", "mlartifacts", "mlflow.db")
-
-
-def _is_name(name: str) -> bool:
-    fits = 0 < len(name.encode(errors="replace")) <= 200 and name.isprintable()
-    return fits and not name.startswith(".") and "/" not in name and name not in RESERVED
-
-
-def _numbered(folder: Path, pattern: str) -> dict[int, Path]:
-    """In order. A number is a file's own, and never a count of the files that happen to be there."""
-    return dict(sorted((int(path.stem), path) for path in folder.glob(pattern) if path.stem.isdecimal()))
 
 
 class SweepFolder:
     def __init__(self, results: Path, name: str) -> None:
-        if not _is_name(name):
+        if not is_sweep_name(name):
             raise UserError(
                 f"{name!r} cannot name a sweep. A name is a folder's: up to 200 bytes, with no slash or leading dot, "
                 f"and none of {', '.join(RESERVED)}."
@@ -59,7 +56,7 @@ class SweepFolder:
     @classmethod
     def all(cls, results: Path) -> list["SweepFolder"]:
         names = sorted(path.parent.name for path in results.glob("*/sweep.json"))
-        return [cls(results, name) for name in names if _is_name(name)]
+        return [cls(results, name) for name in names if is_sweep_name(name)]
 
     @property
     def exists(self) -> bool:
@@ -123,7 +120,7 @@ class SweepFolder:
             return None
 
     def series(self, name: str) -> dict[int, Path]:
-        return _numbered(self.path / name, "*.json")
+        return numbered_paths(self.path / name, "*.json")
 
     def append(self, series: str, record: Record) -> int:
         number = max(self.series(series), default=0) + 1
@@ -154,7 +151,7 @@ class SweepFolder:
 
     def trial_records(self, group: str) -> dict[int, Path]:
         """The ledger outlives a trial's folder. Format 1 has only the record within the folder."""
-        within = {number: path / "trial.json" for number, path in _numbered(self.path / group, "*").items()}
+        within = {number: path / "trial.json" for number, path in numbered_paths(self.path / group, "*").items()}
         found = {number: path for number, path in within.items() if path.exists()}
         return dict(sorted((found | self.series(f"{LEDGER}/{group}")).items()))
 
@@ -180,7 +177,7 @@ class SweepFolder:
 
     def next_number(self, group: str) -> int:
         """Above that of any trial of which there is a trace, so that none is overwritten or taken for another."""
-        used = [number for number, path in _numbered(self.path / group, "*").items() if attempts(path)]
+        used = [number for number, path in numbered_paths(self.path / group, "*").items() if attempts(path)]
         standings = self.stored_standings()
         for row in standings.rows if standings else []:
             used += [int(run.partition("/")[2]) for run in row.runs if run.startswith(f"{group}/")]
@@ -205,20 +202,5 @@ class SweepFolder:
     def earlier(self) -> list[Earlier]:
         return [Earlier.read(path) for path in self.series(EARLIER).values()]
 
-    def note_test(self, row: str, settings: Settings, code: str | None, elsewhere: str | None = None) -> None:
-        """Record, before it happens, that a row is scored on a report split with these settings.
-
-        `elsewhere` is the fingerprint of another data set than the sweep's own.
-        """
-        key = digest(settings, code) if code else digest(settings)
-        path = self.path / TESTED / (elsewhere or "") / f"{digest(row)}-{key}.json"
-        if not path.exists():
-            TestNote(row=row, settings=settings, code=code).write(path)
-
-    def tests(self) -> Tests:
-        return Tests(self.path / TESTED)
-
-    def changed_code(self, model: str, code: Code) -> str | None:
-        """Its fingerprint, if the sweep began with other code. The same settings are then another configuration."""
-        first = next(launch.code[model] for launch in self.launches() if model in launch.code)
-        return None if code.built_in or code.fingerprint == first.fingerprint else code.fingerprint
+    def tests(self) -> CountedTests:
+        return CountedTests(self.path / TESTED)

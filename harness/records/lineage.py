@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import UserError
-from ..files import stamp
-from ..settings import Settings, plain
-from .cost import Ancestor, distinct
-from .folder import STANDINGS, SweepFolder
+from ..files import file_stamp
+from ..settings import Settings, value_text
+from .cost import Ancestor, distinct_ancestors
+from .folder import SweepFolder
+from .names import STANDINGS
 from .rows import RowRole, Standings
 
 SAMPLED_DIGITS = 6  # No one types a number with more, so whoever has such a number took it from the search.
@@ -18,7 +19,7 @@ SAMPLED_DIGITS = 6  # No one types a number with more, so whoever has such a num
 def lineage_of(folder: SweepFolder) -> list[Ancestor]:
     launch = folder.last_launch()
     if launch.format == 1:
-        return recognised(folder, launch.recipe, folder.manifest.time)
+        return ancestors_by_recipe(folder, launch.recipe, folder.manifest.time)
     return launch.lineage
 
 
@@ -27,19 +28,19 @@ def with_ancestors(folder: SweepFolder) -> list[Ancestor]:
     return [*lineage_of(folder), Ancestor(id=folder.manifest.id, sweep=folder.name, cost=folder.cost())]
 
 
-def recognised(folder: SweepFolder, recipe: Settings, started: float) -> list[Ancestor]:
+def ancestors_by_recipe(folder: SweepFolder, recipe: Settings, started: float) -> list[Ancestor]:
     """The sweeps beside this one whose winner is its recipe, though the spec may not say so."""
     found = []
     for other in SweepFolder.all(folder.path.parent):
         with suppress(UserError, OSError):
             if other.manifest.time < started and _chose(other, folder.name, recipe, started):
                 found += with_ancestors(other)
-    return distinct(found)
+    return distinct_ancestors(found)
 
 
 def _chose(search: SweepFolder, name: str, recipe: Settings, started: float) -> bool:
     for path in search.series(STANDINGS).values():
-        standings = _standings(path, tuple(stamp(path)))
+        standings = _standings(path, tuple(file_stamp(path)))
         if standings.time > started or not standings.rows or standings.rows[0].role is not RowRole.WINNER:
             continue
         winner = standings.rows[0]
@@ -48,7 +49,7 @@ def _chose(search: SweepFolder, name: str, recipe: Settings, started: float) -> 
         if any(_same(recipe.get(key), found[key]) for key in sampled):
             return True
         # The winner may have been typed in as it was printed, to three digits.
-        if sampled and all(plain(recipe.get(key), 3) == plain(found[key], 3) for key in found):
+        if sampled and all(value_text(recipe.get(key), 3) == value_text(found[key], 3) for key in found):
             return True
         # A winner that is its own recipe proves nothing, unless the name is the one that --winner gives.
         if winner.settings or name.endswith(f"_{search.name}"):

@@ -3,14 +3,15 @@
 from typing import Any
 
 from ..splits import TRAIN
-from .folder import RETRAINS, SEARCH, SweepFolder
-from .making import code_labels, mixed_code, words_source
+from .folder import SweepFolder
+from .made_with import code_labels, mixed_code, words_source
+from .names import RETRAINS, SEARCH
 from .rows import Figure, Row, RowRole, Standings
 from .scores import Score, Scoring
 from .trials import Trial, cost_of
 
 
-def renewed(folder: SweepFolder, standings: Standings) -> Standings:
+def renewed_standings(folder: SweepFolder, standings: Standings) -> Standings:
     renewal = _Renewal(folder, standings)
     return standings.model_copy(update={"rows": [renewal.row(row) for row in standings.rows]})
 
@@ -33,7 +34,8 @@ class _Renewal:
             return row.model_copy(update=self._prior_figures(row) | same_labels)
         runs = self._runs(row)
         compared = [*runs, *(self._runs(self.baseline) if self.baseline else [])]
-        compared += self.searched if row.role is RowRole.WINNER else []
+        if row.role is RowRole.WINNER:
+            compared += self.searched
         update: dict[str, Any] = {
             "code": code_labels(self.folder, runs),
             "mixed_code": mixed_code(self.folder, compared, row.model, self.launch.code[row.model]),
@@ -56,7 +58,9 @@ class _Renewal:
         training = {key: value for key, value in row.settings.items() if key not in row.decoding}
         group = RETRAINS if row.role is RowRole.RECIPE else SEARCH
         seeds = [trial for trial in self.trials.values() if trial.group == group and trial.params == training]
-        return seeds + (self.searched[:1] if row.role is RowRole.RECIPE else [])
+        if row.role is RowRole.RECIPE:  # It was the search's first trial too.
+            return seeds + self.searched[:1]
+        return seeds
 
     def _scores(self, row: Row) -> dict[str, dict[int, Score]] | None:
         """None if some have been deleted."""
@@ -82,7 +86,7 @@ class _Renewal:
         result: dict[str, dict[str, Figure]] = {}
         for split, stored in prior.figures.items():
             result[split] = dict(stored)
-            for score in list(sibling.get(split, {}).values())[:1]:
+            if score := next(iter(sibling.get(split, {}).values()), None):
                 certain = {name: figure.mean for name, figure in stored.items() if figure.mean in (0, 100)}
                 sums = {name: [mean * count for count in score.queries] for name, mean in certain.items()}
                 result[split] |= figures([Score(metrics=certain, sums=sums, queries=score.queries)])

@@ -10,11 +10,11 @@ from ..console import say
 from ..errors import UserError
 from .cost import Cost
 from .folder import SweepFolder
-from .old_rows import renewed
+from .old_rows import renewed_standings
 from .rows import Row, Standings
 from .scores import ScoreFolder
 from .sweep import Launch, Manifest
-from .tested import Tests
+from .tested import CountedTests
 from .trials import Trial
 
 
@@ -45,7 +45,7 @@ class Result:
         return [*self.runs(row), *(ScoreFolder(self.folder.path / name) for name in row.score_folders)]
 
     @cached_property
-    def tests(self) -> Tests:
+    def tests(self) -> CountedTests:
         return self.folder.tests()
 
     def cost(self) -> Cost:
@@ -60,11 +60,11 @@ def read_result(folder: SweepFolder) -> Result:
     if standings is None:
         return Result(folder, manifest, folder.last_launch(), None)
     if standings.format == 1:
-        standings = renewed(folder, standings)
+        standings = renewed_standings(folder, standings)
     return Result(folder, manifest, folder.launch(standings.launch), _with_later_tests(standings, folder.tests()))
 
 
-def _with_later_tests(standings: Standings, tests: Tests) -> Standings:
+def _with_later_tests(standings: Standings, tests: CountedTests) -> Standings:
     """`evaluate` may have scored a test split since the launch ended."""
 
     def at_least(cost: Cost, count: int) -> Cost:
@@ -74,7 +74,7 @@ def _with_later_tests(standings: Standings, tests: Tests) -> Standings:
         row.model_copy(update={"cost": at_least(row.cost, tests.count(row.suffix))}) if row.runs else row
         for row in standings.rows
     ]
-    whole = standings.cost and at_least(standings.cost, tests.count())
+    whole = at_least(standings.cost, tests.count()) if standings.cost else None
     return standings.model_copy(update={"rows": rows, "cost": whole})
 
 

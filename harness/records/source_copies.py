@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ..files import atomic
-from .folder import SOURCE, SweepFolder
+from .folder import SweepFolder
+from .names import SOURCE
 
 
 def copy_path(folder: SweepFolder, checksum: str) -> Path:

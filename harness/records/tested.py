@@ -1,12 +1,26 @@
-"""Counting a sweep's notes of what was scored on a test split."""
+"""A sweep's notes of what was scored on a test split."""
 
 from collections import defaultdict
 from pathlib import Path
 
 from ..files import digest
+from ..settings import Settings
+from .names import TESTED
+from .sweep import TestNote
 
 
-class Tests:
+def note_test(sweep: Path, row: str, settings: Settings, code: str | None, elsewhere: str | None = None) -> None:
+    """Record, before it happens, that a row is scored on a report split with these settings.
+
+    `sweep` is its folder, and `elsewhere` the fingerprint of another data set than the sweep's own.
+    """
+    key = digest(settings, code) if code else digest(settings)
+    path = sweep / TESTED / (elsewhere or "") / f"{digest(row)}-{key}.json"
+    if not path.exists():
+        TestNote(row=row, settings=settings, code=code).write(path)
+
+
+class CountedTests:
     """A note is named ROW-CONFIGURATION.json. Those for another data set lie in a folder named by its fingerprint."""
 
     def __init__(self, folder: Path) -> None:

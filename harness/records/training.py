@@ -49,7 +49,7 @@ class Start(Record):
     code: str | None = None  # The checksum of the source that the worker showed it runs.
 
 
-class Loss(Record):
+class WorkerLoss(Record):
     """An attempt's worker died."""
 
     cause: str
@@ -74,7 +74,7 @@ class Epoch(Part):
         return self.figures[OBJECTIVE]
 
 
-class Facts(Part):
+class ModelFacts(Part):
     """What a worker learns of a model once it is built."""
 
     parameters: int
@@ -85,7 +85,7 @@ class Facts(Part):
 
 class TrialProgress(Record):
     history: list[Epoch] = []
-    facts: Facts | None = None
+    facts: ModelFacts | None = None
 
 
 class Outcome(TrialProgress):

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..splits import VALIDATION
 from .cost import Cost
 from .scores import ScoreFolder
-from .training import Epoch, Facts, Loss, Outcome, Start, State, TrialProgress, TrialRecord
+from .training import Epoch, ModelFacts, Outcome, Start, State, TrialProgress, TrialRecord, WorkerLoss
 
 WEIGHTS, LOG = "best.pt", "output.log"
 
@@ -54,7 +54,7 @@ class Trial(ScoreFolder):
 
     def _show(self, progress: TrialProgress) -> None:
         self.history: list[Epoch] = progress.history
-        self.facts: Facts | None = progress.facts
+        self.facts: ModelFacts | None = progress.facts
         self.best = max(self.history, key=lambda epoch: epoch.objective, default=None)
 
     @property
@@ -141,7 +141,7 @@ class Trial(ScoreFolder):
         start.write(self.attempts[-1] / "started.json")
 
     def write_loss(self, cause: str, details: str | None) -> None:
-        Loss(cause=cause, details=details).write(self.attempts[-1] / "lost.json")
+        WorkerLoss(cause=cause, details=details).write(self.attempts[-1] / "lost.json")
 
     def write_progress(self, progress: TrialProgress) -> None:
         progress.write(self.attempts[-1] / "progress.json")

@@ -1,8 +1,7 @@
 """Every row in a results folder, on boards whose rows can be ranked together."""
 
-import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import UserError, did_you_mean
@@ -10,122 +9,9 @@ from ..records.cost import Cost
 from ..records.results import Result, read_results, skipped_if_damaged
 from ..records.sweep import CAPTIONS, DataInfo
 from ..splits import TEST
+from .board import Board, Totals
 from .published import published_rows
-from .rows import Json, Listed, Ours, Published, cost_as_json, rows_of
-
-HEADLINE = {
-    "tacos": ["R1_IoU0.3", "R1_IoU0.5", "R5_IoU0.5", "mIoU"],
-    "activitynet": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
-    "charades": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
-    "charades_cd": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
-    "didemo": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
-}
-DECIMALS = 9  # Means that agree to this many are tied. They differ only by the order of their sums.
-FLAT_KEYS = (
-    *("name", "model", "dataset", "protocol", "features", "benchmark", "supervision", "blind", "published", "source"),
-    *("trials", "seeds", "epochs", "device_seconds", "failed", "times_tested", "parameters"),
-)
-
-
-def headline(dataset: str, protocol: str) -> list[str]:
-    if protocol == "qvhighlights":
-        return ["R1_IoU0.5", "R1_IoU0.7", "mAP_IoU0.5", "mAP"]
-    if protocol == "official":
-        return ["Rank1", "Rank5", "mIoU"]
-    return HEADLINE.get(dataset, HEADLINE["tacos"])
-
-
-@dataclass
-class Totals:
-    """Of every sweep on a board's data, finished or not."""
-
-    sweeps: int = 0
-    cost: Cost = field(default_factory=Cost)
-
-
-@dataclass
-class Board:
-    """Rows on the same splits of the same sentences, evaluation labels and features, under one protocol."""
-
-    dataset: str  # As shown. The same data may have other names too: this is the one that came first.
-    family: str  # The data set's name in a spec.
-    protocol: str
-    split: str  # It ranks the rows.
-    tested: bool = True  # Whether the split is one that is only reported.
-    setting: str = ""
-    metrics: list[str] = field(default_factory=list)
-    rows: list[Listed] = field(default_factory=list)
-    totals: Totals | None = None
-    beside: list[str] = field(default_factory=list)  # Further test splits.
-    described: str = f"{TEST} split"
-
-    @classmethod
-    def of(cls, data: DataInfo, splits: list[str]) -> "Board":
-        first, *beside = splits
-        tested, described = first in data.report_splits, data.described(splits)
-        return cls(data.title, data.name, data.protocol, first, tested, beside=beside, described=described)
-
-    @property
-    def splits(self) -> list[str]:
-        return [self.split, *self.beside]
-
-    @property
-    def usual_metrics(self) -> list[str]:
-        """Fewer where several splits stand side by side."""
-        metrics = headline(self.family, self.protocol)
-        return metrics[:2] if self.beside else metrics
-
-    @property
-    def ours(self) -> list[Ours]:
-        return [listed for listed in self.rows if isinstance(listed, Ours)]
-
-    @property
-    def title(self) -> str:
-        split = self.described if self.tested else f"{self.described} (not tested)"
-        return ", ".join(filter(None, [self.dataset, self.setting, f"{self.protocol} protocol", split]))
-
-    @property
-    def sources(self) -> list[str]:
-        """Of its published rows, in their order on the board."""
-        return list(dict.fromkeys(listed.citation for listed in self.rows if isinstance(listed, Published)))
-
-    def published_name(self, listed: Published) -> str:
-        return f"{listed.name} (published {self.sources.index(listed.citation) + 1})"
-
-    def is_named(self, name: str) -> bool:
-        data = [listed.data for listed in self.ours]
-        known = [self.dataset, *(each.label for each in data), *(each.title for each in data)]
-        return name.lower() in map(str.lower, known)
-
-    def place(self, listed: Listed) -> tuple[bool, list[float]]:
-        """Sorts ours before the published, and each by the metrics in turn."""
-        figures = listed.row.figures[self.split]
-        means = [-round(figures[metric].mean, DECIMALS) if metric in figures else math.inf for metric in self.metrics]
-        return isinstance(listed, Published), means
-
-    def as_json(self, listed: Listed) -> Json:
-        if self.totals is None or isinstance(listed, Published):
-            return listed.as_json()
-        return listed.as_json() | {"board_totals": {"sweeps": self.totals.sweeps, **cost_as_json(self.totals.cost)}}
-
-    def flat(self, listed: Listed) -> Json:
-        """A row as one record of plain values, for CSV and data frames."""
-        whole = self.as_json(listed)
-        record = {key: whole.get(key) for key in FLAT_KEYS} | {"split": self.split}
-        ends = {"": "mean", "_low": "low", "_high": "high"}
-        for metric, value in whole[self.split].items():
-            record |= {metric + suffix: value[end] for suffix, end in ends.items()}
-        for split in self.beside:
-            for metric, value in whole[split].items():
-                record |= {f"{split}/{metric}{suffix}": value[end] for suffix, end in ends.items()}
-        for metric, value in whole.get("difference", {}).get(self.split, {}).items():
-            record |= {f"{metric}_diff{suffix}": value[end] for suffix, end in ends.items() if metric in record}
-        if isinstance(listed, Ours):
-            record |= {"code": " ".join(listed.row.code), "mixed_code": bool(listed.row.mixed_code)}
-            record |= {"training_labels": listed.training_labels, "words": listed.row.words}
-            record |= {"imported": listed.is_imported, "times_tested_elsewhere": listed.tests_elsewhere}
-            record["lineage"] = "; ".join(ancestor.sweep for ancestor in listed.lineage)
-        return record | {f"board_{key}": value for key, value in whole.get("board_totals", {}).items()}
+from .rows import BoardRow, OurRow, PublishedRow, rows_of
 
 
 def boards(results: Path, dataset: str | None = None, metrics: list[str] | None = None) -> list[Board]:
@@ -138,10 +24,12 @@ def boards(results: Path, dataset: str | None = None, metrics: list[str] | None 
         real = {f"{name}_{CAPTIONS}" if board.ours[0].data.features == CAPTIONS else name for name in real}
         board.rows += [row for row in published if row.dataset in real and row.protocol == board.protocol]
     if dataset or not ours:
-        placed = {(row.dataset, row.protocol) for board in chosen for row in board.rows if isinstance(row, Published)}
+        placed = {
+            (row.dataset, row.protocol) for board in chosen for row in board.rows if isinstance(row, PublishedRow)
+        }
         asked = {(row.dataset, row.protocol) for row in published if (dataset or row.dataset).lower() == row.dataset}
         for name, protocol in sorted(asked - placed):
-            rows: list[Listed] = [row for row in published if (row.dataset, row.protocol) == (name, protocol)]
+            rows: list[BoardRow] = [row for row in published if (row.dataset, row.protocol) == (name, protocol)]
             chosen.append(Board(name, name, protocol, TEST, rows=rows))
     if dataset and not chosen:
         known = {listed.data.title for board in ours for listed in board.ours} | {row.dataset for row in published}
@@ -174,20 +62,20 @@ def our_boards(results: list[Result]) -> list[Board]:
     for (benchmark, _), total in totals.items():
         total.cost += Cost(tests=tests_from_elsewhere[benchmark])
     for board in found.values():
-        board.rows = [*sorted(board.ours, key=lambda listed: listed.result.name)]  # The order among ties.
-        board.rows = [*_with_one_name_for_labels(_with_each_rule_once(board))]
+        by_name = sorted(board.ours, key=lambda listed: listed.result.name)  # The order among ties.
+        board.rows = list(_with_one_name_for_labels(_with_each_rule_once(by_name, board.split)))
     return [found[key] for key in sorted(found, key=lambda key: (found[key].dataset, key))]
 
 
-def _with_each_rule_once(board: Board) -> list[Ours]:
+def _with_each_rule_once(ours: list[OurRow], split: str) -> list[OurRow]:
     """Priors differ only if their training labels do, and similarities by their encoder.
 
     Of equal ones, one whose predictions are stored stays.
     """
-    rows: list[Ours] = []
+    rows: list[OurRow] = []
     places: dict[tuple[float, ...], int] = {}  # Of each rule in `rows`, by its figures.
-    for listed in board.ours:
-        figures = tuple(round(figure.mean, 6) for figure in listed.row.figures[board.split].values())
+    for listed in ours:
+        figures = tuple(round(figure.mean, 6) for figure in listed.row.figures[split].values())
         if not listed.is_rule:
             rows.append(listed)
         elif figures not in places:
@@ -198,7 +86,7 @@ def _with_each_rule_once(board: Board) -> list[Ours]:
     return rows
 
 
-def _with_one_name_for_labels(rows: list[Ours]) -> list[Ours]:
+def _with_one_name_for_labels(rows: list[OurRow]) -> list[OurRow]:
     """A new row knows its training labels under both formats' fingerprints, and so tells an old row's new one."""
     known = {r.row.training_labels_format_1: r.row.training_labels for r in rows if r.row.training_labels}
     labels = [listed.row.training_labels or known.get(listed.row.training_labels_format_1) for listed in rows]
@@ -233,6 +121,6 @@ def _ranked(chosen: list[Board], asked: list[str]) -> list[Board]:
     return [board for board in chosen if board.rows]
 
 
-def _with_only(listed: Listed, metrics: list[str]) -> Listed:
+def _with_only(listed: BoardRow, metrics: list[str]) -> BoardRow:
     figures = {split: {m: found[m] for m in metrics if m in found} for split, found in listed.row.figures.items()}
     return replace(listed, row=listed.row.model_copy(update={"figures": figures}))

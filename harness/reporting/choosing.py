@@ -6,11 +6,12 @@ from ..errors import UserError, did_you_mean
 from ..records.folder import SweepFolder
 from ..records.results import read_result
 from ..splits import split_as_typed
-from .boards import Board, data_setting
-from .rows import Listed, Ours, Published
+from .board import Board
+from .boards import data_setting
+from .rows import BoardRow, OurRow, PublishedRow
 
 
-def named(boards: list[Board], name: str, results: Path) -> list[tuple[Board, Listed]]:
+def rows_named(boards: list[Board], name: str, results: Path) -> list[tuple[Board, BoardRow]]:
     """A sweep's row is on one board. A rule or a published row may be on several."""
     found = [(board, listed) for board in boards for listed in board.rows if name in names_of(board, listed)]
     own = [(board, listed) for board, listed in found if belongs_to_a_sweep(listed)]
@@ -25,16 +26,16 @@ def named(boards: list[Board], name: str, results: Path) -> list[tuple[Board, Li
     raise UserError(f"There is no row {name} in {results}. {did_you_mean(name, known)}".strip())
 
 
-def names_of(board: Board, listed: Listed) -> list[str]:
+def names_of(board: Board, listed: BoardRow) -> list[str]:
     """Its own, and for a published row also the one that tells it from others on the board."""
-    return [listed.name, board.published_name(listed)] if isinstance(listed, Published) else [listed.name]
+    return [listed.name, board.published_name(listed)] if isinstance(listed, PublishedRow) else [listed.name]
 
 
-def belongs_to_a_sweep(listed: Listed) -> bool:
-    return isinstance(listed, Ours) and not listed.is_rule
+def belongs_to_a_sweep(listed: BoardRow) -> bool:
+    return isinstance(listed, OurRow) and not listed.is_rule
 
 
-def shared_splits(rows: list[Ours], asked: str | None) -> list[str]:
+def shared_splits(rows: list[OurRow], asked: str | None) -> list[str]:
     """The split asked for, or else those of the rows' board. Raises UserError, with the reason, if there are none."""
     first = rows[0]
     for other in rows[1:]:
@@ -59,5 +60,5 @@ def shared_splits(rows: list[Ours], asked: str | None) -> list[str]:
     return splits
 
 
-def _described(listed: Ours) -> str:
+def _described(listed: OurRow) -> str:
     return f"{listed.data.title} ({data_setting(listed.data)}, {listed.data.protocol} protocol)"

@@ -13,12 +13,10 @@ from ..records.figures import figures, score_of
 from ..records.rows import Figures
 from ..records.scores import Prediction, Score, Scoring
 from ..records.trials import Trial
-from .boards import Board, boards, headline, metrics_named
-from .choosing import belongs_to_a_sweep, named, shared_splits
-from .leaderboard import row_notes
-from .rows import Json, Ours, rows_of
-from .summary import FEWEST_SEEDS, verdict_on
-from .tables import Table, figure
+from .board import Board
+from .boards import boards, metrics_named
+from .choosing import belongs_to_a_sweep, rows_named, shared_splits
+from .rows import Json, OurRow, rows_of
 
 QueryKey = tuple[object, ...]
 
@@ -27,7 +25,7 @@ QueryKey = tuple[object, ...]
 class Side:
     """One row on one split. Its lists have an entry for each seed."""
 
-    listed: Ours
+    listed: OurRow
     seeds: list[int] | None  # None for a row that was not trained here.
     scores: list[Score]
     lines: list[dict[QueryKey, Prediction]]
@@ -80,10 +78,10 @@ def _same_seeds(ours: Side, theirs: Side) -> bool:
     return ours.seeds is not None and ours.seeds == theirs.seeds
 
 
-def _pair(found: list[Board], first: str, second: str, results: Path) -> tuple[Ours, Ours]:
+def _pair(found: list[Board], first: str, second: str, results: Path) -> tuple[OurRow, OurRow]:
     candidates = []
     for name in (first, second):
-        rows = [listed for _, listed in named(found, name, results) if isinstance(listed, Ours)]
+        rows = [listed for _, listed in rows_named(found, name, results) if isinstance(listed, OurRow)]
         if not rows:
             raise UserError(f"{name} is a published figure, with no predictions to pair. `import` its predictions.")
         candidates.append(rows)
@@ -99,13 +97,13 @@ def _pair(found: list[Board], first: str, second: str, results: Path) -> tuple[O
     return rule, _nearest(seconds, rule)
 
 
-def _nearest(candidates: list[Ours], other: Ours) -> Ours:
+def _nearest(candidates: list[OurRow], other: OurRow) -> OurRow:
     """A rule is on every board. The one meant is that of the other row's own sweep, or else that of its board."""
     if belongs_to_a_sweep(candidates[0]):
         return candidates[0]
     own = [listed for listed in rows_of(other.result) if listed.is_rule and listed.name == candidates[0].name]
 
-    def suitability(rule: Ours) -> tuple[bool, ...]:
+    def suitability(rule: OurRow) -> tuple[bool, ...]:
         same_data = rule.data.identity == other.data.identity
         same_labels = rule.training_labels == other.training_labels
         has_splits = other.row.figures.keys() <= rule.row.figures.keys()
@@ -114,7 +112,7 @@ def _nearest(candidates: list[Ours], other: Ours) -> Ours:
     return max([*own, *candidates], key=suitability)
 
 
-def _side(listed: Ours, split: str) -> Side:
+def _side(listed: OurRow, split: str) -> Side:
     scoring, folders = Scoring(split, listed.row.decoding), listed.result.score_folders(listed.row)
     if len(folders) < listed.row.seeds or not all(folder.has_score(scoring) for folder in folders):
         fix = "Import them again" if listed.is_imported else f"Run the command of {listed.result.name} again"
@@ -157,45 +155,3 @@ def _as_spans(windows: list[list[float]]) -> list[tuple[float, float]]:
 
 def _spans(windows: list[list[float]]) -> str:
     return ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in dict.fromkeys(_as_spans(windows)))
-
-
-def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table:
-    a, b, split = comparison.first.listed, comparison.second.listed, comparison.split
-    metrics = list(comparison.difference)
-    if not all_metrics:
-        usual = dict.fromkeys([*headline(a.data.name, a.data.protocol), *a.result.launch.objective])
-        metrics = [metric for metric in usual if metric in comparison.difference]
-    # A rule has no seed that could vary.
-    seeds = min((listed.row.seeds for listed in (a, b) if not listed.is_rule), default=FEWEST_SEEDS)
-    lines = []
-    for metric in metrics:
-        difference = comparison.difference[metric]
-        own = [figure(listed.row.figures[split].get(metric)) for listed in (a, b)]
-        lines.append([metric, *own, figure(difference, signed=True), verdict_on(difference, seeds)])
-    pairing = "video and by seed" if comparison.paired_by_seed else "video"
-    notes = [f"Means with 95% intervals over seeds and videos. The difference is paired by {pairing}."]
-    if seeds < FEWEST_SEEDS:
-        notes.append(f"A verdict needs {FEWEST_SEEDS} seeds. With one, the interval leaves out that row's luck.")
-    if a.row.supervision != b.row.supervision:
-        notes.append(f"Their labels differ: A learnt from {a.row.supervision}, and B from {b.row.supervision}.")
-    if others := [name for name in a.data.report_splits if name != split and name in a.row.figures]:
-        notes.append(f"--split compares them on {' or '.join(others)}.")
-    title = f"{a.name} (A) less {b.name} (B), on {a.data.title}, {a.data.described([split])}"
-    return Table(title, ["metric", "A", "B", "A - B", "A is"], lines, notes + row_notes([a, b]))
-
-
-def query_tables(comparison: Comparison, most: int) -> list[Table]:
-    """Where each row gains most over the other."""
-    queries = comparison.queries()
-    tables = []
-    for name, sign, ordered in (("A", 1, queries), ("B", -1, queries[::-1])):
-        ahead = [query for query in ordered if sign * query["difference"] > TIE]
-        lines = [
-            [query[key] for key in ("qid", "sentence", "truth")] + [f"{query['iou_a']:.0f}", f"{query['iou_b']:.0f}"]
-            for query in ahead[:most]
-        ]
-        if lines:
-            title = f"{name} has the higher IoU on {len(ahead):,} of {len(queries):,} queries. Its largest leads"
-            notes = ["The top moment's IoU in percent, as a mean over the seeds."]
-            tables.append(Table(title, ["query", "sentence", "truth", "A", "B"], lines, notes, text_columns=3))
-    return tables

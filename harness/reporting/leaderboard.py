@@ -1,9 +1,9 @@
 """A board as a table. Whatever differs between its rows gets a column or a note."""
 
 from ..console import duration
-from ..errors import some
-from .boards import Board, Totals
-from .rows import Listed, Ours, Published
+from ..errors import first_few
+from .board import Board, Totals
+from .rows import BoardRow, OurRow, PublishedRow
 from .tables import MISSING, Table, figure
 
 INTERVALS = "Means with 95% intervals over seeds and videos."
@@ -21,7 +21,7 @@ def board_table(board: Board) -> Table:
             [marked_name(listed), listed.row.supervision, *varying, *_figures(board, listed), *_budget(listed)]
         )
     for other in board.rows:
-        if isinstance(other, Published):
+        if isinstance(other, PublishedRow):
             text = [board.published_name(other), other.row.supervision] + [MISSING] * len(columns)
             lines.append(text + _figures(board, other) + [MISSING] * len(BUDGET))
     notes = [INTERVALS] if ours else []
@@ -38,7 +38,7 @@ def board_table(board: Board) -> Table:
     return Table(board.title, header, lines, notes, text_columns=2 + len(columns))
 
 
-def marked_name(listed: Ours) -> str:
+def marked_name(listed: OurRow) -> str:
     if listed.is_imported:
         return f"{listed.name} (imported)"
     if listed.row.blind and not listed.is_rule:
@@ -46,11 +46,11 @@ def marked_name(listed: Ours) -> str:
     return listed.name
 
 
-def _figures(board: Board, listed: Listed) -> list[str]:
+def _figures(board: Board, listed: BoardRow) -> list[str]:
     return [figure(listed.row.figures.get(split, {}).get(metric)) for split in board.splits for metric in board.metrics]
 
 
-def _budget(listed: Ours) -> list[str]:
+def _budget(listed: OurRow) -> list[str]:
     cost = listed.cost
     if listed.is_imported:
         return [MISSING, str(listed.row.seeds), MISSING, MISSING, MISSING, str(cost.tests)]
@@ -66,7 +66,7 @@ def _totals_note(totals: Totals) -> str:
     )
 
 
-def varying_columns(rows: list[Ours]) -> dict[str, list[str]]:
+def varying_columns(rows: list[OurRow]) -> dict[str, list[str]]:
     """By header, a cell for each row; only for that in which the rows differ."""
     trained = [listed for listed in rows if not listed.is_rule and not listed.is_imported]
     columns = {}
@@ -83,14 +83,14 @@ def varying_columns(rows: list[Ours]) -> dict[str, list[str]]:
     return columns
 
 
-def _code(listed: Ours) -> str:
+def _code(listed: OurRow) -> str:
     own = " + ".join(listed.row.code) or MISSING
     if len(listed.row.mixed_code) > 1:
         return f"{own} (mixed)"
     return f"{own} (earlier)" if listed.row.mixed_code else own
 
 
-def row_notes(rows: list[Ours]) -> list[str]:
+def row_notes(rows: list[OurRow]) -> list[str]:
     """What a reader must know before comparing these rows."""
     notes = []
     for listed in rows:
@@ -103,14 +103,14 @@ def row_notes(rows: list[Ours]) -> list[str]:
         parents = ", ".join(f"{ancestor.sweep} ({ancestor.cost.trials} trials)" for ancestor in lineage)
         notes.append(f"{sweep} builds on {parents}, which its budget includes.")
     if imported := [listed.name for listed in rows if listed.is_imported]:
-        notes.append(f"Imported: {some(imported)}. {IMPORTED}")
+        notes.append(f"Imported: {first_few(imported)}. {IMPORTED}")
     for listed in rows:
         if listed.tests_elsewhere:
             notes.append(f"{listed.name} was also tested on other data, {listed.tests_elsewhere} time(s).")
     if old := [listed.name for listed in rows if listed.row.old_intervals]:
         notes.append(
-            f"The intervals of {some(old)} are of an older method, too narrow at low scores, since the predictions "
-            "to renew them are not stored. Run the sweep's command again to renew them."
+            f"The intervals of {first_few(old)} are of an older method, too narrow at low scores, since the "
+            "predictions to renew them are not stored. Run the sweep's command again to renew them."
         )
     if any(listed.data.synthetic for listed in rows):
         notes.append("Synthetic demo data: these figures say nothing about real videos.")

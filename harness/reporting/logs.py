@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import UserError
-from ..records.folder import RETRAINS, SEARCH, SweepFolder
-from ..records.training import Loss, Outcome, Start, State
+from ..records.folder import SweepFolder
+from ..records.names import RETRAINS, SEARCH
+from ..records.training import Outcome, Start, State, WorkerLoss
 from ..records.trials import LOG, Trial
 
 
@@ -37,7 +38,7 @@ def _lines_of(attempt: Path) -> Iterator[str]:
     if (attempt / LOG).exists():
         with (attempt / LOG).open(encoding="utf-8", errors="replace") as file:
             yield from (line.rstrip("\n") for line in file)
-    if loss := Loss.read_if_there(attempt / "lost.json"):
+    if loss := WorkerLoss.read_if_there(attempt / "lost.json"):
         yield from (loss.details or "").splitlines()
         yield f"Stopped: {loss.cause}"
     outcome = Outcome.read_if_there(attempt / "outcome.json")

@@ -8,7 +8,7 @@ from ..files import PACKAGE_ROOT
 from ..records.results import Result
 from ..records.rows import Figure, Figures, Row, RowRole
 from ..splits import TEST
-from .rows import Published
+from .rows import PublishedRow
 
 FOLDER = PACKAGE_ROOT / "results" / "published"
 
@@ -17,7 +17,7 @@ def _figures(metrics: list[str], values: list[Any]) -> Figures:
     return {metric: Figure(mean=value) for metric, value in zip(metrics, values) if value is not None}
 
 
-def published_rows() -> list[Published]:
+def published_rows() -> list[PublishedRow]:
     rows = []
     for path in sorted(FOLDER.glob("comparisons/*.yaml")):
         for table in yaml.safe_load(path.read_bytes()):
@@ -27,7 +27,7 @@ def published_rows() -> list[Published]:
                 row = Row(
                     role=RowRole.PUBLISHED, model=name, supervision=table["supervision"], seeds=0, figures=figures
                 )
-                rows.append(Published(name, row, **about))
+                rows.append(PublishedRow(name, row, **about))
     return rows
 
 

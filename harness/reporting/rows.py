@@ -16,7 +16,7 @@ RULES = (RowRole.PRIOR, RowRole.SIMILARITY)
 
 
 @dataclass(frozen=True)
-class Listed:
+class BoardRow:
     """What our rows and published ones share."""
 
     name: str
@@ -29,7 +29,7 @@ class Listed:
 
 
 @dataclass(frozen=True)
-class Published(Listed):
+class PublishedRow(BoardRow):
     dataset: str
     protocol: str
     features: str
@@ -46,7 +46,7 @@ class Published(Listed):
 
 
 @dataclass(frozen=True)
-class Ours(Listed):
+class OurRow(BoardRow):
     result: Result
     lineage: list[Ancestor] = field(default_factory=list)
 
@@ -101,10 +101,10 @@ def _dumped(figures: Figures) -> Json:
     return {metric: figure.model_dump() for metric, figure in figures.items()}
 
 
-def rows_of(result: Result) -> list[Ours]:
+def rows_of(result: Result) -> list[OurRow]:
     """Those with no seed that trained are among them, and have no figures."""
     lineage = lineage_of(result.folder)
     return [
-        Ours(row.model, row, result) if row.role in RULES else Ours(result.name + row.suffix, row, result, lineage)
+        OurRow(row.model, row, result) if row.role in RULES else OurRow(result.name + row.suffix, row, result, lineage)
         for row in result.rows
     ]

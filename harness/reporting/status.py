@@ -2,7 +2,8 @@
 
 from ..console import duration
 from ..records.estimate import estimated_seconds
-from ..records.folder import RETRAINS, SEARCH, SweepFolder
+from ..records.folder import SweepFolder
+from ..records.names import RETRAINS, SEARCH
 from ..records.rows import SweepState
 from ..records.trials import Trial
 from ..settings import short_settings

@@ -1,13 +1,14 @@
 """One sweep's result as a table: winner against recipe, or a grid's cells against its baseline."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..records.results import Result
 from ..records.rows import Figure, Row, RowRole
 from ..records.scores import Scoring
 from ..records.sweep import Kind
-from ..settings import plain, short_settings
-from .boards import Board
+from ..settings import short_settings, value_text
+from .board import Board
 from .leaderboard import INTERVALS, board_table, row_notes, varying_columns
 from .published import published_ablation
 from .rows import rows_of
@@ -25,10 +26,10 @@ def reported_splits(result: Result) -> list[str]:
 def withheld_predictions(result: Result) -> list[Path]:
     """For the splits that have no labels: the winner's or each cell's, by the seed that did best on validation."""
     paths = []
-    for row in (row for row in result.rows if row.role is not RowRole.RECIPE):
-        for trial in result.runs(row)[:1]:
+    for row in result.rows:
+        if row.role is not RowRole.RECIPE and (runs := result.runs(row)):
             scorings = [Scoring(split, row.decoding) for split in result.manifest.dataset.withheld_splits]
-            paths += [trial.predictions_path(scoring) for scoring in scorings if trial.has_score(scoring)]
+            paths += [runs[0].predictions_path(scoring) for scoring in scorings if runs[0].has_score(scoring)]
     return paths
 
 
@@ -56,7 +57,7 @@ def summary_table(result: Result, metrics: list[str] | None = None) -> Table:
     board.rows = [listed for listed in rows_of(result) if listed.row.seeds]
     table = board_table(board)
     if result.rows[0].role is RowRole.WINNER:
-        table.notes[:0] = _search_notes(result, result.rows[0], board.splits)
+        return replace(table, notes=_search_notes(result, result.rows[0], board.splits) + table.notes)
     return table
 
 
@@ -84,8 +85,8 @@ def _edge_note(result: Result, winner: Row, keys: list[str]) -> str:
     values, places = result.launch.recipe | winner.settings, []
     for key in keys:
         dimension = result.launch.space[key]
-        low = dimension["above"] or plain(dimension["low"])
-        places.append(f"{key} is {plain(values[key], 3)}, of {low} to {plain(dimension['high'])}")
+        low = dimension["above"] or value_text(dimension["low"])
+        places.append(f"{key} is {value_text(values[key], 3)}, of {low} to {value_text(dimension['high'])}")
     return (
         f"The winner lies on an edge of its range: {'; '.join(places)}. "
         "To look further, widen the range and run again with a larger budget. The trials so far are kept."
@@ -130,12 +131,9 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
     header = ["cell", *columns]
     shown = [(split, metric) for split in splits for metric in metrics]
     for split, metric in shown:
-        header += [
-            f"{split} {metric}" if len(splits) > 1 else metric,
-            "Δ",
-            "verdict",
-            *(["published"] if metric in beside else []),
-        ]
+        header += [f"{split} {metric}" if len(splits) > 1 else metric, "Δ", "verdict"]
+        if metric in beside:
+            header.append("published")
     lines = []
     for index, row in enumerate(cells):
         line = [row.cell, *(column[index] for column in columns.values())]
@@ -143,7 +141,8 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
             difference = figure(row.difference.get(split, {}).get(metric), signed=True)
             said = "baseline" if row.cell == baseline else verdict(row, split, metric)
             line += [figure(row.figures.get(split, {}).get(metric)), difference, said if row.seeds else "failed"]
-            line += [figure(published.get(row.cell, {}).get(metric))] if metric in beside else []
+            if metric in beside:
+                line.append(figure(published.get(row.cell, {}).get(metric)))
         lines.append([*line, str(row.seeds), f"{row.parameters:,}" if row.seeds else MISSING])
     notes = [f"{INTERVALS} Δ is the paired difference from {baseline}."]
     if any(row.seeds < FEWEST_SEEDS for row in cells):
@@ -152,6 +151,7 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
         )
     if failed := [f"{row.cell} ({row.cost.failed})" for row in cells if row.cost.failed]:
         notes.append(f"Failed seeds, left out: {', '.join(failed)}.")
-    notes += [f"Published: {source}, on the test split."] if beside else []
+    if beside:
+        notes.append(f"Published: {source}, on the test split.")
     title = f"{result.name} on {data.title}, {data.described(splits)}"
     return Table(title, [*header, "seeds", "parameters"], lines, notes + row_notes(listed), 1 + len(columns))

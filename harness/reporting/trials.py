@@ -18,7 +18,7 @@ def trial_values(folder: SweepFolder, trials: list[Trial]) -> list[Settings]:
     launch, found = folder.last_launch(), []
     keys = dict.fromkeys([*launch.space, *(key for trial in trials for key in trial.params)])
     for trial in trials:
-        values = launch.recipe | launch.spec.get("recipes", {}).get(trial.params.get("model.name"), {}) | trial.params
+        values = launch.recipe | launch.settings_of(trial.params)
         unconditional = [key for key in keys if key in values and not launch.space.get(key, {}).get("when")]
         chosen = {key: values[key] for key in unconditional} | trial.params
         found.append({key: json.dumps(v) if isinstance(v, list | dict) else v for key, v in chosen.items()})

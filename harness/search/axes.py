@@ -24,7 +24,8 @@ class NumberEncoder:
         self.marks_others = bool(np.isnan(scaled).any())
         span = np.nanmax([high, *scaled]) - np.nanmin([self.low, *scaled])
         # After a range was narrowed, distances count by a width between today's and the old one.
-        self.width = math.sqrt((high - self.low or span) * span) or 1.0
+        todays = high - self.low if high != self.low else span
+        self.width = math.sqrt(todays * span) if span else 1.0
 
     def _scaled(self, values: Sequence[Any]) -> np.ndarray:
         numbers = np.array([value if is_number(value) else np.nan for value in values], dtype=float)

@@ -7,7 +7,7 @@ from ..specs.spec import Spec
 
 
 @dataclass(frozen=True)
-class Left:
+class BudgetLeft:
     """Under each of the spec's limits; None where it has no such limit."""
 
     trials: int | None
@@ -15,7 +15,7 @@ class Left:
     share: float  # Of the limit that is nearest to being reached.
 
 
-def budget_left(spec: Spec, trials: list[Trial]) -> Left:
+def budget_left(spec: Spec, trials: list[Trial]) -> BudgetLeft:
     """A trial that fails at once counts as an epoch, or a second, so that a budget of either comes to an end."""
     epochs = sum(max(len(trial.history), 1) for trial in trials)
     trainings_spent = epochs / spec.train["epochs"]
@@ -28,9 +28,9 @@ def budget_left(spec: Spec, trials: list[Trial]) -> Left:
     most_used = max(used, default=0.0)
     trainings = trainings_spent * max(1 / most_used - 1, 0.0) if most_used else None
     if spec.trial_budget is None:
-        return Left(None, trainings, max(1 - most_used, 0.0))
+        return BudgetLeft(None, trainings, max(1 - most_used, 0.0))
     trials_left = max(spec.trial_budget - len(trials), 0)
-    return Left(trials_left, trainings, max(min(1 - most_used, trials_left / spec.trial_budget), 0.0))
+    return BudgetLeft(trials_left, trainings, max(min(1 - most_used, trials_left / spec.trial_budget), 0.0))
 
 
 def searching_seconds(trials: list[Trial]) -> float:

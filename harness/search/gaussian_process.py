@@ -6,9 +6,9 @@ from scipy.optimize import minimize
 
 MOST_FITTED = 100  # Observations that the kernel's parameters are fitted to. All of them inform predictions.
 FIT_STEPS = 12
-LENGTH, LENGTH_DOUBT = 1.0, 0.8  # A priori a length is about this, within a factor of exp(LENGTH_DOUBT).
+LENGTH, LENGTH_LOG_DEVIATION = 1.0, 0.8  # What a length is expected to be, and the deviation of its log.
 SLOPE = 0.3  # The variance of the linear trend along each input.
-NOISE_DOUBT = 0.7
+NOISE_LOG_DEVIATION = 0.7
 
 
 def _distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -73,12 +73,12 @@ def _fit(inputs: np.ndarray, targets: np.ndarray, same_trial: np.ndarray, noise:
     """The most probable logs of the lengths, and of the deviations of the signal, the shared and the own noise."""
     features = inputs.shape[1]
     prior = np.log([LENGTH] * features + [1.0, noise, noise / 2])
-    doubt = np.array([LENGTH_DOUBT] * features + [0.7, NOISE_DOUBT, NOISE_DOUBT])
+    deviations = np.array([LENGTH_LOG_DEVIATION] * features + [0.7, NOISE_LOG_DEVIATION, NOISE_LOG_DEVIATION])
     trend, identity = _trend(inputs, inputs), np.eye(len(inputs))
 
     def loss(shift: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log posterior and its gradient: Rasmussen and Williams, equations 5.8 and 5.9."""
-        values = np.exp(prior + doubt * shift)
+        values = np.exp(prior + deviations * shift)
         scaled = inputs / values[:-3]
         signal, shared, own = values[-3:] ** 2
         distances = _distances(scaled, scaled)
@@ -92,9 +92,9 @@ def _fit(inputs: np.ndarray, targets: np.ndarray, same_trial: np.ndarray, noise:
         by_length = pull.sum(1) @ scaled**2 - (scaled * (pull @ scaled)).sum(0)
         by_deviation = [np.vdot(residual, matern), shared * np.vdot(residual, same_trial), own * np.trace(residual)]
         value = targets @ weights / 2 + np.log(np.diag(factor)).sum() + shift @ shift / 2
-        return value, doubt * np.concatenate([by_length, by_deviation]) + shift
+        return value, deviations * np.concatenate([by_length, by_deviation]) + shift
 
     options = {"maxiter": FIT_STEPS, "ftol": 1e-3}
     bounds = [(-4.0, 4.0)] * len(prior)
     found = minimize(loss, np.zeros(len(prior)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return prior + doubt * found.x
+    return prior + deviations * found.x

@@ -46,7 +46,9 @@ class ObjectiveModel:
         jitter = typical_jitter(trials)
         values = [trial.value for trial in trials]
         self.median = float(np.median(values))
-        self.unit = max((max(values) - self.median) / 1.5, 2 * jitter) or self.median - min(values) or 1.0
+        self.unit = max((max(values) - self.median) / 1.5, 2 * jitter)
+        if self.unit == 0:  # The better half are all equal.
+            self.unit = self.median - min(values) if min(values) < self.median else 1.0
 
         owners, shares, scores = [], [], []
         for index, trial in enumerate(trials):

@@ -5,9 +5,12 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..records.folder import RETRAINS, SEARCH, SweepFolder
+from ..records.folder import SweepFolder
+from ..records.made_with import changed_code
+from ..records.names import RETRAINS, SEARCH
 from ..records.rows import RowRole
 from ..records.scores import Scoring
+from ..records.tested import note_test
 from ..records.training import Origin, TrialRecord
 from ..records.trials import Trial
 from ..settings import Settings
@@ -132,7 +135,7 @@ class Plan:
         wanted: dict[str, dict[str, Scoring]] = {}
         for entry in entries:
             if tests:
-                self.folder.note_test(entry.suffix, entry.settings, self._changed_code(entry))
+                note_test(self.folder.path, entry.suffix, entry.settings, self._changed_code(entry))
             scorings = [Scoring(split, entry.decoding) for split in splits]
             for trial in entry.trials:
                 trials[trial.id] = trial
@@ -146,7 +149,7 @@ class Plan:
             return None
         model, trial = self.spec.model_of(entry.settings), entry.trials[0]
         code = self.folder.code_of(trial) if trial.outcome else None
-        return self.folder.changed_code(model, code or self.folder.launch(self.launch).code[model])
+        return changed_code(self.folder, model, code or self.folder.launch(self.launch).code[model])
 
 
 class GridPlan(Plan):

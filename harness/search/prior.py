@@ -14,8 +14,8 @@ from ..specs.spec import Spec
 from ..splits import TRAIN, Role
 from ..training.config import TrainConfig
 from ..training.evaluate import evaluate
-from ..training.sampling import cut
-from ..training.scoring import judged_score
+from ..training.sampling import split_every
+from ..training.scoring import score_and_predictions
 from .rules import keep_scores
 
 
@@ -31,7 +31,7 @@ def prior_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -
     for split, role in prepared.roles.items():
         if role is not Role.TRAIN and not preparer.dataset.is_withheld(split):
             queries = SplitData(prepared, split, cpu)
-            scores[split] = judged_score(evaluate(prior, queries, TrainConfig(), by_fold), queries)
+            scores[split] = score_and_predictions(evaluate(prior, queries, TrainConfig(), by_fold), queries)
     return Row(
         role=RowRole.PRIOR,
         model="prior",
@@ -49,6 +49,6 @@ def prior_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -
 def _counted(training: SplitData, queries: np.ndarray) -> Prior:
     """The prior learns by counting, and needs no optimizer, whose first use takes seconds."""
     prior = Prior(PriorConfig(), training.prepared.shape)
-    for some in cut(queries, Prior.train_defaults["batch_size"]):
-        prior.loss(training.batch(some, labelled=True))
+    for batch in split_every(queries, Prior.train_defaults["batch_size"]):
+        prior.loss(training.batch(batch, labelled=True))
     return prior

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ..evaluation.metrics import at_rank_five
 from ..files import digest
-from ..records.folder import RETRAINS, SEARCH, SweepFolder
+from ..records.folder import SweepFolder
+from ..records.names import RETRAINS, SEARCH
 from ..records.rows import RowRole
 from ..records.scores import Scoring
 from ..records.training import Origin
@@ -71,8 +72,10 @@ class SearchPlan(Plan):
         if not all(trial.outcome for trial in self.searched) or (winner := self.winner()) is None:
             return
         choices = [Scoring(self.dataset.select_split, decoding) for decoding in self.decodings]
-        winners = [task for trial in self._retrained(winner) for task in self._needs(trial, choices)]
-        yield from winners or self._finish(self.entries())
+        if unscored := [task for trial in self._retrained(winner) for task in self._needs(trial, choices)]:
+            yield from unscored
+        else:  # Now the decoding can be chosen, and the rows are known.
+            yield from self._finish(self.entries())
 
     def _next_trial(self) -> Trial | None:
         left, number = budget_left(self.spec, self.searched), len(self.searched)

@@ -11,15 +11,15 @@ from ..data.prepared import Prepared, Preparer
 from ..data.streams import reading_videos
 from ..records.cost import Cost
 from ..records.folder import SweepFolder
-from ..records.making import words_source
+from ..records.made_with import words_source
 from ..records.rows import Row, RowRole
 from ..records.scores import Prediction, Score
 from ..specs.spec import Spec
 from ..splits import Role
 from ..training.answers import Answers
-from ..training.evaluate import judged
+from ..training.evaluate import evaluation_of
 from ..training.sampling import by_video
-from ..training.scoring import judged_score
+from ..training.scoring import score_and_predictions
 from .rules import keep_scores
 
 
@@ -65,4 +65,4 @@ def _score(preparer: Preparer, prepared: Prepared, split: str) -> tuple[Score, l
                 curves[query] = cosines(frames, sentences[data.text_rows[query]])
                 spans, scores[query] = likeliest_spans(curves[query], depth)
                 moments[query] = (spans / dataset.stretch[video]).clip(0, 1) * data.durations[query]
-    return judged_score(judged(Answers(moments, scores, curves), data), data)
+    return score_and_predictions(evaluation_of(Answers(moments, scores, curves), data), data)

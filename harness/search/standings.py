@@ -5,8 +5,8 @@ import time
 from ..data.prepared import Preparer
 from ..records.cost import Cost
 from ..records.figures import row_figures, scores_by_seed
-from ..records.folder import RETRAINS, SEARCH
-from ..records.making import code_labels, mixed_code, words_source
+from ..records.made_with import code_labels, mixed_code, words_source
+from ..records.names import RETRAINS, SEARCH
 from ..records.rows import Row, RowRole, Standings, SweepState
 from ..records.scores import Score, Scoring
 from ..records.trials import cost_of
@@ -62,7 +62,8 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
     config, model = plan.spec.run_config(entry.settings), plan.spec.model_of(entry.settings)
     prepared, labels = preparer.prepare(config.model, config.data), f"{TRAIN} annotations"
     compared = [*runs, *(baseline.trials if baseline else [])]
-    compared += plan.trials[SEARCH] if entry.role is RowRole.WINNER else []
+    if entry.role is RowRole.WINNER:
+        compared += plan.trials[SEARCH]
     theirs = _scores(plan, baseline) if baseline and baseline is not entry else {}
     return Row(
         suffix=entry.suffix,

@@ -2,7 +2,7 @@
 
 from ..console import say
 from ..data.config import PATH_KEYS
-from ..errors import UserError, some
+from ..errors import UserError, first_few
 from ..records.earlier import Earlier, EarlierTrial
 from ..records.folder import SweepFolder
 from ..records.lineage import with_ancestors
@@ -31,7 +31,7 @@ def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], code: str)
     complete.sort(key=lambda trial: (trial.number != winner, -trial.value))
     if differences := _differences(other, spec, fingerprints, code):
         best = [point(trial.params) for trial in complete[:BEST_POINTS]]
-        say(f"{other.name} differs in {some(differences)}, so its scores are not used. Its best points are tried.")
+        say(f"{other.name} differs in {first_few(differences)}, so its scores are not used. Its best points are tried.")
         return Earlier(lineage=with_ancestors(other), best=best, trials=[])
     trials = [
         EarlierTrial(

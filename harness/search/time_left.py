@@ -1,6 +1,6 @@
 """An estimate of how long a launch has yet to run."""
 
-from ..records.folder import RETRAINS, SEARCH
+from ..records.names import RETRAINS, SEARCH
 from ..records.trials import Trial
 from .budget import budget_left
 from .plans import Plan

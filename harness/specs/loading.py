@@ -16,7 +16,7 @@ from ..records.sweep import Defaults, ModelDefaults, Request
 from ..settings import SECTIONS, Settings, from_sections
 from .defaults import inherited, model_defaults, our_ancestor, todays_defaults
 from .layers import Raw, long_form, merge, overridden, shrink
-from .resolve import resolve, within
+from .resolve import errors_prefixed, resolve
 from .shipped import find_spec, shipped_name
 from .spec import Spec
 from .yaml_text import parse_yaml
@@ -55,7 +55,7 @@ def load_request(
     path = find_spec(name)
     reader = _Reader(defaults, dict(overrides), demo and not isinstance(base, dict))
     written = reader.read(path, base)
-    with within(path.name):
+    with errors_prefixed(path.name):
         spec = reader.resolve(written, base if isinstance(base, dict) else None)
     used = defaults.model_copy(update={"specs": reader.shipped, "models": reader.built_in})
     given = {key: str(value) if isinstance(value, Path) else value for key, value in overrides.items()}
@@ -79,7 +79,7 @@ class _Reader:
             raise UserError(f"Specs extend one another in a circle: {' → '.join(p.name for p in (*self.paths, path))}.")
         self.paths.append(path)
         content = self._content(path)
-        with within(str(path)):
+        with errors_prefixed(str(path)):
             if not isinstance(content, dict):
                 raise UserError("a spec must be a mapping with at least `model` and `data`, or `extends`.")
             parent = content.pop("extends", None)
@@ -106,8 +106,9 @@ class _Reader:
         own, *others = code.values()
         raw = self._completed(whole, own)
         given = raw.get("recipes", {})
-        for name in given.keys() - {other.name for other in others}:
-            raise UserError(f"recipes: no cell names the other model {name}. {did_you_mean(name, code)}")
+        for name in given:
+            if name not in code or name == own.name:
+                raise UserError(f"recipes: no cell names the other model {name}. {did_you_mean(name, code)}")
         shared = merge(self._without_defaults(winner, own), written) if winner else written
         raw["recipes"] = {other.name: self._recipe_of(other, shared) | given.get(other.name, {}) for other in others}
         return resolve(raw, code)
@@ -145,14 +146,15 @@ class _Reader:
         """A winner's spec spells out its model's defaults, which are not meant for any other model."""
         bottom = self._bottom_layer(self._defaults_of(code))
         with code.running() as kind:
-            bottom["model"] = {name: field.default for name, field in kind.Config.model_fields.items()} | bottom[
-                "model"
-            ]
-        chosen = {
-            section: {key: value for key, value in content[section].items() if bottom[section].get(key, ...) != value}
-            for section in SECTIONS
-        }
-        return content | chosen
+            declared = {name: setting.default for name, setting in kind.Config.model_fields.items()}
+        bottom["model"] = declared | bottom["model"]
+        chosen = dict(content)
+        for section in SECTIONS:
+            defaults = bottom[section]
+            chosen[section] = {
+                key: value for key, value in content[section].items() if key not in defaults or defaults[key] != value
+            }
+        return chosen
 
 
 def _models_of_cells(raw: Raw) -> list[str]:

@@ -7,12 +7,13 @@ from typing import Any
 
 from ..code.registry import ModelCode
 from ..data.catalog import dataset_info
-from ..data.dataset import protocol_of
+from ..data.split_files import protocol_of
 from ..errors import UserError, did_you_mean
 from ..evaluation.protocols import Protocol
-from ..settings import Settings, short_settings
+from ..settings import Settings, short_settings, without_repeats
+from .sections import Pruner, Resources
 from .space import Dimension
-from .spec import Pruner, Resources, Spec
+from .spec import Spec
 from .steering import MEASURES, read_steering
 from .validation import validated
 
@@ -22,7 +23,7 @@ FIXED_DATA = tuple(
 
 
 @contextmanager
-def within(place: str) -> Iterator[None]:
+def errors_prefixed(place: str) -> Iterator[None]:
     try:
         yield
     except UserError as error:
@@ -63,7 +64,7 @@ def _objective(spec: Spec, protocol: Protocol) -> list[str]:
     if any("loss" in name.lower() for name in spec.objective):
         raise UserError("objective: a loss changes with the settings searched, so it cannot rank them. Use a metric.")
     default = ("Rank1", "mIoU") if protocol.chunks else dataset_info(spec.data["name"]).objective
-    with within("objective"):
+    with errors_prefixed("objective"):
         return [metric_named(name, protocol.metrics) for name in spec.objective or default]
 
 
@@ -71,7 +72,7 @@ def _checked_search(spec: Spec) -> dict[str, Dimension]:
     """The dimensions, each after those that it depends on."""
     recipe, checked = spec.recipe(), {}
     for key, dimension in spec.search.items():
-        with within(f"search.{key}"):
+        with errors_prefixed(f"search.{key}"):
             for name in (key, *dimension.depends_on()):
                 if name not in recipe:
                     raise UserError(f"{name} is not a setting. {did_you_mean(name, recipe)}")
@@ -81,11 +82,11 @@ def _checked_search(spec: Spec) -> dict[str, Dimension]:
                 raise UserError("it only affects decoding, which costs no training. List its values under `decode`.")
             values = [spec.resolved({key: v} | _room_for(spec, key))[key] for v in dimension.extremes()]
             if dimension.choices:
-                update: Settings = {"choices": [v for n, v in enumerate(values) if v not in values[:n]]}
+                update: Settings = {"choices": without_repeats(values)}
             elif any(isinstance(value, bool) or not isinstance(value, int | float) for value in values):
                 raise UserError("it is not a number, so list its choices.")
             else:  # The ends take the setting's type, which says whether whole numbers are sampled.
-                update = dict(zip(("high", "low"), reversed(values)))
+                update = {"high": values[-1]} if dimension.above else {"low": values[0], "high": values[1]}
                 if isinstance(values[0], int) and (dimension.above or (dimension.step or 1) % 1):
                     raise UserError("it is a whole number, so it takes neither `above` nor a fractional step.")
             checked[key] = dimension.model_copy(update=update)
@@ -98,39 +99,41 @@ def _checked_search(spec: Spec) -> dict[str, Dimension]:
 
 def _room_for(spec: Spec, key: str) -> Settings:
     """Values of other searched keys with which the extremes of `key` can be sampled."""
-    others = {
-        k: wanted[0] if isinstance(wanted, list) and wanted else wanted for k, wanted in spec.search[key].when.items()
-    }
-    others = {k: wanted for k, wanted in others.items() if k in spec.search}
-    return others | {k: d.high for k, d in spec.search.items() if d.above == key}
+    others = {}
+    for other, wanted in spec.search[key].when.items():
+        if other in spec.search:
+            others[other] = wanted[0] if isinstance(wanted, list) and wanted else wanted
+    return others | {other: dimension.high for other, dimension in spec.search.items() if dimension.above == key}
 
 
 def _check_decode(spec: Spec) -> None:
     allowed = [f"model.{key}" for key in spec.run_config().model.decoding]
-    with within("decode"):
-        for key in spec.decode.keys() - allowed:
-            raise UserError(f"{key} is not a decoding setting of this model. {did_you_mean(key, allowed)}")
+    with errors_prefixed("decode"):
+        for key in spec.decode:
+            if key not in allowed:
+                raise UserError(f"{key} is not a decoding setting of this model. {did_you_mean(key, allowed)}")
         spec.decodings()
 
 
 def _with_checked_steering(spec: Spec, protocol: Protocol) -> Spec:
     measures = [*MEASURES, *protocol.metrics]
-    with within("constraints"):
+    with errors_prefixed("constraints"):
         constraints = {metric_named(name, measures): bounds for name, bounds in spec.constraints.items()}
     second = spec.second_objective
     if second is not None:
-        with within("second_objective"):
+        with errors_prefixed("second_objective"):
             second = second.named(metric_named(second.measure, measures))
-    with within("enqueue"):
+    with errors_prefixed("enqueue"):
         points = [_checked_point(spec, point) for point in spec.enqueue]
     return spec.model_copy(update={"constraints": constraints, "second_objective": second, "enqueue": points})
 
 
 def _checked_point(spec: Spec, point: Settings) -> Settings:
     """A point may lie outside the ranges, but not off the searched keys."""
-    for key in point.keys() - spec.search.keys():
-        full = [name for name in spec.search if name.endswith(f".{key}")]
-        raise UserError(f"{key} is not searched. {did_you_mean(full[0] if full else key, spec.search)}")
+    for key in point:
+        if key not in spec.search:
+            full = [name for name in spec.search if name.endswith(f".{key}")]
+            raise UserError(f"{key} is not searched. {did_you_mean(full[0] if full else key, spec.search)}")
     resolved = spec.resolved(point)
     for key in point:
         if not spec.search[key].applies(resolved):
@@ -141,7 +144,7 @@ def _checked_point(spec: Spec, point: Settings) -> Settings:
 def _with_checked_cells(spec: Spec) -> Spec:
     cells = spec.cells()
     for name, settings in cells.items():
-        with within(f"cell {name}"):
+        with errors_prefixed(f"cell {name}"):
             if fixed := [key for key in FIXED_DATA if key in settings]:
                 raise UserError(f"cells are compared on the same data, so they cannot set {fixed[0]}.")
             spec.run_config(settings)

@@ -3,17 +3,14 @@
 import itertools
 import math
 import os
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
-    PositiveInt,
     PrivateAttr,
 )
 
@@ -23,41 +20,15 @@ from ..code.registry import ModelCode, find_model
 from ..data.config import DataConfig
 from ..errors import UserError, did_you_mean
 from ..records.cost import Ancestor
-from ..settings import SECTIONS, Settings, from_sections, plain, to_sections
+from ..settings import SECTIONS, Settings, from_sections, to_sections, value_text, without_repeats
 from ..training.config import RunConfig, TrainConfig
+from .sections import Pruner, Resources, VariableName
 from .space import Dimension
 from .steering import Bounds, Budget, SecondObjective
 from .validation import validated
 
 MAX_CELLS = 1000
 DEFAULT_TRIALS = 20
-
-
-def _variable_name(name: str) -> str:
-    if not (name.isascii() and name.isidentifier()):
-        raise ValueError("list the names of variables alone, such as [HF_TOKEN], and set their values in your shell")
-    return name
-
-
-VariableName = Annotated[str, AfterValidator(_variable_name)]
-
-
-class Resources(BaseModel):
-    """What each trial asks of Ray. Unset, it is a GPU where there are any, and a fair share of cores."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    cpus: PositiveFloat | None = None
-    gpus: NonNegativeFloat | None = Field(None, le=1)
-    parallel: PositiveInt | None = None  # The most trials at once.
-
-
-class Pruner(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    name: Literal["rungs", "halving", "hyperband", "none"] = "rungs"
-    min_epochs: PositiveInt | None = None  # The first rung; a tenth of the epochs when unset.
-    reduction: int = Field(3, ge=2)
 
 
 class Spec(BaseModel):
@@ -190,13 +161,13 @@ class Spec(BaseModel):
     def decodings(self) -> list[Settings]:
         """The ways to decode the winner, the recipe's own first."""
         ways = [self.separate(settings)[1] for settings in _product(self.decode, 1, "decode")]
-        return [way for index, way in enumerate([{}, *ways]) if way not in [{}, *ways][:index]]
+        return without_repeats([{}, *ways])
 
     def cells(self) -> dict[str, Settings]:
         """Every variant at every point of the grid, by name."""
         cells = {}
         for point in _product(self.grid, len(self.variants), "grid"):
-            place = [f"{key.partition('.')[2]}={plain(value)}" for key, value in point.items()]
+            place = [f"{key.partition('.')[2]}={value_text(value)}" for key, value in point.items()]
             for variant, settings in (self.variants or {"": {}}).items():
                 cells[" ".join([variant, *place]).strip()] = settings | point
         return cells

@@ -15,9 +15,9 @@ from ..files import read_text
 from ..settings import Settings
 from .layers import LIMITS, Raw, dotted_settings
 from .loading import MAX_SPEC_BYTES
-from .resolve import FIXED_DATA, within
+from .resolve import FIXED_DATA, errors_prefixed
+from .sections import Resources
 from .shipped import find_spec
-from .spec import Resources
 from .steering import Budget
 from .validation import validated
 from .yaml_text import parse_yaml
@@ -82,7 +82,7 @@ def sweep_name(suite: str, model: SuiteModel, data: SuiteData) -> str:
 def read_suite(path: Path, overrides: Settings) -> Suite:
     """`overrides` are from the command line: the budget, `seeds` and `resources.KEY`."""
     content = parse_yaml(read_text(path, MAX_SPEC_BYTES), str(path))
-    with within(path.name):
+    with errors_prefixed(path.name):
         if not isinstance(content, dict) or not {"models", "data"} <= content.keys():
             raise UserError("a suite must be a mapping with `models`, `data`, and `trials` or `budget`.")
         content = {key: value for key, value in content.items() if value is not None or key in ("models", "data")}
@@ -129,7 +129,7 @@ def _check_distinct(what: str, names: list[str]) -> None:
 def _data(key: str, entry: Any, path: Path) -> SuiteData:
     if isinstance(entry, str):
         entry = {"name": entry} if entry.lower() in DATASETS else {"folder": entry}
-    with within(f"data.{key}"):
+    with errors_prefixed(f"data.{key}"):
         if not isinstance(entry, dict):
             raise UserError(f"give a data set's name, a folder, or a mapping, not {entry!r:.60}.")
         own = {name.removeprefix("data."): value for name, value in entry.items()}
@@ -144,7 +144,7 @@ def _data(key: str, entry: Any, path: Path) -> SuiteData:
 
 
 def _model(key: str, entry: Any, data: list[SuiteData], path: Path) -> SuiteModel:
-    with within(f"models.{key}"):
+    with errors_prefixed(f"models.{key}"):
         if isinstance(entry, str):
             entry = {"spec": entry}
         if not isinstance(entry, dict) or "spec" not in entry:

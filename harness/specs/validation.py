@@ -13,9 +13,9 @@ def validated(schema: type[Schema], values: Any, section: str = "") -> Schema:
     prefix = f"{section}." if section else ""
     if not isinstance(values, dict):
         raise UserError(f"{section or 'A spec'} must be a mapping of keys to values, not {values!r:.60}.")
-    for key in values.keys() - schema.model_fields.keys():
-        hint = did_you_mean(key, schema.model_fields).replace("mean ", f"mean {prefix}")
-        raise UserError(f"{prefix}{key} is not a setting. {hint}")
+    if unknown := [key for key in values if key not in schema.model_fields]:
+        hint = did_you_mean(unknown[0], schema.model_fields).replace("mean ", f"mean {prefix}")
+        raise UserError(f"{prefix}{unknown[0]} is not a setting. {hint}")
     for key, value in values.items():
         if isinstance(value, bool) and schema.model_fields[key].annotation in (int, float):
             raise UserError(f"{prefix}{key}: expected a number, not {str(value).lower()}.")

@@ -11,7 +11,7 @@ from momentbench.models.moments import nms
 
 from ..data.pieces import borders, piece_starts
 from .learner import rank
-from .sampling import cut
+from .sampling import split_every
 
 SAME_MOMENT = 0.7  # Two pieces' moments that overlap by more are one.
 
@@ -60,10 +60,10 @@ def answers_in_pieces(
     length = model.config.video_input().length
     starts = piece_starts(frames, length)
     by_piece = []
-    for some in cut(starts, at_once):
-        batch = batch_at(some)
+    for own_starts in split_every(starts, at_once):
+        batch = batch_at(own_starts)
         found = answers(rank(model, batch, k), np.full(len(batch), length), np.ones(len(batch)), k)
-        for own in np.split(np.arange(len(batch)), len(some)):
+        for own in np.split(np.arange(len(batch)), len(own_starts)):
             saliency = None if found.saliency is None else [found.saliency[query] for query in own]
             by_piece.append(Answers(found.moments[own], found.scores[own], saliency))
     edges = borders(starts, frames, length)
@@ -84,10 +84,10 @@ def _joined_saliency(
     for piece, start, first, last in zip(by_piece, starts, edges.astype(int), edges[1:].astype(int)):
         if piece.saliency is None:
             return None
-        stretches.append([sampled(curve, (np.arange(first, last) + 0.5 - start) / length) for curve in piece.saliency])
+        stretches.append([curve_at(curve, (np.arange(first, last) + 0.5 - start) / length) for curve in piece.saliency])
     return list(np.concatenate(stretches, axis=1))
 
 
-def sampled(curve: np.ndarray, times: np.ndarray) -> np.ndarray:
+def curve_at(curve: np.ndarray, times: np.ndarray) -> np.ndarray:
     """At these fractions of the time whose equal parts it has a value for."""
     return np.interp(times, (np.arange(len(curve)) + 0.5) / len(curve), curve)

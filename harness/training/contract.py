@@ -21,8 +21,15 @@ NO_LABELS: dict[str, Any] = dict.fromkeys(
 def check_model(model_class: type[Model], *shapes: DataShape, **settings: Any) -> None:
     """Raise AssertionError, naming the broken rule, unless the model keeps the contract.
 
-    It is built at its demo size, under `settings`, and run on random data for each supervision it offers.
-    Give `shapes` for a model that needs more of the data than features and word vectors, such as a sentence's vector.
+    It is built at its demo size, and run on random data for each kind of supervision that it offers.
+
+    Args:
+        model_class: Your subclass of `Model`.
+        shapes: The data to try it on, if it needs more than features and word vectors, such as a sentence's vector.
+        settings: Values for its config, in place of the defaults.
+
+    Example:
+        >>> momentbench.check_model(Windows, snippets=16)
     """
     config = model_class.Config(**model_class.demo.get("model", {}) | settings)
     unknown = set(config.decoding) - set(model_class.Config.model_fields)
@@ -47,10 +54,9 @@ def _check(model_class: type[Model], config: ModelConfig, shape: DataShape) -> N
         (restored := build(1)).load_state_dict(model.state_dict())
         _require(_same(ranking, _ranked(restored, unlabelled)), "state_dict() must hold all that training changed")
         for query in range(len(batch)):
+            in_company = Ranking(ranking.moments[query : query + 1], ranking.scores[query : query + 1])
             _require(
-                _same(
-                    Ranking(*(part[query : query + 1] for part in ranking)), _ranked(model, _alone(unlabelled, query))
-                ),
+                _same(in_company, _ranked(model, _alone(unlabelled, query))),
                 "a query's ranking must not depend on padding, or on what else is in its batch",
             )
         _trained(build(0), _alone(batch, WORD_COUNTS.index(1)))
@@ -90,7 +96,7 @@ def _same(a: Ranking, b: Ranking) -> bool:
 
 def _alone(batch: Batch, query: int) -> Batch:
     one, video, words = slice(query, query + 1), batch.video_index[query : query + 1], int(batch.word_counts[query])
-    fields: dict[str, Any] = {"texts": batch.texts and batch.texts[one]}
+    fields: dict[str, Any] = {"texts": batch.texts[one] if batch.texts else None}
     for name, tensor in batch.tensors().items():
         fields[name] = tensor[video] if name in ("video", "frame_counts", "durations") else tensor[one]
     fields |= {"video_index": torch.zeros_like(video), "words": batch.words[one, :words]}

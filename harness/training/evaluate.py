@@ -1,5 +1,6 @@
 """Running a model over a split."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,15 +13,13 @@ from ..data.batches import SplitData
 from ..evaluation.metrics import TIE, PerQuery, pad_spans
 from ..evaluation.precision import CLIP_SECONDS, grades_by_clip, highlights
 from ..evaluation.protocols import PROTOCOLS
-from .answers import Answers, answers, answers_in_pieces, sampled
-from .answers import Diverged as Diverged
-from .answers import in_seconds as in_seconds
+from .answers import Answers, answers, answers_in_pieces, curve_at
 from .config import TrainConfig
-from .folds import judges
+from .folds import models_with_unseen_queries
 from .learner import rank
 from .losses import total_and_terms
 from .precision import autocast
-from .sampling import by_video, cut, evaluation_batches
+from .sampling import by_video, evaluation_batches, split_every
 
 
 @dataclass(frozen=True)
@@ -35,18 +34,20 @@ def evaluate(model: Model, data: SplitData, config: TrainConfig, fold_models: Se
     depth = PROTOCOLS[data.prepared.protocol].depth
     moments, scores = np.empty((len(data), depth, 2)), np.empty((len(data), depth))
     saliency: dict[int, np.ndarray] = {}
-    for judge, own in judges(model, fold_models, data):
-        for queries, found in answered(judge, data, own, depth, config.eval_batch_size):
+    for judge, own in models_with_unseen_queries(model, fold_models, data):
+        for queries, found in answers_by_batch(judge, data, own, depth, config.eval_batch_size):
             moments[queries], scores[queries] = found.moments, found.scores
             saliency |= zip(queries, found.saliency or [])
     curves = [saliency[query] for query in range(len(data))] if len(saliency) == len(data) else None
-    return judged(Answers(moments, scores, curves), data)
+    return evaluation_of(Answers(moments, scores, curves), data)
 
 
-def answered(model: Model, data: SplitData, own: np.ndarray, k: int, size: int) -> list[tuple[np.ndarray, Answers]]:
+def answers_by_batch(
+    model: Model, data: SplitData, own: np.ndarray, k: int, size: int
+) -> list[tuple[np.ndarray, Answers]]:
     """The answers to these queries, a batch of up to `size` at a time."""
     if data.prepared.in_pieces:
-        groups = [own[group] for queries in by_video(data.video_rows[own]) for group in cut(queries, size)]
+        groups = [own[group] for queries in by_video(data.video_rows[own]) for group in split_every(queries, size)]
         return [(queries, _in_pieces(model, data, queries, k, size)) for queries in groups]
     batches = [own[batch] for batch in evaluation_batches(data.video_rows[own], size)]
     rankings = [rank(model, data.batch(queries, False), k) for queries in batches]  # All, before a GPU is waited for.
@@ -65,13 +66,13 @@ def _in_pieces(model: Model, data: SplitData, queries: np.ndarray, k: int, size:
     return answers_in_pieces(model, batch_at, frames, duration, k, size // len(queries))
 
 
-def judged(found: Answers, data: SplitData) -> Evaluation:
+def evaluation_of(found: Answers, data: SplitData) -> Evaluation:
     """Of answers to all the split's queries. A split whose labels are withheld gets no values."""
     protocol, windows, by_clip = PROTOCOLS[data.prepared.protocol], data.table["windows"], None
     values = protocol.score(found.moments, pad_spans(windows), TIE) if any(windows) else {}
     if protocol.graded and found.saliency is not None:
         by_clip = [
-            sampled(curve, (np.arange(int(duration / CLIP_SECONDS)) + 0.5) * CLIP_SECONDS / duration).round(6)
+            curve_at(curve, (np.arange(int(duration / CLIP_SECONDS)) + 0.5) * CLIP_SECONDS / duration).round(6)
             for curve, duration in zip(found.saliency, data.durations)
         ]
         if values and "grades" in data.table:
@@ -83,7 +84,7 @@ def validation_loss(model: Model, data: SplitData, config: TrainConfig, fold_mod
     """The mean loss over batches of the training size, in the file's order."""
     losses = []
     with torch.no_grad(), autocast(data.device, config.precision):
-        for judge, own in judges(model, fold_models, data):
-            batches = np.array_split(own, -(-len(own) // config.batch_size))
+        for judge, own in models_with_unseen_queries(model, fold_models, data):
+            batches = np.array_split(own, math.ceil(len(own) / config.batch_size))
             losses += [total_and_terms(judge.eval().loss(data.batch(queries, True)))[0] for queries in batches]
     return float(torch.stack(losses).mean())

@@ -13,7 +13,9 @@ from ..data.batches import SplitData
 Weights = dict[str, torch.Tensor]
 
 
-def judges(model: Model, fold_models: Sequence[Model], data: SplitData) -> list[tuple[Model, np.ndarray]]:
+def models_with_unseen_queries(
+    model: Model, fold_models: Sequence[Model], data: SplitData
+) -> list[tuple[Model, np.ndarray]]:
     """Models, each with the queries of this split that it has not learnt from."""
     if data.folds is None or not fold_models:
         return [(model, np.arange(len(data)))]
@@ -21,7 +23,7 @@ def judges(model: Model, fold_models: Sequence[Model], data: SplitData) -> list[
     return [(judge, queries) for judge, queries in parts if len(queries)]
 
 
-def packed(model: Model, fold_models: Sequence[Model]) -> Weights:
+def weights_with_folds(model: Model, fold_models: Sequence[Model]) -> Weights:
     """Copies of all their weights on the CPU. A fold's are named "fold N/…"."""
     weights = dict(model.state_dict())
     for fold, own in enumerate(fold_models):
@@ -29,7 +31,7 @@ def packed(model: Model, fold_models: Sequence[Model]) -> Weights:
     return {name: value.to("cpu", copy=True) for name, value in weights.items()}
 
 
-def unpacked(weights: Weights, fold: int | None = None) -> Weights:
+def weights_of_fold(weights: Weights, fold: int | None = None) -> Weights:
     """Those of one fold's model, or of the trial's own."""
     if fold is None:
         return {name: value for name, value in weights.items() if not re.match(r"fold \d+/", name)}

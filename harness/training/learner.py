@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim import lr_scheduler
+from torch.optim import lr_scheduler, swa_utils
 
 from momentbench.models.base import Batch, Loss, Model, Ranking
 
@@ -154,8 +154,8 @@ class Learner:
 
     @torch.no_grad()
     def _average(self, decay: float) -> None:
-        for mean, current in zip(self.scored.parameters(), self.model.parameters()):
-            mean.lerp_(current, 1 - decay)
+        if means := list(self.scored.parameters()):
+            swa_utils.get_ema_multi_avg_fn(decay)(means, list(self.model.parameters()), None)
         for kept, buffer in zip(self.scored.buffers(), self.model.buffers()):
             kept.copy_(buffer)
 

@@ -14,10 +14,10 @@ def training_batches(video_rows: np.ndarray, config: TrainConfig, seed: int, epo
     order = random.permutation(len(video_rows))
     if config.queries_per_video > 1:
         videos = [order[places] for places in by_video(video_rows[order])]
-        groups = [group for queries in videos for group in cut(queries, config.queries_per_video)]
+        groups = [group for queries in videos for group in split_every(queries, config.queries_per_video)]
         order = np.concatenate([groups[index] for index in random.permutation(len(groups))])
     size = config.batch_size * config.accumulate
-    batches = cut(order, size)
+    batches = split_every(order, size)
     if config.drop_last and len(batches) > 1 and len(batches[-1]) < size:
         batches.pop()
     return batches[: config.steps_per_epoch]
@@ -30,7 +30,7 @@ def evaluation_batches(video_rows: np.ndarray, size: int) -> list[np.ndarray]:
         if batches and len(batches[-1]) + len(queries) <= size:
             batches[-1] = np.concatenate([batches[-1], queries])
         else:
-            batches += cut(queries, size)
+            batches += split_every(queries, size)
     return batches
 
 
@@ -39,5 +39,5 @@ def by_video(video_rows: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(video_rows[order])) + 1)
 
 
-def cut(items: np.ndarray, size: int) -> list[np.ndarray]:
+def split_every(items: np.ndarray, size: int) -> list[np.ndarray]:
     return [items[first : first + size] for first in range(0, len(items), size)]

@@ -13,14 +13,14 @@ from ..data.batches import SplitData
 from ..records.figures import score_of
 from ..records.scores import Explanation, Prediction, Sample, Score, as_lines
 from .config import TrainConfig
-from .evaluate import Evaluation, answered, evaluate
-from .folds import judges
+from .evaluate import Evaluation, answers_by_batch, evaluate
+from .folds import models_with_unseen_queries
 from .learner import rank
 
 SAMPLES = 3  # Of the best queries and of the worst, for the report's timelines.
 
 
-def judged_score(evaluation: Evaluation, data: SplitData) -> tuple[Score, list[Prediction]]:
+def score_and_predictions(evaluation: Evaluation, data: SplitData) -> tuple[Score, list[Prediction]]:
     lines = [_prediction(evaluation, data, query) for query in range(len(data))]
     return score_of(evaluation.values, data.video_rows), lines
 
@@ -28,11 +28,11 @@ def judged_score(evaluation: Evaluation, data: SplitData) -> tuple[Score, list[P
 def score(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> tuple[Score, str]:
     """The score, and the predictions as JSON Lines."""
     evaluation = evaluate(model, data, config, fold_models)
-    summed, lines = judged_score(evaluation, data)
+    summed, lines = score_and_predictions(evaluation, data)
     order = np.argsort(-evaluation.values["mIoU"], kind="stable").tolist() if evaluation.values else []
     samples = []
     for query in dict.fromkeys(_varied(order, data) + _varied(order[::-1], data)):
-        judge = next(judge for judge, own in judges(model, fold_models, data) if query in own)
+        judge = next(judge for judge, own in models_with_unseen_queries(model, fold_models, data) if query in own)
         samples.append(Sample(**dict(lines[query]), explanation=_explanation(judge, data, query)))
     return summed.model_copy(update={"samples": samples}), as_lines(lines)
 
@@ -44,7 +44,7 @@ def latency(model: Model, data: SplitData) -> float:
     for _ in range(3):
         started = time.perf_counter()
         if batch is None:
-            answered(model, data, first, 5, TrainConfig().eval_batch_size)
+            answers_by_batch(model, data, first, 5, TrainConfig().eval_batch_size)
         else:
             rank(model, batch, 5).scores.cpu()
         best = min(best, time.perf_counter() - started)

@@ -14,12 +14,13 @@ from ..data.prepared import Prepared
 from ..evaluation.metrics import means
 from ..records.training import LOSS_TERM
 from ..splits import TRAIN, VALIDATION
+from .answers import Diverged
 from .config import RunConfig
-from .evaluate import Diverged, evaluate, validation_loss
-from .folds import packed
+from .evaluate import evaluate, validation_loss
+from .folds import weights_with_folds
 from .learner import Learner
 from .randomness import random_state, reseed, restore_random_state
-from .sampling import cut, training_batches
+from .sampling import split_every, training_batches
 
 GPU_CHECK_STEPS = 50  # Reading the loss makes the host wait for a GPU, so it is read this seldom there.
 
@@ -83,8 +84,8 @@ class Trainer:
     def _batches(self, epoch: int) -> list[tuple[Learner, np.ndarray]]:
         """The epoch's steps. A fold's learner never sees that fold's videos."""
         steps, rows = [], self.training.video_rows
-        for fold, learner in enumerate(self.learners, -1):
-            own = np.arange(len(rows)) if fold < 0 else np.flatnonzero(self.training.folds != fold)
+        by_fold = [np.flatnonzero(self.training.folds != fold) for fold in range(len(self.learners) - 1)]
+        for learner, own in zip(self.learners, [np.arange(len(rows)), *by_fold]):
             batches = training_batches(rows[own], self.config.train, self.seed, epoch)
             steps += [(learner, own[batch]) for batch in batches]
         return steps
@@ -127,7 +128,7 @@ class Trainer:
                 return step, float(total), {name: float(term) for name, term in terms.items()}
 
     def _step(self, learner: Learner, queries: np.ndarray) -> torch.Tensor:
-        static, parts = learner.wants_static_shapes, cut(queries, self.config.train.batch_size)
+        static, parts = learner.wants_static_shapes, split_every(queries, self.config.train.batch_size)
         if len(parts) == 1:
             return learner.step(self.training.batch(queries, True, static))
         return learner.step_in_parts((self.training.batch(own, True, static), len(own) / len(queries)) for own in parts)
@@ -148,7 +149,7 @@ class Trainer:
         for learner in self.learners:
             learner.end_epoch(metrics.get("loss"))
         if all(metrics["objective"] > earlier[f"{VALIDATION}/objective"] for earlier in self.history):
-            self.best_weights = packed(scored, by_fold)
+            self.best_weights = weights_with_folds(scored, by_fold)
         record |= {f"{VALIDATION}/{name}": value for name, value in metrics.items()}
         self.history.append(record | {"seconds": time.perf_counter() - started, "time": time.time()})
 

@@ -30,7 +30,7 @@ class SpotterConfig(ModelConfig):
     head_features: bool = True
 
     noise: NonNegativeFloat = 0.7  # Added to the features in training, as a multiple of their spread within the video.
-    noise_kind: Literal["uniform", "normal"] = "uniform"  # Which is several times as cheap to draw.
+    noise_kind: Literal["uniform", "normal"] = "uniform"  # Uniform noise is several times cheaper to draw.
     warp: float = Field(0.3, ge=0, le=2)  # How far training varies a video's pace.
     extent_weight: NonNegativeFloat = 2.0  # Of the IoU loss, beside the loss for where the moment is.
     dropout: Rate = 0.1

@@ -13,7 +13,7 @@ SHARPNESS = 10.0  # From a cosine to a logit.
 PRIOR_TERMS = 8
 
 
-class Found(NamedTuple):
+class SentenceEvidence(NamedTuple):
     logits: Tensor  # (B, N): all the evidence, summed
     curves: Tensor  # (B, N, size): its parts, for the head
     # The product of these is a logit that compares between videos, or between the pieces of one.
@@ -21,9 +21,13 @@ class Found(NamedTuple):
     keys: Tensor  # (V, N, C)
 
 
-def together(first: Found, second: Found) -> Found:
-    curves, query, keys = (torch.cat(pair, -1) for pair in zip(first[1:], second[1:]))
-    return Found(first.logits + second.logits, curves, query, keys)
+def joined_evidence(first: SentenceEvidence, second: SentenceEvidence) -> SentenceEvidence:
+    return SentenceEvidence(
+        logits=first.logits + second.logits,
+        curves=torch.cat([first.curves, second.curves], -1),
+        query=torch.cat([first.query, second.query], -1),
+        keys=torch.cat([first.keys, second.keys], -1),
+    )
 
 
 def middles(snippets: int, device: torch.device | None = None) -> Tensor:
@@ -48,7 +52,7 @@ class Evidence(nn.Module):
         """Each group of channels at one length, so that a product of keys is the mean of the groups' cosines."""
         return F.normalize(x.unflatten(-1, (self.groups, -1)), dim=-1).flatten(-2) / self.groups**0.5
 
-    def forward(self, snippets: Tensor, sentence: Tensor, batch: Batch) -> Found:
+    def forward(self, snippets: Tensor, sentence: Tensor, batch: Batch) -> SentenceEvidence:
         keys, query = self._keys(snippets), self._keys(self.sentence_key(sentence))
         group = torch.eye(self.groups, device=keys.device).repeat_interleave(keys.shape[-1] // self.groups, 1)
         cosines = (self.groups * query[:, None] * group) @ batch.per_query(keys).mT  # (B, groups, N)
@@ -58,4 +62,4 @@ class Evidence(nn.Module):
         below_peak = logits - logits.amax(1, keepdim=True)
         summary = torch.stack([prior / 2, below_peak / 3, below_peak.exp()], 1)
         curves = torch.cat([3 * (cosines - cosines.mean(2, keepdim=True)), summary], 1).mT
-        return Found(logits, curves, SHARPNESS * query, keys)
+        return SentenceEvidence(logits, curves, SHARPNESS * query, keys)

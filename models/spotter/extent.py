@@ -18,7 +18,7 @@ from .likeness import in_deviations
 LIKE_GLANCE, LIKE_SENTENCE, LIKE_NEIGHBOUR, CONSTANT = 1.25, 0.3, 0.9, 0.9
 AT_CHANGE = (0.8, 0.75, -0.6)  # A boundary gains where the video changes, at each scale of novelty.
 PAST_GLANCE = 3.8  # It loses this beyond another query's glance.
-DOUBT = 0.05  # Not fitted: this far below `same_scene`, two glances are surely in different scenes.
+SCENE_MARGIN = 0.05  # Not fitted: this far below `same_scene`, two glances are surely in different scenes.
 REACH = 0.4  # It gains this for every factor of e in its distance, or the nearest small change would win.
 
 
@@ -36,7 +36,7 @@ def inferred_moments(snippets: Tensor, batch: Batch, sentence_likeness: Tensor |
     own, like_previous, like_following = (glanced @ batch.per_query(unit).mT).unbind(1)
     # A neighbour counts in full unless the video looks the same at both glances, which may then share a moment.
     alike = (glanced[:, :1] * glanced[:, 1:]).sum(-1)
-    counts = ((same_scene - alike) / DOUBT).clamp(0, 1)
+    counts = ((same_scene - alike) / SCENE_MARGIN).clamp(0, 1)
     previous_counts, following_counts = counts[:, :1] * (previous >= 0), counts[:, 1:] * (following <= 1)
 
     place = torch.arange(count + 1, device=x.device)

@@ -9,7 +9,7 @@ from ..layers import in_float32
 from ..moments import iou
 from .config import SpotterConfig
 from .encoders import NOVELTY_WIDTHS, Dilated
-from .evidence import Found, middles
+from .evidence import SentenceEvidence, middles
 
 FIRST_REACH = 0.04  # An untrained head's distance to each boundary, as a fraction of the video.
 # Features enter the head faintly and noisily: given more, it learns the training videos by heart.
@@ -35,7 +35,7 @@ class Head(nn.Module):
         nn.init.zeros_(self.out.weight)
 
     def forward(
-        self, found: Found, snippets: Tensor | None, changes: Tensor, sentence: Tensor | None, batch: Batch
+        self, found: SentenceEvidence, snippets: Tensor | None, changes: Tensor, sentence: Tensor | None, batch: Batch
     ) -> tuple[Tensor, Tensor]:
         """(B, N) logits and (B, N, 2) moments."""
         x = self.from_curves(found.curves) + self.from_position(self.middles[:, None] - 0.5)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from ..base import Batch, DataShape
 from ..layers import in_float32, masked_mean, masked_softmax
 from .encoders import as_snippets
-from .evidence import Found
+from .evidence import SentenceEvidence
 
 SHARPNESS = 20.0  # From a cosine to a logit.
 NEIGHBOURLINESS = (3.0, 10.0)  # How sharply a snippet picks the snippets like it, to borrow their cosines.
@@ -32,11 +32,11 @@ class Likeness(nn.Module):
         self.size = 6 + len(NEIGHBOURLINESS) + (3 if self.reads_words else 0)
         self.weights = nn.Parameter(torch.eye(self.size)[0])
 
-    def forward(self, batch: Batch) -> Found:
+    def forward(self, batch: Batch) -> SentenceEvidence:
         assert batch.sentence is not None
         keys = shared_part(batch.video, self.shape, self.snippets)
         curves = self._curves(keys, batch)
-        return Found(curves @ self.weights, curves, SHARPNESS * batch.sentence, keys)
+        return SentenceEvidence(curves @ self.weights, curves, SHARPNESS * batch.sentence, keys)
 
     @in_float32
     def _curves(self, keys: Tensor, batch: Batch) -> Tensor:

@@ -12,7 +12,7 @@ from ..moments import coverage, iou, nms
 from .augment import warped
 from .config import SpotterConfig
 from .encoders import QueryEncoder, VideoEncoder, as_snippets, standardised
-from .evidence import Evidence, Found, together
+from .evidence import Evidence, SentenceEvidence, joined_evidence
 from .extent import inferred_moments
 from .head import Head, snapped, vote
 from .likeness import Likeness, in_deviations, shared_part
@@ -47,13 +47,13 @@ class Spotter(Model):
             curves += self.likeness.size
         self.head = Head(config, curves, features=self.learns_match and config.head_features)
 
-    def forward(self, batch: Batch) -> tuple[Found, Tensor, Tensor]:
+    def forward(self, batch: Batch) -> tuple[SentenceEvidence, Tensor, Tensor]:
         """The evidence, and each snippet's logit and moment."""
         found = None if self.likeness is None else self.likeness(batch)
         if self.learns_match:
             (snippets, changes), sentence = self.video(batch.video), self.query(batch)
             learned = self.evidence(snippets, sentence, batch)
-            found = learned if found is None else together(learned, found)
+            found = learned if found is None else joined_evidence(learned, found)
         else:
             snippets, sentence = None, None
             _, changes = standardised(as_snippets(batch.video, self.config.snippets))

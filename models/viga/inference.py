@@ -10,7 +10,8 @@ def window_lengths(counts: Tensor, factors: Tensor) -> Tensor:
     """(B, F) lengths in frames for ascending float64 factors; 0 marks an empty or repeated one."""
     lengths = (counts[:, None] * factors).round().long()
     lengths[:, -1].clamp_(min=1)  # A video of a frame or two still gets an answer.
-    return lengths * (lengths != torch.cat([torch.zeros_like(lengths[:, :1]), lengths[:, :-1]], 1))
+    previous = torch.cat([torch.zeros_like(lengths[:, :1]), lengths[:, :-1]], 1)
+    return lengths.masked_fill(lengths == previous, 0)
 
 
 def proposals(lengths: Tensor, counts: Tensor, anchor: Tensor | None, padded: int) -> Tensor:

@@ -54,7 +54,8 @@ class ViGA(Model):
         self.register_buffer("factors", factors, persistent=False)
 
     def forward(self, batch: Batch) -> Encoded:
-        return Encoded(*map(torch.cat, zip(*self._encode_in_parts(batch))))
+        by_field = zip(*self._encode_in_parts(batch))
+        return Encoded(*(torch.cat(parts) for parts in by_field))
 
     def _encode_in_parts(self, batch: Batch) -> list[Encoded]:
         video, words = side_by_side(
@@ -93,7 +94,7 @@ class ViGA(Model):
 
     def rank(self, batch: Batch, k: int) -> Ranking:
         parts = [self._rank(encoded, k) for encoded in self._encode_in_parts(batch)]
-        return Ranking(*map(torch.cat, zip(*parts)))
+        return Ranking(torch.cat([part.moments for part in parts]), torch.cat([part.scores for part in parts]))
 
     def _rank(self, encoded: Encoded, k: int) -> Ranking:
         padded, counts = self.config.input_length, encoded.mask.sum(1)

@@ -25,4 +25,5 @@ def chunk_candidates(snippets: int, chunks: int) -> tuple[Tensor, Tensor]:
     """Every span of whole chunks: in chunks, and as the snippets that cover it."""
     spans = all_spans(chunks)
     starts, ends = spans.unbind(1)
-    return spans, torch.stack([starts * snippets // chunks, -(-ends * snippets // chunks)], 1)
+    rounded_down, rounded_up = starts * snippets // chunks, (ends * snippets + chunks - 1) // chunks
+    return spans, torch.stack([rounded_down, rounded_up], 1)

@@ -38,7 +38,8 @@ class QueryEncoder(nn.Module):
         self.syntactic = config.semantic_context
         self.with_mean = config.context == "global_input"
         inputs = 2 * word_size if self.with_mean else word_size
-        self.lstm = nn.LSTM(inputs, size, layers, batch_first=True, dropout=config.lstm_dropout * (layers > 1))
+        between_layers = config.lstm_dropout if layers > 1 else 0.0
+        self.lstm = nn.LSTM(inputs, size, layers, batch_first=True, dropout=between_layers)
 
         def layer() -> nn.Module:
             if self.syntactic:

@@ -9,10 +9,11 @@ from support import call_json
 
 from momentbench.harness.data.annotations import read_annotations
 from momentbench.harness.data.config import DataConfig
-from momentbench.harness.data.dataset import checked_split, load_dataset
+from momentbench.harness.data.dataset import load_dataset
 from momentbench.harness.data.leaks import check_report_splits
 from momentbench.harness.data.queries import video_key
-from momentbench.harness.data.summary import count
+from momentbench.harness.data.split_files import checked_split
+from momentbench.harness.data.summary import split_counts
 from momentbench.harness.evaluation.protocols import PROTOCOLS
 
 
@@ -50,7 +51,7 @@ def test_counts(shared, file, videos, queries, clipped, dropped):
     path = shared / "data/annotations" / file
     split = checked_split(path, read_annotations(path, "tacos" in file)[0], PROTOCOLS["recall"])
     expected = {"videos": videos, "queries": queries, "clipped": clipped, "dropped": dropped}
-    assert count("train", split) == expected | {"glances": queries * ("glance" in file), "parses": 0}
+    assert split_counts("train", split) == expected | {"glances": queries * ("glance" in file), "parses": 0}
 
 
 @pytest.mark.parametrize("file", ["test.json", "tall/test.json"])

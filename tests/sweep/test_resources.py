@@ -1,7 +1,7 @@
 import pytest
 
 from momentbench.harness.execution.resources import Request, request_for
-from momentbench.harness.specs.spec import Resources
+from momentbench.harness.specs.sections import Resources
 
 LAPTOP, HEAD, BIG, SMALL = {"CPU": 8}, {"CPU": 2}, {"CPU": 64, "GPU": 4}, {"CPU": 6, "GPU": 1}
 

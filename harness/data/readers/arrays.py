@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import UserError, some
+from ...errors import UserError, first_few
 from ..queries import MAX_FRAMES
 
 NUMPY, TORCH = (".npy", ".npz"), (".pt", ".pth")
@@ -26,7 +26,7 @@ _BEGINNINGS = {".npy": b"\x93NUMPY", ".npz": b"PK", ".pt": b"PK", ".pth": b"PK"}
 
 
 @contextmanager
-def reading(path: Path, where: str | None = None) -> Iterator[None]:
+def explaining_read_errors(path: Path, where: str | None = None) -> Iterator[None]:
     try:
         yield
     except (pickle.UnpicklingError, *_UNREADABLE) as error:
@@ -50,14 +50,14 @@ def _cause(path: Path, error: Exception) -> str:
     return "It is an archive. Unpack it." if start.startswith(b"PK") else f"It is of another format. {READ}"
 
 
-def member(container: Any, usual: str, where: str, asked: str | None = None) -> Any:
+def array_within(container: Any, usual: str, where: str, asked: str | None = None) -> Any:
     """The array that was asked for; or else that under its usual key, or the only one there."""
     keys = [str(key) for key in container]
     if asked is not None and asked not in keys:
-        raise UserError(f'{where} has no stream "{asked}", but: {some(keys) or "none"}.')
+        raise UserError(f'{where} has no stream "{asked}", but: {first_few(keys) or "none"}.')
     if asked is None and usual not in keys and len(keys) != 1:
         raise UserError(
-            f'{where}: expected the key "{usual}" or a single array, but found: {some(keys) or "none"}. '
+            f'{where}: expected the key "{usual}" or a single array, but found: {first_few(keys) or "none"}. '
             "data.streams picks one, or joins several."
         )
     return container[asked or (usual if usual in keys else next(iter(container)))]
@@ -95,7 +95,7 @@ def load_tensors(path: Path) -> Any:
             return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
         return value
 
-    with reading(path):
+    with explaining_read_errors(path):
         return as_arrays(torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)))
 
 
@@ -107,10 +107,10 @@ def read_array(
     channels_first: bool = False,
 ) -> np.ndarray:
     """`key` names one of several arrays in the file."""
-    with reading(path):
+    with explaining_read_errors(path):
         stored = load_tensors(path) if path.suffix.lower() in TORCH else np.load(path, mmap_mode="r")
         if isinstance(stored, Mapping):
-            stored = member(stored, usual_key, str(path), key)
+            stored = array_within(stored, usual_key, str(path), key)
         elif key is not None:
             raise UserError(f'{path} is a single array, so it has no stream "{key}".')
         return checked_matrix(stored, str(path), most, channels_first)

@@ -1,5 +1,6 @@
 """Charades-STA's lines of text, and the files that give its videos' lengths."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,18 +21,20 @@ def read_lines(path: Path) -> Iterator[Query]:
             f"and a table must be named .csv or .tsv. {DOCS}"
         )
     durations = _durations(path)
-    seen: dict[str, int] = {}
+    counts: Counter[str] = Counter()
     for line_number, line in numbered_lines(text):
         where = f"{path}, line {line_number}"
         head, *rest = line.split("##", 2)
         video, *times = head.split() or [""]
-        if not rest or len(times) not in ((2,) if len(rest) == 1 else (0, 2)):
+        has_moment, has_only_glance = len(times) == 2, not times and len(rest) == 2
+        if not rest or not (has_moment or has_only_glance):
             raise UserError(f'{where}: expected "ID start end##sentence" or "ID start end##glance##sentence".')
         if video not in durations:
             raise UserError(f"{where}: video {video} is in none of the files that give Charades' durations.")
-        seen[video] = seen.get(video, -1) + 1
+        place = counts[video]
+        counts[video] += 1
         yield Query(
-            qid=f"{video}-{seen[video]}",
+            qid=f"{video}-{place}",
             video=video,
             sentence=checked_sentence(rest[-1], where),
             duration=durations[video],

@@ -8,10 +8,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ...errors import UserError, some
-from ...files import stamp
+from ...errors import UserError, first_few
+from ...files import file_stamp
 from ..queries import video_key
-from .arrays import NUMPY, READ, TORCH, checked_matrix, load_tensors, member, read_array, reading
+from .arrays import NUMPY, READ, TORCH, array_within, checked_matrix, explaining_read_errors, load_tensors, read_array
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,12 @@ class FeatureStore:
             self._entries = {path.stem: path.name}
             self.path = path.parent
         else:
-            with reading(path):
+            with explaining_read_errors(path):
                 self._file = h5py.File(path, "r", locking=False)
                 self._entries, self.origin = {name: name for name in self._file}, Origin.read(self._file)
         self._key = stream  # Within an entry.
-        if stream and (
-            own := [name for name in self._entries if name.endswith((f"_{stream}", f".{stream}", f"-{stream}"))]
-        ):
+        own = [name for name in self._entries if name.endswith((f"_{stream}", f".{stream}", f"-{stream}"))]
+        if stream and own:
             self._entries, self._key = {name[: -len(stream) - 1]: self._entries[name] for name in own}, None
         self._by_key = {video_key(name): entry for name, entry in self._entries.items()}
 
@@ -77,19 +76,19 @@ class FeatureStore:
     def require(self, videos: list[str]) -> None:
         if missing := [video for video in videos if self._entry(video) is None]:
             held = self._what_it_holds(video_key(missing[0]))
-            raise UserError(f"{self.path} has no features for {len(missing)} video(s): {some(missing)}. {held}")
+            raise UserError(f"{self.path} has no features for {len(missing)} video(s): {first_few(missing)}. {held}")
 
     def _what_it_holds(self, video: str) -> str:
         longer = [name for name in self._entries if name.startswith((f"{video}_", f"{video}.", f"{video}-"))]
         if streams := [name[len(video) + 1 :] for name in longer if name[len(video) + 1 :][:1].isalpha()]:
-            return f"It has streams of {video}: {some(streams)}. Name one, or a list to join, in data.streams."
+            return f"It has streams of {video}: {first_few(streams)}. Name one, or a list to join, in data.streams."
         if alike := [name for name in self._entries if video_key(name).lower() == video.lower()]:
             return f"It holds {alike[0]}, in another letter case."
         if self._entries:
-            return f"It holds {some(self._entries, 3)}."
+            return f"It holds {first_few(self._entries, 3)}."
         others = [] if self._file is not None else list(self.path.iterdir())
         kinds = Counter("folders" if path.is_dir() else f"{path.suffix or 'other'} files" for path in others)
-        return f"It holds {some(f'{n} {kind}' for kind, n in kinds.items())}. {READ}" if kinds else "It is empty."
+        return f"It holds {first_few(f'{n} {kind}' for kind, n in kinds.items())}. {READ}" if kinds else "It is empty."
 
     def duration(self, video: str) -> float | None:
         """In seconds, where `extract` has recorded it."""
@@ -102,19 +101,19 @@ class FeatureStore:
         if self._file is None:
             return read_array(self.path / str(self._entry(video)), key=self._key, channels_first=self.channels_first)
         where = f"{self.path}, video {video}"
-        with reading(self.path, where):
+        with explaining_read_errors(self.path, where):
             node = self._file[self._entry(video)]
             if isinstance(node, h5py.Group | dict):
-                node = member(node, "c3d_features", where, self._key)
+                node = array_within(node, "c3d_features", where, self._key)
             elif self._key:
                 raise UserError(f'{where} is a single array, so it has no stream "{self._key}".')
             return checked_matrix(node, where, channels_first=self.channels_first)
 
     def stamps(self, videos: list[str]) -> list[Any]:
         if self._file is not None:
-            return stamp(self.path)
-        with reading(self.path):
-            return [stamp(self.path / str(self._entry(video))) for video in videos]
+            return file_stamp(self.path)
+        with explaining_read_errors(self.path):
+            return [file_stamp(self.path / str(self._entry(video))) for video in videos]
 
 
 def _is_by_video(content: Any, stream: str | None) -> bool:

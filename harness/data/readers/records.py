@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ...errors import UserError, some
+from ...errors import UserError, first_few
 from ...evaluation.metrics import Span
 from ...files import read_text
 from ..queries import MAX_ANNOTATION_BYTES
@@ -17,7 +17,7 @@ LENGTH_KEYS = ("duration", "video_duration")
 
 def unknown_layout(path: Path, found: Iterable[str]) -> UserError:
     return UserError(
-        f"{path}: this layout is not one that is read. Its entries have {some(found) or 'no keys'}. {DOCS}"
+        f"{path}: this layout is not one that is read. Its entries have {first_few(found) or 'no keys'}. {DOCS}"
     )
 
 
@@ -115,7 +115,7 @@ class Record:
 
     def __getitem__(self, key: str) -> Any:
         if key not in self.fields:
-            raise UserError(f'{self.where}: "{key}" is missing. It has {some(self.fields, 8) or "nothing"}.')
+            raise UserError(f'{self.where}: "{key}" is missing. It has {first_few(self.fields, 8) or "nothing"}.')
         return self.fields[key]
 
     def items_of(self, key: str) -> list[Any]:

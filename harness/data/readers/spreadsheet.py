@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from ...errors import UserError, some
+from ...errors import UserError, first_few
 from ..queries import Query, video_key
 from .records import DOCS, Record
 from .sentences import checked_sentence
@@ -87,7 +87,9 @@ def _check_time_columns(path: Path, records: list[Record]) -> None:
     columns = dict.fromkeys(name for record in records for name in record.fields)
     unknown = [name for name in columns if re.search(r"start|end|stop|begin|time", name) and name != "sentence"]
     if unknown and not columns.keys() & {"start", "start_ms", "end", "end_ms", "glance", "glance_ms"}:
-        raise UserError(f'{path}: none of {some(unknown)} is read as a time. Give "start" and "end" in seconds. {DOCS}')
+        raise UserError(
+            f'{path}: none of {first_few(unknown)} is read as a time. Give "start" and "end" in seconds. {DOCS}'
+        )
 
 
 def _check_names(records: list[Record]) -> None:

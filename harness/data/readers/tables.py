@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ...errors import UserError, some
+from ...errors import UserError, first_few
 from ...files import read_text
 from ..queries import MAX_ANNOTATION_BYTES
 from .records import DOCS, Record
@@ -56,7 +56,7 @@ def _find_header(
                 return separator, number, names
             if len(set(required) & set(names)) > len(set(required) & set(closest)):
                 closest = names
-    found = f" The closest has {some(filter(None, closest), 10)}." if closest else ""
+    found = f" The closest has {first_few(filter(None, closest), 10)}." if closest else ""
     raise UserError(
         f"{path}: no line names the columns {', '.join(required)}, so this layout is not read.{found} {DOCS}"
     )

@@ -40,9 +40,10 @@ class TimeReader:
                 f"{where}: the {what} {cell} may have decimals or thousands. "
                 "Write times with a decimal point and no separator for thousands."
             )
-        for decimal, thousands in (".,", ",."):
+        for decimal, thousands in ((".", ","), (",", ".")):
+            is_in_use = decimal in self.marks or not self.marks
             pattern = rf"[-+]?(\d*|\d{{1,3}}(\{thousands}\d{{3}})+)(\{decimal}\d*)?([eE][-+]?\d{{1,2}})?"
-            if decimal in (self.marks or ".,") and re.fullmatch(pattern, text) and re.match(r"\W*\d", text):
+            if is_in_use and re.fullmatch(pattern, text) and re.match(r"\W*\d", text):
                 return float(text.replace(thousands, "").replace(decimal, "."))
         raise UserError(f"{where}: the {what} must be seconds, M:SS or H:MM:SS, not {cell!r:.60}.")
 

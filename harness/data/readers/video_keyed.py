@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...errors import UserError, some
+from ...errors import UserError, first_few
 from ..queries import Query, video_key
 from .records import Record, number, span, unknown_layout
 from .sentences import MATRICES, checked_sentence, read_parse
@@ -75,7 +75,7 @@ def _is_of_a_subset(record: Record) -> bool:
 
 
 def _several_splits(path: Path, names: list[str]) -> UserError:
-    return UserError(f"{path} holds several splits ({some(names)}). Save each as a file of its own.")
+    return UserError(f"{path} holds several splits ({first_few(names)}). Save each as a file of its own.")
 
 
 def _lists(record: Record) -> dict[str, list[Any]]:

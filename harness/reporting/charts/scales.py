@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ...settings import plain
+from ...settings import value_text
 from .model import Axis, Panel
 
 MOST_TICKS = 5
@@ -24,7 +24,7 @@ class Scale:
             return
         numbers = [value for value in values if self._holds(value)] or [1]
         low, high = min(numbers), max(numbers)
-        odd = list(dict.fromkeys(plain(value) for value in values if not self._holds(value)))
+        odd = list(dict.fromkeys(value_text(value) for value in values if not self._holds(value)))
         if axis.log:
             self.ticks = _labelled(log_ticks(low, high))
         elif axis.whole or odd:
@@ -42,7 +42,7 @@ class Scale:
 
     def places(self, values: Sequence[Any]) -> list[float]:
         is_numeric = self.axis.categories is None
-        return [value if is_numeric and self._holds(value) else self._places[plain(value)] for value in values]
+        return [value if is_numeric and self._holds(value) else self._places[value_text(value)] for value in values]
 
     @property
     def limits(self) -> tuple[float, float] | None:

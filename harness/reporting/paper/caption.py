@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from ...console import duration
 from ...records.rows import RowRole
 from ..leaderboard import IMPORTED
-from ..rows import Ours, Published
+from ..rows import OurRow, PublishedRow
 from .contents import PaperTable
 from .style import Spread
 
@@ -21,16 +21,17 @@ PUBLISHED_MARK, IMPORTED_MARK = "†", "‡"
 def line_name(table: PaperTable, line: str) -> str:
     """With a mark that the caption explains, if not all of its figures were measured here."""
     rows = table.rows_on(line)
-    if any(isinstance(listed, Published) for listed in rows):
+    if any(isinstance(listed, PublishedRow) for listed in rows):
         line += PUBLISHED_MARK
-    if any(isinstance(listed, Ours) and listed.is_imported for listed in rows):
+    if any(isinstance(listed, OurRow) and listed.is_imported for listed in rows):
         line += IMPORTED_MARK
     return line
 
 
 def caption(table: PaperTable, spread: Spread, best_in_bold: bool = True) -> str:
     swept = {
-        line: [row for row in table.rows_on(line) if isinstance(row, Ours) and not row.is_rule] for line in table.lines
+        line: [row for row in table.rows_on(line) if isinstance(row, OurRow) and not row.is_rule]
+        for line in table.lines
     }
     swept = {line: rows for line, rows in swept.items() if rows}
     trained = {line: [row for row in rows if not row.is_imported] for line, rows in swept.items()}
@@ -57,14 +58,14 @@ def _counted(values: Iterable[int], noun: str) -> str:
     return f"1 {noun}" if span == "1" else f"{span} {noun}s"
 
 
-def _seeds(swept: dict[str, list[Ours]]) -> str:
+def _seeds(swept: dict[str, list[OurRow]]) -> str:
     counts = {line: _counted((listed.row.seeds for listed in rows), "seed") for line, rows in swept.items()}
     usual = max(counts.values(), key=list(counts.values()).count)
     others = [f"{line}: {count}" for line, count in counts.items() if count != usual]
     return f"{usual} ({'; '.join(others)})" if others else usual
 
 
-def _budget(trained: dict[str, list[Ours]]) -> str:
+def _budget(trained: dict[str, list[OurRow]]) -> str:
     rows = [listed for own in trained.values() for listed in own]
     limits = {_limit(listed) for listed in rows}
     if len(limits) == 1 and (limit := limits.pop()):
@@ -76,15 +77,15 @@ def _budget(trained: dict[str, list[Ours]]) -> str:
     return f"Tuning ran on validation, and took: {spent}."
 
 
-def _device_time(rows: list[Ours]) -> str:
+def _device_time(rows: list[OurRow]) -> str:
     return _span((listed.cost.device_seconds for listed in rows), duration)
 
 
-def _spent(rows: list[Ours]) -> str:
+def _spent(rows: list[OurRow]) -> str:
     return f"{_counted((listed.cost.trials for listed in rows), 'trial')} and {_device_time(rows)} of device time"
 
 
-def _limit(listed: Ours) -> str | None:
+def _limit(listed: OurRow) -> str | None:
     """The largest budget that its search ever had. None where no one figure says it."""
     if listed.row.role is not RowRole.WINNER or listed.lineage or not listed.result.launch.space:
         return None
@@ -103,9 +104,9 @@ def _limit(listed: Ours) -> str | None:
     return f"{amount:g} {unit}"
 
 
-def _cautions(table: PaperTable, swept: dict[str, list[Ours]]) -> list[str]:
+def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     """All that the leaderboard would warn of."""
-    checks: dict[str, Callable[[Ours], object]] = {
+    checks: dict[str, Callable[[OurRow], object]] = {
         "Trained without the video": lambda listed: listed.row.blind,
         "Rests on more than one version of its code": lambda listed: listed.row.mixed_code,
         "Intervals of an older method": lambda listed: listed.row.old_intervals,
@@ -118,15 +119,15 @@ def _cautions(table: PaperTable, swept: dict[str, list[Ours]]) -> list[str]:
     if often := [f"{line} ({count})" for line, count in tests.items() if count > 1]:
         sentences.append(f"More than one configuration was scored on the test split for {', '.join(often)}.")
     for group in table.groups:
-        ours = [listed for listed in group.rows.values() if isinstance(listed, Ours) and listed.training_labels]
+        ours = [listed for listed in group.rows.values() if isinstance(listed, OurRow) and listed.training_labels]
         if len({(row.row.supervision, row.training_labels) for row in ours}) > len(
             {row.row.supervision for row in ours}
         ):
             sentences.append(f"The rows on {group.title} did not all have the same training labels.")
     rows = [listed for line in table.lines for listed in table.rows_on(line)]
-    if sources := dict.fromkeys(listed.citation for listed in rows if isinstance(listed, Published)):
+    if sources := dict.fromkeys(listed.citation for listed in rows if isinstance(listed, PublishedRow)):
         sentences.append(f"{PUBLISHED_MARK} Published, and not run here: {'; '.join(sources)}.")
-    if any(isinstance(listed, Ours) and listed.is_imported for listed in rows):
+    if any(isinstance(listed, OurRow) and listed.is_imported for listed in rows):
         sentences.append(f"{IMPORTED_MARK} {IMPORTED}")
     if any(group.data.synthetic for group in table.groups):
         sentences.append("The data is generated, so these figures say nothing about real videos.")

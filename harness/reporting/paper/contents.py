@@ -2,29 +2,25 @@
 
 import re
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import UserError, did_you_mean
+from ...errors import UserError
 from ...records.rows import Figure
 from ...records.scores import Scoring
-from ...records.sweep import DataInfo
-from ..boards import Board, boards, data_setting, headline, metrics_named
-from ..choosing import belongs_to_a_sweep, named, names_of, shared_splits
-from ..rows import Listed, Ours
+from ..board import headline
+from ..boards import boards, metrics_named
+from ..choosing import names_of
+from ..rows import BoardRow, OurRow
+from .groups import (
+    Group,
+    data_entry,
+    grouped_by_data,
+    in_asked_order,
+    row_entry,
+    split_label,
+)
 from .style import Spread, TableRequest
-
-Labelled = tuple[str | None, str]  # The label that the user gave, if any, and the name.
-
-
-@dataclass
-class Group:
-    """The rows on one data set."""
-
-    title: str
-    data: DataInfo
-    rows: dict[str, Listed] = field(default_factory=dict)  # By their line's label.
-    splits: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,7 @@ class PaperTable:
     groups: list[Group]
     columns: list[Column]
 
-    def rows_on(self, line: str) -> list[Listed]:
+    def rows_on(self, line: str) -> list[BoardRow]:
         return [group.rows[line] for group in self.groups if line in group.rows]
 
     def supervision(self, line: str) -> str:
@@ -66,9 +62,9 @@ def paper_table(results: Path, request: TableRequest) -> PaperTable:
     check_label(request.label)
     found = boards(results)
     known = {name for board in found for listed in board.rows for name in names_of(board, listed)}
-    entries = [(label or name, name) for label, name in (_row_entry(text, known) for text in request.rows)]
-    groups = _groups(found, entries, results, request.split)
-    groups = _titled(groups, [_data_entry(text, known) for text in request.datasets], found)
+    entries = [(label or name, name) for label, name in (row_entry(text, known) for text in request.rows)]
+    groups = grouped_by_data(found, entries, results, request.split)
+    groups = in_asked_order(groups, [data_entry(text, known) for text in request.datasets], found)
     lines = list(dict.fromkeys(label for label, _ in entries))
     return PaperTable(request, lines, groups, _columns(groups, request))
 
@@ -76,97 +72,6 @@ def paper_table(results: Path, request: TableRequest) -> PaperTable:
 def check_label(label: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9:._-]*", label):
         raise UserError(f"A table's label may hold only letters, digits and : . _ -, unlike {label}.")
-
-
-def split_label(text: str) -> Labelled:
-    label, _, name = text.rpartition("=")
-    return label.strip() or None, name.strip()
-
-
-def _row_entry(text: str, known: set[str]) -> Labelled:
-    """Both a label and a row's name may hold "=", as in σ=0.1=grid:sigma=0.1."""
-    if text in known:
-        return None, text
-    places = [place for place, character in enumerate(text) if character == "="]
-    for place in places:
-        if (name := text[place + 1 :].strip()) in known:
-            return text[:place].strip(), name
-    return None, text[places[0] + 1 :].strip() if places else text  # It is refused when it is looked up.
-
-
-def _data_entry(text: str, rows: set[str]) -> Labelled:
-    """A data set is named by its own name, or by a row that is on it."""
-    label, name = _row_entry(text, rows)
-    return (label, name) if name in rows else split_label(text)
-
-
-def _groups(found: list[Board], entries: list[tuple[str, str]], results: Path, split: str | None) -> list[Group]:
-    """The sweeps' rows decide the data sets. Rules and published rows then fill those."""
-    groups: dict[tuple[str, int], Group] = {}
-    shared = []
-    for label, name in entries:
-        matches = named(found, name, results)
-        board, listed = matches[0]
-        if isinstance(listed, Ours) and belongs_to_a_sweep(listed):
-            _place(groups.setdefault(listed.data.identity, Group(board.dataset, listed.data)), label, listed)
-        else:
-            shared.append((label, name, matches))
-    if not groups:
-        raise UserError("Name at least one row of a sweep, which says on what data the others are meant.")
-    for group in groups.values():
-        group.splits = shared_splits([listed for listed in group.rows.values() if isinstance(listed, Ours)], split)
-    for label, name, matches in shared:
-        placed = [_place_shared(group, label, matches) for group in groups.values()]
-        if not any(placed):
-            raise UserError(f"{name} has no figures on the data and split of the other rows.")
-    return list(groups.values())
-
-
-def _place(group: Group, label: str, listed: Listed) -> None:
-    if (other := group.rows.setdefault(label, listed)) is not listed:
-        raise UserError(f"{other.name} and {listed.name} are both on {group.title}, so they cannot share a line.")
-
-
-def _place_shared(group: Group, label: str, matches: list[tuple[Board, Listed]]) -> bool:
-    """Whether the rule or published row has figures on this data set."""
-    fitting = [
-        (board, listed)
-        for board, listed in matches
-        if board.ours[0].data.identity == group.data.identity
-        and group.splits[0] in listed.row.figures
-        and (group.splits != [group.data.select_split] or board.ours[0].data.folds == group.data.folds)
-    ]
-    on_first_board = [(board, listed) for board, listed in fitting if board is fitting[0][0]]
-    if len(on_first_board) > 1:
-        names = dict.fromkeys(names_of(board, listed)[-1] for board, listed in on_first_board)
-        if len(names) > 1:
-            raise UserError(f"{group.title} has several rows of that name. Name one of: {', '.join(names)}.")
-        own_labels = {listed.training_labels for listed in group.rows.values() if isinstance(listed, Ours)}
-        fitting.sort(key=lambda match: isinstance(match[1], Ours) and match[1].training_labels not in own_labels)
-    if fitting:
-        _place(group, label, fitting[0][1])
-    return bool(fitting)
-
-
-def _titled(groups: list[Group], asked: list[Labelled], found: list[Board]) -> list[Group]:
-    """Those that the user named come first, in that order and under their labels."""
-    ordered: list[Group] = []
-    for label, name in asked:
-        identities = {board.ours[0].data.identity for board in found if board.is_named(name)}
-        matching = [group for group in groups if group.data.identity in identities]
-        with_row = [group for group in groups if any(listed.name == name for listed in group.rows.values())]
-        matching = with_row or matching
-        if not matching:
-            raise UserError(f"None of these rows is on {name}. {did_you_mean(name, [g.title for g in groups])}")
-        for group in matching:
-            group.title = label or group.title
-        ordered += matching
-    ordered = list({id(group): group for group in [*ordered, *groups]}.values())
-    titles = [group.title for group in ordered]
-    for group in ordered:
-        if titles.count(group.title) > 1:
-            group.title += f" ({data_setting(group.data)})"
-    return ordered
 
 
 def _columns(groups: list[Group], request: TableRequest) -> list[Column]:
@@ -191,7 +96,7 @@ def _columns(groups: list[Group], request: TableRequest) -> list[Column]:
     return columns
 
 
-def _figures(listed: Listed, split: str) -> dict[str, Figure]:
+def _figures(listed: BoardRow, split: str) -> dict[str, Figure]:
     return listed.row.figures.get(split, {})
 
 
@@ -207,8 +112,8 @@ def _cells(group: Group, split: str, metric: str, spread: Spread) -> dict[str, C
     return cells
 
 
-def _deviation(listed: Listed, split: str, metric: str) -> float | None:
-    if not isinstance(listed, Ours) or listed.row.seeds < 2:
+def _deviation(listed: BoardRow, split: str, metric: str) -> float | None:
+    if not isinstance(listed, OurRow) or listed.row.seeds < 2:
         return None
     scoring = Scoring(split, listed.row.decoding)
     folders = [folder for folder in listed.result.score_folders(listed.row) if folder.has_score(scoring)]

@@ -3,7 +3,7 @@
 import math
 
 from ..charts.model import Axis, Chart, Mark, Panel, Series, palette
-from ..rows import Json, Ours
+from ..rows import Json, OurRow
 from ..tables import MISSING, Table
 from .caption import caption, line_name
 from .contents import Cell, PaperTable
@@ -58,7 +58,7 @@ def as_records(table: PaperTable) -> list[Json]:
                 record = place | cell.figure.model_dump() | {"best": cell.is_best, "row": listed.name}
                 if table.request.spread is Spread.STD:
                     record["std"] = cell.deviation
-                kept = ["supervision", "seeds", "trials"] if isinstance(listed, Ours) else ["supervision"]
+                kept = ["supervision", "seeds", "trials"] if isinstance(listed, OurRow) else ["supervision"]
                 records.append(record | {key: about[key] for key in ("role", *kept)})
     return records
 

@@ -65,6 +65,7 @@ def _row_sections(result: Result, rows: list[Row], on: OnSplit) -> list[Section]
         predictions[row_name(row)] = [line for folder in folders for line in folder.predictions(scoring)]
     note = f"The first {MOST_ROWS} of {len(rows)} rows are drawn." if len(rows) > MOST_ROWS else ""
     sections += [accuracy.recall_curve(predictions, on, note), accuracy.by_length(predictions, on, note)]
-    for best in result.runs(rows[0])[:1]:
+    if runs := result.runs(rows[0]):
+        best = runs[0]
         sections.append(timelines(best.score(Scoring(on.split, rows[0].decoding)).samples, best.label, on))
     return sections

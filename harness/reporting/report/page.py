@@ -11,7 +11,7 @@ from ...records.folder import SweepFolder
 from ...records.results import Result, read_result
 from ...records.rows import Row, RowRole
 from ...records.sweep import Launch
-from ...settings import plain
+from ...settings import value_text
 from ..charts.web import plotly_figure
 from ..status import status_table
 from ..summary import front_table, summary_table
@@ -65,5 +65,5 @@ def _tables(result: Result) -> list[Table]:
 
 def _settings_table(launch: Launch, winner: Row) -> Table:
     recipe, keys = launch.recipe, [*launch.space, *launch.spec["decode"]]
-    lines = [[key, plain(winner.settings.get(key, recipe[key]), 4), plain(recipe[key], 4)] for key in keys]
+    lines = [[key, value_text(winner.settings.get(key, recipe[key]), 4), value_text(recipe[key], 4)] for key in keys]
     return Table("The winner against the recipe", ["setting", "winner", "recipe"], lines)

@@ -7,7 +7,7 @@ import optuna
 
 from ...records.folder import SweepFolder
 from ...records.trials import Trial
-from ...settings import plain
+from ...settings import value_text
 from ..charts.model import BLUE, GREY, Axis, Chart, Mark, Panel, Series
 from ..rows import Json
 from ..trials import optuna_study, trial_values
@@ -55,7 +55,7 @@ def _choices(listed: list[Any], tried: list[Any]) -> list[str]:
     values = [*listed, *tried]
     if all(isinstance(value, int | float) for value in values):
         values.sort()
-    return list(dict.fromkeys(map(plain, values)))
+    return list(dict.fromkeys(map(value_text, values)))
 
 
 def _importance(folder: SweepFolder, basis: str) -> list[Section]:

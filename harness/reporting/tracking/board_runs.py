@@ -9,9 +9,10 @@ from mlflow.entities import Dataset, DatasetInput, Run
 
 from ...files import digest
 from ...records.rows import RowRole
-from ..boards import DECIMALS, Board, boards
+from ..board import DECIMALS, Board
+from ..boards import boards
 from ..leaderboard import board_table, varying_columns
-from ..rows import Listed, Ours, Published
+from ..rows import BoardRow, OurRow, PublishedRow
 from ..tables import figure, markdown_text, preformatted
 from .store import NOTE, Store, is_active, run_link
 from .sweep_run import SYNCED, SweepRun
@@ -85,7 +86,7 @@ def _sync_rows(store: Store, experiment: str, board: Board, sweeps: dict[str, Sw
     for place, listed in enumerate(board.rows):
         params, tags = _params(board, listed), _tags(board, listed, sweeps)
         flat = {key: value for key, value in board.flat(listed).items() if not key.startswith("board_")}
-        owner = listed.result.manifest.id if isinstance(listed, Ours) and not listed.is_rule else SHARED
+        owner = listed.result.manifest.id if isinstance(listed, OurRow) and not listed.is_rule else SHARED
         keys.append(key := f"{ROWS}{owner}/{digest(flat, params, tags, ties[_ranked_by(board, listed)])}")
         if key not in known or not is_active(known[key]) or SYNCED not in known[key].data.tags:
             run = store.run(known, experiment, key, _run_name(listed), now - place / 100, {})
@@ -93,35 +94,35 @@ def _sync_rows(store: Store, experiment: str, board: Board, sweeps: dict[str, Sw
     return keys
 
 
-def _ranked_by(board: Board, listed: Listed) -> float | None:
+def _ranked_by(board: Board, listed: BoardRow) -> float | None:
     value = listed.row.figures[board.split].get(board.metrics[0])
     return round(value.mean, DECIMALS) if value else None
 
 
-def _run_name(listed: Listed) -> str:
+def _run_name(listed: BoardRow) -> str:
     if listed.row.role in (RowRole.PUBLISHED, RowRole.IMPORTED):
         return f"{listed.name} ({listed.row.role})"
     return listed.name
 
 
-def _params(board: Board, listed: Listed) -> dict[str, Any]:
+def _params(board: Board, listed: BoardRow) -> dict[str, Any]:
     flat, row = board.flat(listed), listed.row
     params = {name: flat[name] for name in PARAMS if flat.get(name) not in (None, "")}
     for split in board.splits:
         params |= {f"{split} {metric}": figure(row.figures[split].get(metric)) for metric in board.metrics}
-    if isinstance(listed, Ours) and row.runs:
+    if isinstance(listed, OurRow) and row.runs:
         params |= listed.result.launch.settings_of(row.settings)
     if row.trial is not None:
         params["trial"] = row.trial
     return params
 
 
-def _tags(board: Board, listed: Listed, sweeps: dict[str, SweepRun]) -> dict[str, str]:
-    tags = {"published": str(isinstance(listed, Published)).lower(), DATA: board.ours[0].data.benchmark}
-    if isinstance(listed, Published):
+def _tags(board: Board, listed: BoardRow, sweeps: dict[str, SweepRun]) -> dict[str, str]:
+    tags = {"published": str(isinstance(listed, PublishedRow)).lower(), DATA: board.ours[0].data.benchmark}
+    if isinstance(listed, PublishedRow):
         note = markdown_text(f"Published, not run here. {listed.source}; {listed.differs}.")
         return tags | {"source": listed.source, NOTE: note}
-    if isinstance(listed, Ours) and not listed.is_rule:
+    if isinstance(listed, OurRow) and not listed.is_rule:
         sweep = sweeps[listed.result.name]
         link = f"[Open its sweep, with the trials and the report]({run_link(sweep.experiment, sweep.run_id)})"
         tags |= {"sweep": listed.result.name, "sweep_run_id": sweep.run_id, NOTE: link}
@@ -129,7 +130,7 @@ def _tags(board: Board, listed: Listed, sweeps: dict[str, SweepRun]) -> dict[str
 
 
 def _log_row(
-    store: Store, run: Run, board: Board, listed: Listed, params: dict[str, Any], tags: dict[str, str]
+    store: Store, run: Run, board: Board, listed: BoardRow, params: dict[str, Any], tags: dict[str, str]
 ) -> None:
     store.log_params(run, params)
     metrics: dict[str, float] = {}
@@ -139,7 +140,7 @@ def _log_row(
             metrics |= {
                 f"{split}{suffix}/{metric}": round(end, DECIMALS) for suffix, end in ends.items() if end is not None
             }
-    if isinstance(listed, Ours) and not listed.is_imported:
+    if isinstance(listed, OurRow) and not listed.is_imported:
         metrics["device_hours"] = listed.cost.device_seconds / 3600
     # After Back or a reload, MLflow shows its default columns. Of those, "Dataset" can hold the figure that ranks.
     headline = f"{board.metrics[0]} {params[f'{board.split} {board.metrics[0]}']}"

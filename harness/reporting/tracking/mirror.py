@@ -33,10 +33,12 @@ def mirrored(*folders: SweepFolder, uri: str) -> Iterator[None]:
         raise
     finally:
         try:
-            if not interrupted:
-                say("Updating MLflow.")
             with suppress(subprocess.TimeoutExpired):
-                writer.communicate(b"" if interrupted else b"finish", ABORT_SECONDS if interrupted else FINISH_SECONDS)
+                if interrupted:
+                    writer.communicate(b"", ABORT_SECONDS)
+                else:
+                    say("Updating MLflow.")
+                    writer.communicate(b"finish", FINISH_SECONDS)
         finally:
             writer.kill()
             writer.wait()

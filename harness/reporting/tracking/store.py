@@ -1,10 +1,8 @@
 """An MLflow store, with experiments and runs found by our own keys so that each exists once."""
 
 import json
-import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +11,9 @@ from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 
 from ...files import digest, write_text
-from ...settings import plain
-from .address import database_path, database_uri
+from ...settings import value_text
+from .address import database_path
+from .database import create_database, follow_move
 
 KEY = "momentbench.key"
 OWNER = "momentbench.results"  # On a sweep's run: the results folder that last wrote it.
@@ -40,7 +39,7 @@ def run_link(experiment: str, run: str) -> str:
     return f"#/experiments/{experiment}/runs/{run}?{TRAINING_PAGES}"
 
 
-def turn(results: Path) -> FileLock:
+def writing_lock(results: Path) -> FileLock:
     """Sweeps that share a results folder write to MLflow one at a time."""
     return FileLock(results / ".mlflow.lock")
 
@@ -70,8 +69,8 @@ class Store:
         self.artifacts = results.resolve() / "mlartifacts"
         if self.database:
             if not self.database.exists():
-                _create(self.database)
-            self._follow_move()
+                create_database(self.database)
+            follow_move(self.database, self.artifacts, KEY)
         self.client = MlflowClient(uri)
 
     def owns(self, sweep: Run) -> bool:
@@ -80,22 +79,6 @@ class Store:
         if self._is_private:
             return owner is None or owner.startswith(self.results_id)
         return owner == self.owner
-
-    def _follow_move(self) -> None:
-        """MLflow stores artifact paths whole and has no call to change them, so a moved folder needs SQL."""
-        with closing(sqlite3.connect(str(self.database), timeout=60)) as database, database:
-            tagged = "experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
-            ours = f"SELECT experiment_id, artifact_location FROM {tagged}"
-            for experiment, before in database.execute(ours, [KEY]).fetchall():
-                now = (self.artifacts / before.rpartition("/")[2]).as_uri()
-                if now != before:
-                    database.execute(
-                        "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [now, experiment]
-                    )
-                    database.execute(
-                        "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) WHERE experiment_id = ?",
-                        [now, len(before) + 1, experiment],
-                    )
 
     def experiment(self, name: str, note: str, columns: dict[str, int], order: str | None = None) -> str:
         """With a saved view of its runs that shows these columns at these widths, highest first by `order`."""
@@ -179,7 +162,7 @@ class Store:
 
 
 def param_text(value: Any) -> str:
-    return plain(value)[:LONGEST_PARAM]
+    return value_text(value)[:LONGEST_PARAM]
 
 
 def _cut_short(text: str) -> str:
@@ -194,14 +177,3 @@ def _column_id(column: str) -> str:
     """metrics.NAME as MLflow's pages write it."""
     kind, _, name = column.partition(".")
     return f"{kind}.`{name}`"
-
-
-def _create(database: Path) -> None:
-    """Under another name first: a kill half way through MLflow's migrations would leave it unusable."""
-    partial = database.with_name(f".{database.name}.partial")
-    database.parent.mkdir(parents=True, exist_ok=True)
-    for leftover in database.parent.glob(".*.partial*"):
-        if leftover.name.startswith(partial.name):
-            leftover.unlink()
-    MlflowClient(database_uri(partial)).search_experiments(max_results=1)
-    partial.rename(database)

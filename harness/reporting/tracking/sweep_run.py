@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ...files import digest, write_text
-from ...records.folder import STANDINGS, SweepFolder
+from ...records.folder import SweepFolder
+from ...records.names import STANDINGS
 from ...records.results import Result, read_result
 from ...records.rows import Row, RowRole, SweepState
 from ...records.scores import Scoring
 from ...records.sweep import Kind, Launch
 from ...settings import short_settings
-from ..boards import headline
+from ..board import headline
 from ..latex import latex
 from ..summary import reported_splits, summary_table
 from ..tables import figure, markdown, preformatted

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from mlflow.entities import Run
 
-from ...records.folder import RETRAINS, SEARCH, SweepFolder
+from ...records.folder import SweepFolder
+from ...records.names import RETRAINS, SEARCH
 from ...records.rows import SweepState
 from ...records.training import State
 from ...records.trials import Trial

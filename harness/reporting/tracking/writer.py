@@ -14,12 +14,13 @@ from mlflow.exceptions import MlflowException
 
 from ...console import say
 from ...errors import UserError
-from ...records.folder import LAUNCHES, SweepFolder
+from ...records.folder import SweepFolder
+from ...records.names import LAUNCHES
 from ...records.results import skipped_if_damaged
 from .address import database_path
 from .board_runs import sync_boards
 from .removal import remove_gone_sweeps
-from .store import Store, turn
+from .store import Store, writing_lock
 from .sweep_runs import SweepRuns
 
 PAUSE_SECONDS = 3
@@ -35,14 +36,14 @@ def _sole_writer(folder: SweepFolder) -> Iterator[None]:
 def sync_results(results: Path, uri: str) -> dict[str, str]:
     """Every sweep that has no writer of its own just now, and the leaderboard. Returns links to their tables."""
     try:
-        with turn(results):
+        with writing_lock(results):
             store = Store(uri, results)
             remove_gone_sweeps(store, results)
         for folder in SweepFolder.all(results):
             if folder.live_launch() is None:
-                with skipped_if_damaged(folder), _sole_writer(folder), turn(results):
+                with skipped_if_damaged(folder), _sole_writer(folder), writing_lock(results):
                     SweepRuns(store, folder).sync(None, artifacts=True)
-        with turn(results):
+        with writing_lock(results):
             sync_boards(store, results)
         return store.tables()
     except (MlflowException, sqlite3.DatabaseError) as error:
@@ -69,7 +70,7 @@ def follow(folders: list[SweepFolder], uri: str) -> None:
             finished = last and bool(sys.stdin.read())
             started = time.monotonic()
             try:
-                with turn(results):
+                with writing_lock(results):
                     # The last pass reads MLflow afresh, and so finds runs that were deleted meanwhile.
                     if last or not sweeps:
                         store = Store(uri, results)

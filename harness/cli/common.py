@@ -1,4 +1,4 @@
-"""Arguments and options that several commands share."""
+"""The arguments, options and output that several commands share."""
 
 import json
 import sys

@@ -26,3 +26,9 @@ def mixed_code(folder: SweepFolder, trials: list[Trial], model: str, latest: Cod
     own = {trial.id: trial for trial in trials if trial.params.get("model.name", launches[-1].model) == model}
     counts = Counter(code.label for trial in own.values() if trial.history and (code := folder.code_of(trial)))
     return {} if counts.keys() <= {latest.label} else dict(counts)
+
+
+def changed_code(folder: SweepFolder, model: str, code: Code) -> str | None:
+    """Its fingerprint, if the sweep began with other code. The same settings are then another configuration."""
+    first = next(launch.code[model] for launch in folder.launches() if model in launch.code)
+    return None if code.built_in or code.fingerprint == first.fingerprint else code.fingerprint
