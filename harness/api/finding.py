@@ -43,7 +43,7 @@ def find(
         cache: Where features are kept. Default: ~/.cache/momentbench.
 
     Example:
-        momentbench.find("street.mp4", "a red car")[0].start
+        >>> momentbench.find("street.mp4", "a red car")[0].start
     """
     sentence, item = checked_sentence(sentence, "The query"), _item(Path(video))
     home = Path(cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "momentbench")

@@ -1,11 +1,13 @@
 """The docs' examples, as written."""
 
 import importlib
+import inspect
 import re
 
-from support import ROOT, rows_of, run_inline
+from support import ROOT, call, rows_of, run_inline
 
 import momentbench
+from momentbench.harness.cli import COMMANDS
 from momentbench.harness.reporting.report.page import report_html
 from momentbench.harness.specs.loading import load_spec
 
@@ -45,3 +47,32 @@ def test_the_example_specs_are_valid(tmp_path):
 def test_every_public_name_exists_and_is_documented():
     page = (ROOT / "docs/extending.md").read_text()
     assert all(getattr(momentbench, name).__name__ == name and name in page for name in momentbench.__all__)
+
+
+def test_every_public_function_describes_its_arguments_and_gives_an_example():
+    public = [getattr(momentbench, name) for name in momentbench.__all__]
+    for function in [*filter(inspect.isfunction, public), momentbench.TrainedModel.predict]:
+        described = set(re.findall(r"^    (\w+): ", inspect.getdoc(function), re.MULTILINE))
+        assert described == set(inspect.signature(function).parameters) - {"self"}, function.__name__
+        assert "Example:" in function.__doc__, function.__name__
+
+
+def test_the_example_suite_is_valid(tmp_path, capsys):
+    (tmp_path / "paper.yaml").write_text(blocks("paper.md", "yaml")[0])
+    printed = call(capsys, "suite", tmp_path / "paper.yaml", "--demo", "--dry-run", "--results", tmp_path).out
+    assert printed.count("the epochs of 10 full trainings") == 6
+
+
+def test_every_command_is_listed_and_every_link_leads_somewhere():
+    assert set(re.findall(r"`(\w+)", (ROOT / "docs/commands.md").read_text())) >= set(COMMANDS)
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings], (
+                    page.name,
+                    anchor,
+                )
