@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 from support import run_inline, toy_spec
@@ -14,9 +15,11 @@ def trained(tmp_path_factory):
     generate("custom", home / "garage", {"train": 130, "val": 14, "test": 20})
     spec = toy_spec(home, trials=3, decode={"model.width": [0.15, 0.3]})
     grid = toy_spec(home, "grid", variants={"fast": {}, "slow": {"train.lr": 1e-3}, "wide": {"model.width": 0.5}})
-    run_inline(spec, home / "results", name="a", data=home / "kitchen", overrides={"trials": 3})
-    run_inline(spec, home / "results", name="b", data=home / "garage", overrides={"trials": 2})
-    run_inline(grid, home / "results", name="g", data=home / "kitchen", test=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "path", list(sys.path))  # Or later tests would import this toy.py.
+        run_inline(spec, home / "results", name="a", data=home / "kitchen", overrides={"trials": 3})
+        run_inline(spec, home / "results", name="b", data=home / "garage", overrides={"trials": 2})
+        run_inline(grid, home / "results", name="g", data=home / "kitchen", test=True)
     return home
 
 

@@ -46,7 +46,8 @@ def test_only_the_winner_and_the_recipe_meet_the_test_split(tmp_path):
     assert winner["decoding"]["model.width"] > 0.05 and recipe["decoding"] == {}
     assert [row["name"] for row in (winner, recipe)] == ["s", "s:recipe"] and prior["model"] == "prior"
     assert {trial.seed for trial in trials} == {0} and {trial.seed for trial in folder.trials("retrains")} == {1, 2, 3}
-    assert len(list(folder.path.glob("*/*/scores/test-*.json"))) == 6
+    tested = [path.relative_to(folder.path).parts[0] for path in folder.path.glob("*/*/scores/test-*.json")]
+    assert sorted(tested) == ["retrains"] * 6 + ["rules"]
     assert (winner["trials"], winner["seeds"], winner["times_tested"]) == (12, 3, 1)
     assert {trial.number for trial in trials if trial.weights.exists()} == {0, best.number}
     assert not list(folder.path.rglob("epoch-*.pt"))
