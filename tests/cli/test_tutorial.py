@@ -29,7 +29,7 @@ def test_the_tutorial_goes_from_data_to_a_table(tmp_path, spacy_pipeline):
     results = tmp_path / "results"
     search, grid = (result_of(SweepFolder(results, name)) for name in ("edges", "parts_edges"))
     assert [search.manifest.dataset.splits[split].queries for split in ("train", "val", "test")] == [280, 60, 60]
-    assert momentbench.compare("edges", "edges:recipe", results).loc["mIoU", "low"] > 0
+    assert momentbench.compare("edges", "edges:recipe", results).loc["mIoU", "mean"] > 10
     assert [row.difference["val"]["mIoU"].high < 0 for row in grid.rows[1:3]] == [True, True]
     assert "Nothing is wrong" in printed and re.search(r"s to +[\d.]+ s +score", printed)
     assert "a budget of 12 trials" in (tmp_path / "paper/table.tex").read_text()
