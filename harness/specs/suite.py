@@ -85,7 +85,7 @@ def read_suite(path: Path, overrides: Settings) -> Suite:
     with errors_prefixed(path.name):
         if not isinstance(content, dict) or not {"models", "data"} <= content.keys():
             raise UserError("a suite must be a mapping with `models`, `data`, and `trials` or `budget`.")
-        content = {key: value for key, value in content.items() if value is not None or key in ("models", "data")}
+        content = _without_blanks(content) | {"models": content["models"], "data": content["data"]}
         if overrides.keys() & {"trials", "budget"}:
             content |= {"trials": None, "budget": None}
         for key in ("models", "data"):
@@ -99,7 +99,13 @@ def read_suite(path: Path, overrides: Settings) -> Suite:
         _check_distinct("the label", [model.label for model in models])
         _check_distinct("the label", [each.label for each in data])
         _check_distinct("the sweep's name", [sweep_name("SUITE", model, each) for model in models for each in data])
-        return Suite(models, data, _shared(file) | {k: v for k, v in overrides.items() if "." in k}, file.table)
+        resources = {key: value for key, value in overrides.items() if "." in key}
+        return Suite(models, data, _shared(file) | resources, _without_blanks(file.table))
+
+
+def _without_blanks(mapping: Raw) -> Raw:
+    """A key with nothing after it, as in `caption:`, counts as left out."""
+    return {key: value for key, value in mapping.items() if value is not None}
 
 
 def _shared(file: _File) -> Settings:
@@ -107,7 +113,7 @@ def _shared(file: _File) -> Settings:
         raise UserError("give every search the same budget: either `trials: 40`, or `budget: 20x` or `budget: 8h`.")
     if file.budget is not None:
         Budget.parse(file.budget)
-    resources = validated(Resources, file.resources, "resources").model_dump()
+    resources = validated(Resources, _without_blanks(file.resources), "resources").model_dump()
     shared = file.model_dump(include={"objective", "trials", "budget", "seed", "seeds"}) | {"hours": None}
     return shared | {f"resources.{key}": value for key, value in resources.items()}
 
@@ -133,8 +139,8 @@ def _data(key: str, entry: Any, path: Path) -> SuiteData:
         if not isinstance(entry, dict):
             raise UserError(f"give a data set's name, a folder, or a mapping, not {entry!r:.60}.")
         own = {name.removeprefix("data."): value for name, value in entry.items()}
-        label, folder = str(own.pop("label", key)), own.pop("folder", None)
-        objective = {"objective": own.pop("objective")} if "objective" in own else {}
+        label, folder = _label(own.pop("label", None), key), own.pop("folder", None)
+        objective = _without_blanks({"objective": own.pop("objective", None)})
         if "name" not in own and folder is None:
             raise UserError("give its `folder`, or the `name` of a data set that `list` shows.")
         own["name"] = str(own.get("name", "custom")).lower()
@@ -147,10 +153,10 @@ def _model(key: str, entry: Any, data: list[SuiteData], path: Path) -> SuiteMode
     with errors_prefixed(f"models.{key}"):
         if isinstance(entry, str):
             entry = {"spec": entry}
-        if not isinstance(entry, dict) or "spec" not in entry:
+        if not isinstance(entry, dict) or entry.get("spec") is None:
             raise UserError("give a spec's name, or a mapping with `spec` and any settings to change.")
         overrides = dotted_settings(key, entry)
-        label, spec = str(overrides.pop("label", key)), overrides.pop("spec")
+        label, spec = _label(overrides.pop("label", None), key), overrides.pop("spec")
         for name in overrides:
             if name in SHARED or name.startswith("resources."):
                 raise UserError(f"{name} is the same for all of a suite's models, so it cannot be set for one.")
@@ -162,3 +168,7 @@ def _model(key: str, entry: Any, data: list[SuiteData], path: Path) -> SuiteMode
         if lacking := [name for name in keys if name not in by_data]:
             raise UserError(f"spec: it names none for {lacking[0]}.")
         return SuiteModel(key, label, {name: find_spec(str(by_data[name]), path) for name in keys}, overrides)
+
+
+def _label(given: Any, key: str) -> str:
+    return key if given is None else str(given)

@@ -22,6 +22,7 @@ from support import (
 import momentbench
 from momentbench.harness.api import suites
 from momentbench.harness.data.demo import generate
+from momentbench.harness.execution.launch import Options
 from momentbench.harness.execution.runners import run_here
 from momentbench.harness.records.folder import SweepFolder
 
@@ -127,3 +128,16 @@ def test_a_suite_as_a_windows_editor_saves_it(tmp_path, inline, capsys):
     content = json.dumps({"models": ["toy"], "data": "TACoS", "budget": "2X"}, indent=1).replace("\n", "\r\n\r\n")
     (tmp_path / "paper.yaml").write_bytes(content.encode("utf-8-sig"))
     assert "paper_demo_toy_tacos: trials for" in call(capsys, "suite", "paper.yaml", "--demo", "--dry-run").out
+
+
+def test_a_key_left_blank_counts_as_left_out(tmp_path, inline):
+    (tmp_path / "paper.yaml").write_text(
+        "models:\n  Toy:\n    spec: toy.yaml\n    label:\n"
+        "data:\n  Mine:\n    name: custom\n    label:\n    objective:\n"
+        "objective: mIoU\ntrials: 2\nbudget:\nresources:\n  cpus:\ntable:\n  caption:\n  also:\n  spread:\n"
+    )
+    planned = suites.plan_suite(tmp_path / "paper.yaml", {}, Options(results=tmp_path, demo=True), None, None, True)
+    (member,) = planned.members
+    assert (member.model.label, member.data.label) == ("Toy", "Mine")
+    assert list(member.order.spec.objective) == ["mIoU"]
+    assert (planned.table.caption, planned.table.rows) == ("", [])
