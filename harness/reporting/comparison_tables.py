@@ -1,11 +1,12 @@
 """What `compare` prints."""
 
-from ..evaluation.metrics import TIE
 from .board import headline
 from .comparison import Comparison
 from .leaderboard import row_notes
 from .summary import FEWEST_SEEDS, verdict_on
 from .tables import Table, figure
+
+SMALLEST_LEAD = 1  # In points of IoU. Less may be only the rounding of times in an imported file.
 
 
 def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table:
@@ -38,13 +39,13 @@ def query_tables(comparison: Comparison, most: int) -> list[Table]:
     queries = comparison.queries()
     tables = []
     for name, sign, ordered in (("A", 1, queries), ("B", -1, queries[::-1])):
-        ahead = [query for query in ordered if sign * query["difference"] > TIE]
+        ahead = [query for query in ordered if sign * query["difference"] >= SMALLEST_LEAD]
         lines = [
             [query[key] for key in ("qid", "sentence", "truth")] + [f"{query['iou_a']:.0f}", f"{query['iou_b']:.0f}"]
             for query in ahead[:most]
         ]
         if lines:
-            title = f"{name} has the higher IoU on {len(ahead):,} of {len(queries):,} queries. Its largest leads"
+            title = f"{name} leads by a point or more on {len(ahead):,} of {len(queries):,} queries. Its largest leads"
             notes = ["The top moment's IoU in percent, as a mean over the seeds."]
             tables.append(Table(title, ["query", "sentence", "truth", "A", "B"], lines, notes, text_columns=3))
     return tables

@@ -100,7 +100,7 @@ def row_notes(rows: list[OurRow]) -> list[str]:
         elif listed.row.mixed_code:
             notes.append(f"{listed.name} was trained before the model's source was changed: {counts}.")
     for sweep, lineage in {listed.result.name: listed.lineage for listed in rows if listed.lineage}.items():
-        parents = ", ".join(f"{ancestor.sweep} ({ancestor.cost.trials} trials)" for ancestor in lineage)
+        parents = ", ".join(f"{ancestor.sweep} ({_trials(ancestor.cost.trials)})" for ancestor in lineage)
         notes.append(f"{sweep} builds on {parents}, which its budget includes.")
     if imported := [listed.name for listed in rows if listed.is_imported]:
         notes.append(f"Imported: {first_few(imported)}. {IMPORTED}")
@@ -115,3 +115,7 @@ def row_notes(rows: list[OurRow]) -> list[str]:
     if any(listed.data.synthetic for listed in rows):
         notes.append("Synthetic demo data: these figures say nothing about real videos.")
     return notes + [f"The data set has no validation split: {note}." for note in {r.data.note for r in rows} if note]
+
+
+def _trials(count: int) -> str:
+    return "1 trial" if count == 1 else f"{count} trials"

@@ -75,3 +75,15 @@ def test_bad_files_are_refused_and_leave_nothing(here, trained, capsys):
         assert message in call(capsys, "import", *arguments, "--name", "theirs", "--board", "a", code=2).err
     assert not (here / "results/theirs").exists()
     assert "already names a sweep" in call(capsys, "import", first, "--name", "b", "--board", "a", code=2).err
+
+
+def test_times_rounded_in_a_file_give_no_row_a_lead(here, capsys):
+    files = as_another_tool_writes(here)
+    for path in files:
+        lines = read_lines(path)
+        for line in lines:
+            line["pred_relevant_windows"] = [[start + 4e-4, end] for start, end in line["pred_relevant_windows"]]
+        write_lines(path, lines)
+    call(capsys, "import", *files, "--name", "theirs", "--board", "a")
+    assert "leads" not in call(capsys, "compare", "a", "theirs").out
+    assert "A leads by a point or more" in call(capsys, "compare", "a", "prior").out

@@ -1,7 +1,7 @@
 import statistics
 
 import pytest
-from support import call, compiled_pdf, listed_rows, read_csv, result_of
+from support import call, compiled_pdf, listed_rows, read_csv, result_of, run_inline, toy_spec
 
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.scores import Scoring
@@ -52,3 +52,11 @@ def test_a_wide_table_with_any_text_in_it_compiles_and_fits(here, capsys, width)
 )
 def test_a_table_that_would_mislead_is_refused(here, capsys, arguments, message):
     assert message in call(capsys, "table", *arguments, code=2).err
+
+
+def test_one_data_set_under_two_protocols_is_told_apart_by_them(here, trained, capsys):
+    spec = toy_spec(here, seeds=1, variants={"fast": {}})
+    overrides = {"data.protocol": "qvhighlights"}
+    run_inline(spec, here / "results", name="q", data=trained / "kitchen", overrides=overrides, test=True)
+    text = call(capsys, "table", "Ours=a", "Ours=q:fast", "--format", "md").out
+    assert "kitchen (recall protocol)" in text and "kitchen (qvhighlights protocol)" in text

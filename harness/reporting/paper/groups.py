@@ -109,8 +109,18 @@ def in_asked_order(groups: list[Group], asked: list[Labelled], found: list[Board
             group.title = label or group.title
         ordered += matching
     ordered = list({id(group): group for group in [*ordered, *groups]}.values())
-    titles = [group.title for group in ordered]
-    for group in ordered:
-        if titles.count(group.title) > 1:
-            group.title += f" ({data_setting(group.data)})"
+    for title in {group.title for group in ordered}:
+        _tell_apart([group for group in ordered if group.title == title])
     return ordered
+
+
+def _tell_apart(namesakes: list[Group]) -> None:
+    """Add to their titles the plainest thing in which they all differ."""
+    if len(namesakes) == 1:
+        return
+    protocols = [f"{group.data.protocol} protocol" for group in namesakes]
+    features = [f"{group.data.features} features" for group in namesakes]
+    settings = [data_setting(group.data) for group in namesakes]
+    marks = next((marks for marks in (protocols, features) if len(set(marks)) == len(marks)), settings)
+    for group, mark in zip(namesakes, marks):
+        group.title += f" ({mark})"
