@@ -107,7 +107,9 @@ class Trial(ScoreFolder):
         """`live_launch` is the launch whose driver runs now, if one does."""
         if self.outcome:
             return self.outcome.state
-        start = Start.read_if_there(self.attempts[-1] / "started.json") if self.attempts else None
+        if not self.attempts or (self.attempts[-1] / "lost.json").exists():
+            return State.PENDING
+        start = Start.read_if_there(self.attempts[-1] / "started.json")
         return State.RUNNING if start and start.launch == live_launch else State.PENDING
 
     def every_epoch(self) -> list[Epoch]:

@@ -160,6 +160,23 @@ def test_a_stale_worker_changes_nothing(tmp_path):
         run_inline(toy_spec(tmp_path), tmp_path, runner=runner)
 
 
+def test_a_trial_that_has_lost_its_worker_is_pending_until_another_takes_it_up(tmp_path):
+    states = []
+
+    def runner(coordinator):
+        for _ in range(2):
+            job = coordinator.next_job()
+            coordinator.on_report(job.trial, Attempt(job, CPU).advance())
+            states.append(SweepFolder(tmp_path, "s").trial(job.trial).state(1))
+            coordinator.on_lost(job.trial, "its node went silent", own_fault=False)
+            states.append(SweepFolder(tmp_path, "s").trial(job.trial).state(1))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_inline(toy_spec(tmp_path), tmp_path, runner=runner)
+    assert states == ["running", "pending", "running", "pending"]
+
+
 def test_what_may_change_under_a_name(tmp_path):
     generate("custom", data := tmp_path / "data", {"train": 6, "val": 3, "test": 3})
     spec, overrides = toy_spec(tmp_path), {"trials": 1, "seeds": 1}
