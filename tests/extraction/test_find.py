@@ -2,10 +2,11 @@
 
 import json
 import random
+import shutil
 
 import pytest
 from extraction.making import COLOURS, write_video
-from support import call, call_inline, call_json
+from support import call, call_inline, call_json, launch
 
 import momentbench
 
@@ -29,6 +30,7 @@ def test_it_finds_a_stretch_of_one_colour_and_looks_at_the_video_once(tmp_path, 
 
 
 def test_a_trained_model_takes_a_video_file_and_its_board_has_the_similarity_row(tmp_path, encoder, capsys):
+    encoder = shutil.copytree(encoder, tmp_path / "encoder")
     (videos := tmp_path / "screens/videos").mkdir(parents=True)
     lines = ["video,start,end,sentence"]
     for n in range(20):
@@ -49,6 +51,12 @@ def test_a_trained_model_takes_a_video_file_and_its_board_has_the_similarity_row
     best = call_json(capsys, *find, "--json")[0]
     assert [best["start"], best["end"]] == pytest.approx([3, 6], abs=1)
     assert "Leave --encoder and --stride out" in call(capsys, *find, "--stride", 2, code=2).err
+
+    call(capsys, "export", "spotter_screens", "--output", tmp_path / "exported", *results)
+    for folder in (encoder, videos.parent, tmp_path / "results", tmp_path / "cache"):
+        shutil.rmtree(folder)
+    find = "find", new, "a dark screen", "--model", tmp_path / "exported", "--cache", tmp_path / "cache"
+    assert json.loads(launch(*find, "--json").stdout)[0] == pytest.approx(best)
 
 
 @pytest.mark.long
