@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v $(client))))
 PIPELINE := en_core_web_lg
-REQUIREMENTS := requirements.txt harness/data/encoders/requirements.txt tests/requirements.txt
+REQUIREMENTS := requirements.txt harness/inputs/encoders.requirements.txt tests/requirements.txt
 
 .PHONY: setup demo test lint pipeline
 

@@ -12,18 +12,18 @@ __path__ = [os.path.dirname(os.path.abspath(__file__))]
 _IMPORT_TIME = time.time()  # A model's file that is older cannot have changed since this process imported it.
 
 if TYPE_CHECKING:
-    from momentbench.harness.api.finding import find as find
+    from momentbench.harness.api.find import find as find
     from momentbench.harness.api.notebook import ablate as ablate
+    from momentbench.harness.api.notebook import compare as compare
+    from momentbench.harness.api.notebook import evaluate as evaluate
+    from momentbench.harness.api.notebook import export as export
+    from momentbench.harness.api.notebook import leaderboard as leaderboard
+    from momentbench.harness.api.notebook import load as load
+    from momentbench.harness.api.notebook import study as study
     from momentbench.harness.api.notebook import suite as suite
     from momentbench.harness.api.notebook import sweep as sweep
-    from momentbench.harness.api.reading import compare as compare
-    from momentbench.harness.api.reading import evaluate as evaluate
-    from momentbench.harness.api.reading import export as export
-    from momentbench.harness.api.reading import leaderboard as leaderboard
-    from momentbench.harness.api.reading import load as load
-    from momentbench.harness.api.reading import study as study
-    from momentbench.harness.api.reading import trials as trials
-    from momentbench.harness.api.reading import winner as winner
+    from momentbench.harness.api.notebook import trials as trials
+    from momentbench.harness.api.notebook import winner as winner
     from momentbench.harness.api.trained import Moment as Moment
     from momentbench.harness.api.trained import TrainedModel as TrainedModel
     from momentbench.harness.errors import SweepFailed as SweepFailed
@@ -43,9 +43,11 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "models.base": ["Batch", "DataShape", "Model", "ModelConfig", "Ranking", "VideoInput"],
     "harness.training.contract": ["check_model"],
-    "harness.api.notebook": ["ablate", "suite", "sweep"],
-    "harness.api.reading": ["compare", "evaluate", "export", "leaderboard", "load", "study", "trials", "winner"],
-    "harness.api.finding": ["find"],
+    "harness.api.notebook": [
+        *("ablate", "compare", "evaluate", "export", "leaderboard", "load"),
+        *("study", "suite", "sweep", "trials", "winner"),
+    ],
+    "harness.api.find": ["find"],
     "harness.api.trained": ["Moment", "TrainedModel"],
     "harness.search.optuna_plugins": ["CurveSampler", "RungPruner"],
     "harness.errors": ["SweepFailed", "SweepStopped", "UserError"],

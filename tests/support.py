@@ -121,10 +121,10 @@ def edit_json(path, change):
 
 def call_inline(capsys, *arguments, code=0):
     """A command in this process, with its trials here too and with no MLflow."""
-    from momentbench.harness.api import running
+    from momentbench.harness.api import launch as launching
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(running, "drive", lambda order, mirror, runner: drive_inline(order))
+        patch.setattr(launching, "drive", lambda order, mirror, runner: drive_inline(order))
         return call(capsys, *arguments, code=code)
 
 
@@ -133,10 +133,10 @@ def run_inline(spec, results, overrides=(), name="s", test=None, runner=None, co
 
     The model has its demo sizes, on any data. A search is tested and a grid is not, unless `test` says otherwise.
     """
-    from momentbench.harness.execution.launch import Options, Order
     from momentbench.harness.records.folder import SweepFolder
     from momentbench.harness.specs.loading import load_request
     from momentbench.harness.specs.stored import stored_defaults
+    from momentbench.harness.sweeps.order import Options, Order
 
     folder, options = SweepFolder(results, name), Options(results, demo="data" not in options, **options)
     loaded, request = load_request(str(spec), dict(overrides), True, None, stored_defaults(folder))
@@ -146,23 +146,23 @@ def run_inline(spec, results, overrides=(), name="s", test=None, runner=None, co
 
 
 def drive_inline(order, runner=None):
-    from momentbench.harness.execution.driver import drive
-    from momentbench.harness.execution.runners import run_here
+    from momentbench.harness.sweeps.dispatcher import run_here
+    from momentbench.harness.sweeps.driver import drive
 
-    drive(order, contextlib.nullcontext, runner or (lambda coordinator: run_here(coordinator, torch.device("cpu"))))
+    drive(order, contextlib.nullcontext, runner or (lambda dispatcher: run_here(dispatcher, torch.device("cpu"))))
     return order.folder
 
 
 def stopping_after(epochs):
     """A runner that is interrupted once it has trained so many epochs."""
-    from momentbench.harness.execution.attempt import Attempt
+    from momentbench.harness.sweeps.jobs import Attempt
 
-    def runner(coordinator):
+    def runner(dispatcher):
         left = epochs
-        while job := coordinator.next_job():
+        while job := dispatcher.next_job():
             attempt, over = Attempt(job, torch.device("cpu")), False
             while not over:
-                over = coordinator.on_report(job.trial, report := attempt.advance())
+                over = dispatcher.on_report(job.trial, report := attempt.advance())
                 left -= bool(report.progress or report.outcome)
                 if left == 0:
                     raise KeyboardInterrupt

@@ -39,15 +39,15 @@ def test_records_need_no_heavy_package_and_reports_only_records():
         names = {name for path in (ROOT / "harness" / folder).rglob("*.py") for name in imported_by(path)}
         return {name.removeprefix("momentbench.").removeprefix("harness.").partition(".")[0] for name in names}
 
-    assert not packages("records") & {"torch", "ray", "optuna", "data", "training", "specs"}
-    assert "records" in packages("reporting") and not packages("reporting") & {"torch", "search", "execution", "specs"}
+    assert not packages("records") & {"torch", "ray", "optuna", "inputs", "training", "specs"}
+    assert "records" in packages("reporting") and not packages("reporting") & {"torch", "search", "sweeps", "specs"}
 
 
 def test_models_and_the_trainer_import_without_the_rest():
     code = (
         "import sys, models.vlgnet.plus, models.viga.model;"
         "assert not [m for m in sys.modules if 'harness' in m];"
-        "import momentbench.harness.training.trainer, momentbench.harness.bench.steps;"
+        "import momentbench.harness.training.trainer, momentbench.harness.api.bench;"
         "print(sorted({'ray', 'mlflow', 'spacy', 'optuna'} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout == "[]\n"

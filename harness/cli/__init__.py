@@ -8,7 +8,7 @@ import typer
 from ..console import say
 from ..errors import SweepFailed, SweepStopped, UserError
 from ..process import collect_garbage_seldom
-from . import bench, data, extract, models, moments, paper, results, running, suite, trials
+from . import data, models, paper, results, train
 
 app = typer.Typer(
     help="Tune and compare video grounding models.",
@@ -18,29 +18,29 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 COMMANDS: dict[str, Callable[..., None]] = {
-    "sweep": running.sweep,
-    "ablate": running.ablate,
-    "train": running.train,
-    "suite": suite.suite,
+    "sweep": train.sweep,
+    "ablate": train.ablate,
+    "train": train.train,
+    "suite": train.suite,
     "status": results.status,
     "leaderboard": results.leaderboard,
     "compare": paper.compare,
     "table": paper.table,
     "import": paper.import_row,
-    "trials": trials.trials,
-    "winner": trials.winner,
-    "logs": trials.logs,
+    "trials": results.trials,
+    "winner": results.winner,
+    "logs": results.logs,
     "report": results.report,
     "ui": results.ui,
-    "predict": moments.predict,
-    "find": moments.find,
+    "predict": models.predict,
+    "find": models.find,
     "evaluate": models.evaluate,
     "export": models.export,
     "check": data.check,
-    "extract": extract.extract,
+    "extract": data.extract,
     "prepare": data.prepare,
     "score": data.score,
-    "bench": bench.bench,
+    "bench": models.bench,
     "list": data.list_all,
 }
 for _name, _command in COMMANDS.items():

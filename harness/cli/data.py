@@ -1,12 +1,14 @@
-"""check, prepare, score, evaluate and list."""
+"""check, prepare, score, list and extract."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
+from ..console import say
 from ..errors import UserError
-from ..evaluation.conventions import Clip, Order, Ties
+from ..evaluation.protocols import Clip, RankBy, Ties
 from ..splits import TRAIN
 from . import common
 
@@ -22,15 +24,15 @@ def check(
     results: common.Results = common.RESULTS,
 ) -> None:
     """Read a data set, and say what is in it and what is wrong with it."""
-    from ..data.catalog import DATASETS
-    from ..data.config import DataConfig
-    from ..data.dataset import load_dataset
-    from ..data.demo import VECTORS
-    from ..data.summary import summarise
-    from ..execution.launch import Options
+    from ..benchmarks.catalog import DATASETS
+    from ..inputs.config import DataConfig
+    from ..inputs.dataset import load_dataset
+    from ..inputs.demo import VECTORS
+    from ..inputs.doubts import summarise
     from ..reporting.tables import Table, print_table
     from ..specs.loading import parse_overrides
     from ..specs.validation import validated
+    from ..sweeps.order import Options
 
     if dataset.lower() not in DATASETS and data is None and Path(dataset).is_dir():
         dataset, data = "custom", Path(dataset)
@@ -62,9 +64,9 @@ def prepare(
     demo: common.Demo = False,
 ) -> None:
     """Parse the sentences and resample the videos ahead of time. It needs no GPU."""
-    from ..data.prepared import Preparer
-    from ..execution.launch import Options, open_data, prepare_all
+    from ..inputs.cache import Preparer
     from ..specs.loading import load_spec, parse_overrides
+    from ..sweeps.order import Options, open_data, prepare_all
 
     loaded, options = load_spec(spec, parse_overrides(overrides or []), demo), Options(results, data, cache, demo)
     prepare_all(loaded, Preparer(open_data(loaded, options), options.cache_folder))
@@ -79,11 +81,11 @@ def score(
     ] = None,
     clip: Annotated[Clip | None, Option(help="What is clipped to the video. Default: as the protocol has it.")] = None,
     ties: Annotated[Ties, Option(help="What an IoU of exactly the threshold is.")] = Ties.HIT,
-    order: Annotated[Order, Option(help="Rank windows as the file gives them, or by their scores.")] = Order.GIVEN,
+    order: Annotated[RankBy, Option(help="Rank windows as the file gives them, or by their scores.")] = RankBy.GIVEN,
     as_json: common.Json = False,
 ) -> None:
     """Score any tool's predictions."""
-    from ..api.scoring import score_files
+    from ..api.score import score_files
 
     common.print_metrics(score_files(truth, predictions, protocol, clip, ties, order), as_json)
 
@@ -92,10 +94,10 @@ def list_all(results: common.Results = common.RESULTS) -> None:
     """List the specs, models and data sets, and the sweeps in the results folder."""
     from momentbench.models import BUILT_IN
 
-    from ..data.catalog import DATASETS
+    from ..benchmarks.catalog import DATASETS
     from ..records.folder import SweepFolder
     from ..records.results import read_result
-    from ..specs.shipped import shipped_specs
+    from ..specs.files import shipped_specs
 
     def state_of(folder: SweepFolder) -> str:
         try:
@@ -113,3 +115,25 @@ def list_all(results: common.Results = common.RESULTS) -> None:
         f"In {results}": [f"{folder.name} ({state_of(folder)})" for folder in SweepFolder.all(results)],
     }
     print("\n\n".join("\n  ".join([f"{title}:", *names]) for title, names in groups.items() if names))
+
+
+def extract(
+    source: Annotated[Path, Argument(help="A video, timed text (.jsonl, .srt, .vtt), or a folder of them.")],
+    encoder: Annotated[str, Option(metavar="MODEL", help="A Hugging Face model's name or folder.")],
+    stride: Annotated[float, Option(metavar="SECONDS", help="The time from one row of features to the next.")],
+    output: Annotated[Path, Option(metavar="FILE", help="The HDF5 file to write, or to add to.")],
+    device: common.Device = "auto",
+    address: Annotated[str | None, Option(help="A Ray cluster: HOST:PORT, or auto. Default: this process.")] = None,
+) -> None:
+    """Turn videos or timed text into a feature store. Run again, it goes on where it stopped."""
+    from ..api import extract as api
+
+    try:
+        done = api.extract(source, encoder, stride, output, device, address)
+    except KeyboardInterrupt as interruption:
+        say("\nInterrupted. To resume, run the same command.")
+        raise Exit(128 + getattr(interruption, "number", signal.SIGINT)) from None
+    print(f"{output} has the features of {done.videos:,} video(s).")
+    if done.faults:
+        say("\n  ".join([f"{len(done.faults):,} left out. Mend them, and run the same command:", *done.faults]))
+        raise Exit(1)

@@ -1,15 +1,22 @@
-"""evaluate and export."""
+"""evaluate, export, predict, find and bench."""
 
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..errors import UserError
+from ..console import say
+from ..errors import UserError, did_you_mean
 from ..splits import TEST, VALIDATION, is_report_name
 from . import common
+
+if TYPE_CHECKING:
+    from ..api.trained import Moment
+
+SentenceText = Annotated[str, Argument(help="What to find.")]
+Top = Annotated[int, Option(min=1, max=1000, help="How many moments.")]
 
 
 def evaluate(
@@ -33,10 +40,9 @@ def evaluate(
 
     `evaluate SPEC CHECKPOINT` scores VLG-Net's or ViGA's released checkpoint, to confirm their paper's figures.
     """
-    from ..api.evaluating import evaluate_row
-    from ..api.released import score_released
-    from ..execution.launch import Options
+    from ..api.evaluate import evaluate_row, score_released
     from ..specs.loading import load_spec, parse_overrides
+    from ..sweeps.order import Options
     from ..training.device import choose_device
 
     options, words = Options(results, data, cache, demo), overrides or []
@@ -63,9 +69,95 @@ def export(
     results: common.Results = common.RESULTS,
 ) -> None:
     """Write a row's model to a folder that predicts on its own."""
-    from ..api.exporting import export_row
+    from ..api.export import export_row
 
     has_source = export_row(name, results, output, data)
     command = ["predict", str(output), *(["--trust-code"] if has_source else [])]
     print(f"{output} has the model. To use it:")
     print(f"  {common.program()} {shlex.join(command)} --features FILE --duration SECONDS 'a sentence'")
+
+
+def predict(
+    name: Annotated[
+        str, Argument(metavar="NAME", help="A finished sweep, a row (NAME:recipe), or an export's folder.")
+    ],
+    sentence: SentenceText,
+    features: Annotated[
+        list[Path], Option(help="The video's features: .npy, .npz, .pt or HDF5. Repeat it for joined ones.")
+    ],
+    duration: Annotated[float, Option(help="The video's length in seconds.")],
+    video: Annotated[str | None, Option(help="The video's id, if the file holds several.")] = None,
+    top: Top = 5,
+    query_features: Annotated[Path | None, Option(help="The sentence's .npz, for a model trained on such.")] = None,
+    as_json: common.Json = False,
+    data: common.MovedData = None,
+    trust_code: common.TrustCode = False,
+    results: common.Results = common.RESULTS,
+) -> None:
+    """Find a sentence's moments in a video with a trained model."""
+    from ..api.trained import TrainedModel
+
+    model = TrainedModel(name, results, data, trust_code)
+    _print(model.predict(features, duration, sentence, top, video=video, query_features=query_features), as_json)
+
+
+def find(
+    video: Annotated[Path, Argument(help="A video file.")],
+    sentence: SentenceText,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="A sweep, a row or an export. Default: a rule with no training.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="MODEL", help="A Hugging Face model. Default: the model's own, or SigLIP.")
+    ] = None,
+    stride: Annotated[
+        float | None, Option(metavar="SECONDS", help="From one picture to the next. Default: the model's own, or 1.")
+    ] = None,
+    top: Top = 5,
+    as_json: common.Json = False,
+    cache: Annotated[Path | None, Option(help="Where features are kept. Default: ~/.cache/momentbench.")] = None,
+    trust_code: common.TrustCode = False,
+    results: common.Results = common.RESULTS,
+) -> None:
+    """Find a sentence's moments in a video file."""
+    from ..api import find as api
+    from ..api.trained import TrainedModel
+
+    trained = None if model is None else TrainedModel(model, results, trust_code=trust_code)
+    _print(api.find(video, sentence, top, model=trained, encoder=encoder, stride=stride, cache=cache), as_json)
+
+
+def _print(moments: list["Moment"], as_json: bool) -> None:
+    if as_json:
+        common.print_json([moment._asdict() for moment in moments])
+    else:
+        print("\n".join(f"{m.start:8.2f} s to {m.end:8.2f} s   score {m.score:.3f}" for m in moments))
+
+
+def bench(
+    overrides: common.Overrides = None,
+    only: Annotated[list[str] | None, Option(help="A workload or a model; repeat for more. Default: all.")] = None,
+    device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu",
+    repeats: Annotated[int, Option(min=1, help="Timed steps, of which the median counts.")] = 3,
+    as_json: common.Json = False,
+) -> None:
+    """Time each model's training step and evaluation at the full TACoS size."""
+    from ..api.bench import measure_apart, workloads
+    from ..reporting.tables import Table, print_table
+    from ..specs.loading import parse_overrides
+    from ..training.device import choose_device, describe
+
+    known, chosen, settings = workloads(), choose_device(device), parse_overrides(overrides or [])
+    for name in only or []:
+        if name not in known and all(name != workload.model for workload in known.values()):
+            raise UserError(f"There is no workload {name}. {did_you_mean(name, known)}")
+    found = {}
+    for name, workload in known.items():
+        if not only or name in only or workload.model in only:
+            say(f"Timing {name}")
+            found[name] = measure_apart(workload, settings, chosen, repeats)
+    if as_json:
+        return common.print_json(found)
+    lines = [[name, *(f"{value:.2f}" for value in figures.values())] for name, figures in found.items()]
+    note = "Cost is seconds a query × the GFLOP/s of a float32 matrix product, with one CPU thread."
+    print_table(Table(describe(chosen), ["workload", "cost", "GFLOP", "peak GB", "queries/s"], lines, [note]))

@@ -6,20 +6,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..reporting.paper.style import Spread, TableRequest, Width
+from ..reporting.paper.request import Spread, TableRequest, Width
 from . import common
 
-Split = Annotated[str | None, Option(help="Default: the test split if the rows were tested, and else validation.")]
+ComparedSplit = Annotated[
+    str | None, Option(help="Default: the test split if the rows were tested, and else validation.")
+]
 
 
-class Format(StrEnum):
+class TableFormat(StrEnum):
     table = "table"
     latex = "latex"
     md = "md"
     csv = "csv"
 
 
-class Supervision(StrEnum):
+class ImportedLabels(StrEnum):
     full = "full"
     relaxed = "relaxed"
     glance = "glance"
@@ -30,7 +32,7 @@ class Supervision(StrEnum):
 def compare(
     first: Annotated[str, Argument(metavar="A", help="A row, as `leaderboard` names it.")],
     second: Annotated[str, Argument(metavar="B", help="Another row of the same board.")],
-    split: Split = None,
+    split: ComparedSplit = None,
     dataset: Annotated[str | None, Option(help="Which board is meant, if both rows are on several.")] = None,
     metric: Annotated[list[str] | None, Option(help="Only this metric; repeat for more.")] = None,
     top: Annotated[int, Option(min=0, help="How many queries to show on which each row leads most.")] = 5,
@@ -41,7 +43,7 @@ def compare(
     """Show A less B with its interval, paired by video, and the queries on which they differ most."""
     from ..files import write_text
     from ..reporting import comparison
-    from ..reporting.comparison_tables import difference_table, query_tables
+    from ..reporting.comparison import difference_table, query_tables
     from ..reporting.tables import csv_text, print_table
 
     found = comparison.compare(results, first, second, split, dataset, metric)
@@ -65,14 +67,14 @@ def table(
     dataset: Annotated[
         list[str] | None, Option(metavar="[LABEL=]DATASET", help="Names and orders the data sets; repeat for more.")
     ] = None,
-    split: Split = None,
+    split: ComparedSplit = None,
     spread: Annotated[
         Spread, Option(case_sensitive=False, help="The 95% interval, ± its longer side, or ± the seeds' deviation.")
     ] = Spread.INTERVAL,
     width: Annotated[Width, Option(case_sensitive=False, help="The room that it must fit.")] = Width.PAGE,
     caption: Annotated[str, Option(help="Your own words, before those on seeds and budget.")] = "",
     label: Annotated[str, Option(help="For LaTeX's \\ref.")] = "",
-    form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+    form: Annotated[TableFormat, Option("--format", case_sensitive=False)] = TableFormat.table,
     output: Annotated[
         Path | None, Option(metavar="DIR", help="Also write it in every format, with a figure and a compiled page.")
     ] = None,
@@ -81,21 +83,20 @@ def table(
     """Make a paper's table of chosen rows, with data sets side by side and the best in bold."""
     from ..console import say
     from ..reporting.paper.contents import paper_table
-    from ..reporting.paper.forms import as_records, as_text
-    from ..reporting.paper.typesetting import table_latex
+    from ..reporting.paper.output import as_records, as_text, table_latex
     from ..reporting.tables import csv_text, markdown, print_table
 
     found = paper_table(results, TableRequest(rows, metric or [], dataset or [], split, spread, width, caption, label))
-    if form is Format.latex:
+    if form is TableFormat.latex:
         print(table_latex(found), end="")
-    elif form is Format.md:
+    elif form is TableFormat.md:
         print(markdown(as_text(found)), end="")
-    elif form is Format.csv:
+    elif form is TableFormat.csv:
         print(csv_text(as_records(found)), end="")
     else:
         print_table(as_text(found))
     if output:
-        from ..reporting.paper.files import write_paper_files
+        from ..reporting.paper.output import write_paper_files
 
         say(f"In {output}: {', '.join(path.name for path in write_paper_files(found, output))}")
 
@@ -106,18 +107,18 @@ def import_row(
     board: Annotated[str, Option(metavar="NAME", help="Any sweep on the board that it is to join.")],
     split: Annotated[str | None, Option(help="Default: the split whose query ids each file has.")] = None,
     supervision: Annotated[
-        Supervision, Option(case_sensitive=False, help="The labels that the model learnt from.")
-    ] = Supervision.full,
+        ImportedLabels, Option(case_sensitive=False, help="The labels that the model learnt from.")
+    ] = ImportedLabels.full,
     data: Annotated[Path | None, Option(help="The data set's folder, if it has moved.")] = None,
     results: common.Results = common.RESULTS,
     cache: common.Cache = None,
 ) -> None:
     """Put another tool's predictions on a board, as a row that is marked imported."""
-    from ..api.importing import import_predictions
-    from ..execution.launch import Options
+    from ..api.imports import import_predictions
     from ..records.results import read_result
     from ..reporting.summary import summary_table
     from ..reporting.tables import print_table
+    from ..sweeps.order import Options
 
     folder = import_predictions(files, name, board, split, supervision.value, Options(results, data, cache))
     print_table(summary_table(read_result(folder)))

@@ -1,11 +1,12 @@
-"""The ways to score ranked moments: plain recall, DiDeMo's two, and QVHighlights'."""
+"""The ways to score ranked moments, and the small choices in which papers' evaluators differ."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 
-from . import precision
+from . import average_precision
 from .metrics import THRESHOLDS, TIE, PerQuery, iou, recall, recall_names
 
 CHUNKS, CHUNK_SECONDS = 6, 5.0
@@ -13,6 +14,28 @@ CHUNKS, CHUNK_SECONDS = 6, 5.0
 CHUNK_SPANS = CHUNK_SECONDS * np.array(
     [(start, start + n) for n in range(1, CHUNKS + 1) for start in range(CHUNKS - n + 1)]
 )
+
+
+class Clip(StrEnum):
+    """What is clipped to the video's length."""
+
+    LABELS = "labels"
+    NONE = "none"
+    BOTH = "both"
+
+
+class Ties(StrEnum):
+    """What an IoU of exactly the threshold is."""
+
+    HIT = "hit"
+    MISS = "miss"
+
+
+class RankBy(StrEnum):
+    """What ranks a query's windows."""
+
+    GIVEN = "given"
+    SCORE = "score"
 
 
 @dataclass(frozen=True)
@@ -67,7 +90,7 @@ def against_best(predicted: np.ndarray, truth: np.ndarray, slack: float) -> PerQ
 
 
 def with_precision(predicted: np.ndarray, truth: np.ndarray, slack: float) -> PerQuery:
-    return against_best(predicted, truth, slack) | precision.moment_precision(predicted, truth, slack)
+    return against_best(predicted, truth, slack) | average_precision.moment_precision(predicted, truth, slack)
 
 
 PROTOCOLS = {
@@ -79,9 +102,9 @@ PROTOCOLS = {
         Protocol("consensus", recall_names((*THRESHOLDS, 1.0)), against_consensus),
         Protocol(
             "qvhighlights",
-            [*recall_names(), *precision.MOMENT_METRICS, *precision.HIGHLIGHT_METRICS],
+            [*recall_names(), *average_precision.MOMENT_METRICS, *average_precision.HIGHLIGHT_METRICS],
             with_precision,
-            precision.DEPTH,
+            average_precision.DEPTH,
             clips_labels=False,
             graded=True,
         ),

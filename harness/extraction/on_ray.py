@@ -9,18 +9,17 @@ from typing import Any
 import ray
 import torch
 
-from ..data.encoders.encoder import encoder_for
-from ..data.encoders.hub import find_encoder
+from ..cluster.preflight import choose_request, live_nodes
+from ..cluster.relay import Driver, DriverFiles, serving
 from ..errors import UserError
-from ..execution.preflight import choose_request, live_nodes
-from ..execution.relay import Driver, DriverFiles, serving
-from ..specs.sections import Resources
-from .items import Item
+from ..inputs.encoders import encoder_for, find_encoder
+from ..specs.spec import Resources
 from .rows import Broken, Finished, Step, steps
-from .store import Store
+from .sources import Item
+from .store import StoreWriter
 
 
-def steps_on_ray(encoder: str, items: list[Item], source: Path, store: Store) -> Iterator[tuple[Item, Step]]:
+def steps_on_ray(encoder: str, items: list[Item], source: Path, store: StoreWriter) -> Iterator[tuple[Item, Step]]:
     """Each item is a task. If its node is lost, Ray runs it again, and passes on only the blocks that are new."""
     request, waiting = choose_request(Resources(), wait=0), items[::-1]
     # With max_calls=0 a worker keeps its encoder, even on a GPU.

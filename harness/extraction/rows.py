@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.encoders.encoder import Encoder
-from ..data.queries import MAX_FRAMES
-from ..data.readers.timed_text import TimedText
-from .frames import BrokenFile, Pictures
-from .items import Item
+from ..inputs.encoders import Encoder
+from ..readers.queries import MAX_FRAMES
+from ..readers.timed_text import TimedText
+from .sources import Item
+from .video import BrokenFile, Pictures
 
 BLOCK = 16  # Rows. Work resumes between blocks, so an interruption changes no batch and no result.
 

@@ -15,27 +15,26 @@ import h5py
 import numpy as np
 from filelock import FileLock, Timeout
 
-from ..data.readers.arrays import explaining_read_errors
-from ..data.readers.features import Origin
 from ..errors import UserError
 from ..files import digest, read_json, write_json
-from .items import Item
+from ..readers.features import StoreOrigin, explaining_read_errors
 from .rows import BLOCK
+from .sources import Item
 
 COPIED_ROWS = 4096
 
 
-class Store:
-    def __init__(self, path: Path, origin: Origin) -> None:
+class StoreWriter:
+    def __init__(self, path: Path, origin: StoreOrigin) -> None:
         self.path, self.origin = path, origin
         self.parts = path.with_name(f"{path.name}.parts")
         self._signatures: dict[str, str] = {}  # Of the videos that the store has already.
         if path.exists():
             with explaining_read_errors(path), h5py.File(path, "r", locking=False) as file:
-                self._check(Origin.read(file))
+                self._check(StoreOrigin.read(file))
                 self._signatures = {video: file[video].attrs.get("signature") for video in file}
 
-    def _check(self, stored: Origin | None) -> None:
+    def _check(self, stored: StoreOrigin | None) -> None:
         if stored is None:
             raise UserError(f"{self.path} exists, and `extract` did not make it. Choose another --output.")
         if replace(stored, encoder=self.origin.encoder) != self.origin:  # Its revision tells, and not its name.

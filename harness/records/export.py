@@ -7,7 +7,7 @@ from .base import Record
 from .rows import Figures
 from .sweep import Code, DataInfo
 
-EXPORT, SPEC, WEIGHTS, SOURCE, ENCODERS = "export.json", "spec.yaml", "weights.pt", "source", "encoders"
+EXPORT, SPEC, EXPORTED_WEIGHTS, SOURCE, ENCODERS = "export.json", "spec.yaml", "weights.pt", "source", "encoders"
 
 
 class Export(Record):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..evaluation.intervals import Interval, difference_interval, row_interval
 from ..evaluation.metrics import PerQuery, means, sums_by_video
-from ..evaluation.statistics import Interval, difference_interval, row_interval
 from .rows import Figure, Figures
 from .scores import Score, Scoring
 from .trials import Trial

@@ -1,35 +1,72 @@
-"""One sweep's folder: its manifest, launches, trials and standings."""
+"""One sweep's folder: its manifest, launches, trials, standings, copies of source and notes of tests."""
 
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from filelock import FileLock, Timeout
 
 from ..errors import UserError, did_you_mean
-from ..files import digest
+from ..files import atomic, digest
+from ..settings import Settings
 from .base import Record
-from .cost import Cost
-from .earlier import Earlier
-from .names import (
-    EARLIER,
-    LAUNCHES,
-    LEDGER,
-    RESERVED,
-    RETRAINS,
-    SEARCH,
-    SOURCE,
-    STANDINGS,
-    TESTED,
-    is_sweep_name,
-    numbered_paths,
-)
-from .rows import Standings, SweepState
-from .sweep import Code, Kind, Launch, Manifest
-from .tested import CountedTests
-from .training import TrialRecord
-from .trials import Trial, attempts, cost_of
+from .rows import Cost, Standings, SweepState
+from .sweep import Code, Earlier, Kind, Launch, Manifest, TestNote
+from .trials import Trial, TrialRecord, attempts, cost_of
+
+SEARCH, RETRAINS = "trials", "retrains"
+
+LAUNCHES, STANDINGS, EARLIER, SOURCE, LEDGER = "launches", "standings", "earlier", "source", "ledger"
+
+TESTED = "tested"
+
+RESERVED = ("published", "mlartifacts", "mlflow.db")
+
+
+def is_sweep_name(name: str) -> bool:
+    fits = 0 < len(name.encode(errors="replace")) <= 200 and name.isprintable()
+    return fits and not name.startswith(".") and "/" not in name and name not in RESERVED
+
+
+def numbered_paths(folder: Path, pattern: str) -> dict[int, Path]:
+    """In order. A number is a file's own, and never a count of the files that happen to be there."""
+    return dict(sorted((int(path.stem), path) for path in folder.glob(pattern) if path.stem.isdecimal()))
+
+
+def note_test(sweep: Path, row: str, settings: Settings, code: str | None, elsewhere: str | None = None) -> None:
+    """Record, before it happens, that a row is scored on a report split with these settings.
+
+    `sweep` is its folder, and `elsewhere` the fingerprint of another data set than the sweep's own.
+    """
+    key = digest(settings, code) if code else digest(settings)
+    path = sweep / TESTED / (elsewhere or "") / f"{digest(row)}-{key}.json"
+    if not path.exists():
+        TestNote(row=row, settings=settings, code=code).write(path)
+
+
+class CountedTests:
+    """A note is named ROW-CONFIGURATION.json. Those for another data set lie in a folder named by its fingerprint."""
+
+    def __init__(self, folder: Path) -> None:
+        self._configurations: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))  # By data and row.
+        for path in folder.rglob("*-*.json"):
+            row, _, configuration = path.stem.partition("-")
+            self._configurations["" if path.parent == folder else path.parent.name][row].add(configuration)
+
+    def count(self, row: str | None = None, data: str = "") -> int:
+        """Of one row, or of all. Rows with the same settings are one configuration."""
+        by_row = self._configurations.get(data, {})
+        if row is not None:
+            return len(by_row.get(digest(row), ()))
+        return len(set().union(*by_row.values()))
+
+    def elsewhere(self, row: str | None = None) -> dict[str, int]:
+        """The same for each other data set on which there was a test, by its fingerprint."""
+        counts = {data: self.count(row, data) for data in self._configurations if data}
+        return {data: count for data, count in counts.items() if count}
 
 
 class SweepFolder:
@@ -204,3 +241,64 @@ class SweepFolder:
 
     def tests(self) -> CountedTests:
         return CountedTests(self.path / TESTED)
+
+
+def copy_path(folder: SweepFolder, checksum: str) -> Path:
+    return folder.path / SOURCE / checksum
+
+
+def read_copy(folder: SweepFolder, checksum: str) -> dict[str, bytes]:
+    """Its files, by path. It is empty if there is no such copy."""
+    return python_files(copy_path(folder, checksum))
+
+
+def python_files(root: Path) -> dict[str, bytes]:
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(root.rglob("*.py"))}
+
+
+def write_copy(folder: SweepFolder, checksum: str, files: dict[str, bytes]) -> None:
+    stored = read_copy(folder, checksum)
+    for relative, content in files.items():
+        if stored.get(relative) != content:
+            with atomic(copy_path(folder, checksum) / relative) as file:
+                file.write(content)
+
+
+class ExpectedEnd(Record):
+    launch: int
+    end: float
+
+
+def write_estimate(folder: SweepFolder, launch: int, seconds: float) -> None:
+    ExpectedEnd(launch=launch, end=time.time() + seconds).write(folder.path / "estimate.json")
+
+
+def estimated_seconds(folder: SweepFolder, live_launch: int | None) -> float | None:
+    """None unless a launch runs and has made an estimate."""
+    estimate = ExpectedEnd.read_if_there(folder.path / "estimate.json") if live_launch else None
+    return max(estimate.end - time.time(), 0.0) if estimate and estimate.launch == live_launch else None
+
+
+def words_source(settings: Settings) -> str:
+    sources = (settings.get(f"data.{key}") for key in ("text_encoder", "query_features", "vectors"))
+    return PurePath(next(filter(None, sources), "spaCy")).name
+
+
+def code_labels(folder: SweepFolder, runs: list[Trial]) -> list[str]:
+    return sorted({code.label for trial in runs if (code := folder.code_of(trial))})
+
+
+def mixed_code(folder: SweepFolder, trials: list[Trial], model: str, latest: Code) -> dict[str, int]:
+    """How many of these trials of a user's model each code trained. Empty if the `latest` trained them all."""
+    launches = folder.launches()
+    if latest.built_in or not any(launch.accepted_source_change for launch in launches):
+        return {}
+    own = {trial.id: trial for trial in trials if trial.params.get("model.name", launches[-1].model) == model}
+    counts = Counter(code.label for trial in own.values() if trial.history and (code := folder.code_of(trial)))
+    return {} if counts.keys() <= {latest.label} else dict(counts)
+
+
+def changed_code(folder: SweepFolder, model: str, code: Code) -> str | None:
+    """Its fingerprint, if the sweep began with other code. The same settings are then another configuration."""
+    first = next(launch.code[model] for launch in folder.launches() if model in launch.code)
+    return None if code.built_in or code.fingerprint == first.fingerprint else code.fingerprint

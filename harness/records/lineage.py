@@ -8,10 +8,8 @@ from pathlib import Path
 from ..errors import UserError
 from ..files import file_stamp
 from ..settings import Settings, value_text
-from .cost import Ancestor, distinct_ancestors
-from .folder import SweepFolder
-from .names import STANDINGS
-from .rows import RowRole, Standings
+from .folder import STANDINGS, SweepFolder
+from .rows import Ancestor, RowRole, Standings, distinct_ancestors
 
 SAMPLED_DIGITS = 6  # No one types a number with more, so whoever has such a number took it from the search.
 

@@ -3,9 +3,7 @@
 from typing import Any
 
 from ..splits import TRAIN
-from .folder import SweepFolder
-from .made_with import code_labels, mixed_code, words_source
-from .names import RETRAINS, SEARCH
+from .folder import RETRAINS, SEARCH, SweepFolder, code_labels, mixed_code, words_source
 from .rows import Figure, Row, RowRole, Standings
 from .scores import Score, Scoring
 from .trials import Trial, cost_of

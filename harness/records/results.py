@@ -8,13 +8,11 @@ from pathlib import Path
 
 from ..console import say
 from ..errors import UserError
-from .cost import Cost
-from .folder import SweepFolder
+from .folder import CountedTests, SweepFolder
 from .old_rows import renewed_standings
-from .rows import Row, Standings
+from .rows import Cost, Row, Standings
 from .scores import ScoreFolder
 from .sweep import Launch, Manifest
-from .tested import CountedTests
 from .trials import Trial
 
 

@@ -1,4 +1,4 @@
-"""The records of a sweep as a whole: what it runs on, and what each launch was asked to do."""
+"""The records of a sweep as a whole: what it runs on, what each launch was asked to do, and what it starts from."""
 
 from enum import StrEnum
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from ..settings import Settings, from_sections
 from ..splits import Role, splits_with
 from .base import Part, Record
-from .cost import Ancestor
+from .rows import Ancestor
+from .trials import State
 
 CAPTIONS = "captions"  # The kind of features that are made from timed text.
 
@@ -182,3 +183,20 @@ class TestNote(Record):
     row: str
     settings: Settings
     code: str | None = None  # Set if the user's code is not that with which the sweep began.
+
+
+class EarlierTrial(Part):
+    number: int
+    seed: int
+    params: Settings  # Every setting in which it may differ from our recipe.
+    curve: list[float]
+    state: State
+    seconds: float
+    repeats: int | None
+    measures: dict[str, float]
+
+
+class Earlier(Record):
+    lineage: list[Ancestor]  # The other sweep comes last.
+    best: list[Settings]  # Its best points, which are trained again here.
+    trials: list[EarlierTrial]  # Empty if their scores say nothing about ours.

@@ -2,7 +2,7 @@
 
 from ..console import duration
 from ..errors import first_few
-from .board import Board, Totals
+from .boards import Board, Totals
 from .rows import BoardRow, OurRow, PublishedRow
 from .tables import MISSING, Table, figure
 

@@ -1,18 +1,22 @@
-"""A row as tables list it: with its name, its data and its lineage; and as JSON or one flat record."""
+"""A row as tables list it, ours or a published one: with its name, its data and its lineage, and as JSON."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..records.cost import Ancestor, Cost
+import yaml
+
+from ..files import PACKAGE_ROOT
 from ..records.lineage import lineage_of
 from ..records.results import Result
-from ..records.rows import Figures, Row, RowRole
+from ..records.rows import Ancestor, Cost, Figure, Figures, Row, RowRole
 from ..records.sweep import DataInfo
 from ..splits import TEST, VALIDATION
 
 Json = dict[str, Any]
 
 RULES = (RowRole.PRIOR, RowRole.SIMILARITY)
+
+FOLDER = PACKAGE_ROOT / "results" / "published"
 
 
 @dataclass(frozen=True)
@@ -108,3 +112,30 @@ def rows_of(result: Result) -> list[OurRow]:
         OurRow(row.model, row, result) if row.role in RULES else OurRow(result.name + row.suffix, row, result, lineage)
         for row in result.rows
     ]
+
+
+def _figures(metrics: list[str], values: list[Any]) -> Figures:
+    return {metric: Figure(mean=value) for metric, value in zip(metrics, values) if value is not None}
+
+
+def published_rows() -> list[PublishedRow]:
+    rows = []
+    for path in sorted(FOLDER.glob("comparisons/*.yaml")):
+        for table in yaml.safe_load(path.read_bytes()):
+            about = {key: table[key] for key in ("dataset", "protocol", "features", "source", "differs")}
+            for name, values in table["rows"].items():
+                figures = {TEST: _figures(table["metrics"], values)}
+                row = Row(
+                    role=RowRole.PUBLISHED, model=name, supervision=table["supervision"], seeds=0, figures=figures
+                )
+                rows.append(PublishedRow(name, row, **about))
+    return rows
+
+
+def published_ablation(result: Result) -> tuple[str, dict[str, Figures]]:
+    """The source and each cell's figures, if the grid repeats a paper's on that paper's model and data."""
+    table = yaml.safe_load((FOLDER / "ablations.yaml").read_bytes()).get(result.launch.spec["published"])
+    data = result.manifest.dataset
+    if not table or data.synthetic or (table["model"], table["dataset"]) != (result.launch.model, data.name):
+        return "", {}
+    return table["source"], {cell: _figures(table["metrics"], values) for cell, values in table["rows"].items()}

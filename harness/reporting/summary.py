@@ -8,10 +8,9 @@ from ..records.rows import Figure, Row, RowRole
 from ..records.scores import Scoring
 from ..records.sweep import Kind
 from ..settings import short_settings, value_text
-from .board import Board
+from .boards import Board
 from .leaderboard import INTERVALS, board_table, row_notes, varying_columns
-from .published import published_ablation
-from .rows import rows_of
+from .rows import published_ablation, rows_of
 from .tables import MISSING, Table, figure
 
 FEWEST_SEEDS = 3

@@ -1,16 +1,109 @@
-"""A sweep's trials to take away: as flat records, or as an Optuna study."""
+"""A sweep's trials: where they stand, what they printed, and a copy as flat records or as an Optuna study."""
 
 import json
+from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..records.folder import SweepFolder
-from ..records.training import State
-from ..records.trials import Trial
-from ..settings import Settings
+from ..console import duration
+from ..errors import UserError
+from ..records.folder import RETRAINS, SEARCH, SweepFolder, estimated_seconds
+from ..records.rows import SweepState
+from ..records.trials import LOG, Outcome, Start, State, Trial, WorkerLoss
+from ..settings import Settings, short_settings
 from .rows import Json
+from .tables import MISSING, Table
 
 if TYPE_CHECKING:
     import optuna
+
+
+def sweep_status(folder: SweepFolder) -> Json:
+    live = folder.live_launch()
+    status: Json = {"name": folder.name, "kind": folder.manifest.kind.value, "state": folder.state(live).value}
+    status["seconds_left"] = estimated_seconds(folder, live)
+    for group in (SEARCH, RETRAINS):
+        status[group] = [_as_json(trial, live) for trial in folder.trials(group)]
+    return status
+
+
+def _as_json(trial: Trial, live_launch: int | None) -> Json:
+    return {
+        "number": trial.number,
+        "state": trial.state(live_launch).value,
+        "params": trial.params,
+        "history": [epoch.flat() for epoch in trial.history],
+        "label": trial.label,
+        "seed": trial.seed,
+        "objective": trial.value if trial.best else None,
+        "seconds": trial.seconds,
+        "cause": trial.cause,
+        "repeats": trial.record.repeats,
+    }
+
+
+def status_table(folder: SweepFolder) -> Table:
+    live = folder.live_launch()
+    state, trials = folder.state(live), [*folder.trials(SEARCH), *folder.trials(RETRAINS)]
+    lines = [
+        [
+            trial.label,
+            trial.state(live).value,
+            f"{trial.value:.2f}" if trial.best else MISSING,
+            str(len(trial.history)),
+            duration(trial.seconds),
+            short_settings(trial.params),
+        ]
+        for trial in trials
+    ]
+    notes = [f"{trial.label} failed: {trial.cause}" for trial in trials if trial.failed]
+    if notes:
+        notes.append("`logs` shows their tracebacks, and --retry-failed runs them again.")
+    if state is SweepState.INTERRUPTED:
+        notes.append("Run the sweep's command again to resume it.")
+    elif state is SweepState.FINISHED and not all(trial.outcome for trial in trials):
+        notes.append("The folders of the pending trials are gone. Run the sweep's command again to train them anew.")
+    if (left := estimated_seconds(folder, live)) is not None:
+        notes.append(f"About {duration(left)} left.")
+    header = ["trial", "state", "objective", "epochs", "time", "settings"]
+    return Table(f"{folder.name}: {state}", header, lines, notes, text_columns=len(header))
+
+
+def log_lines(folder: SweepFolder, wanted: str | None = None) -> Iterator[str]:
+    """Of one trial, or of all that have something to show. `wanted` is a number, or one such as retrains/2."""
+    trials = [*folder.trials(SEARCH), *folder.trials(RETRAINS)] if wanted is None else [_find(folder, wanted)]
+    for trial in trials:
+        for number, attempt in enumerate(trial.attempts, 1):
+            lines = _lines_of(attempt)
+            if (first := next(lines, None)) is None:
+                continue
+            start = Start.read_if_there(attempt / "started.json")
+            where = f", on {start.host}" if start else ""
+            yield f"== {trial.group}/{trial.number}, {trial.label}: attempt {number}{where} =="
+            yield first
+            yield from lines
+
+
+def _find(folder: SweepFolder, wanted: str) -> Trial:
+    group, _, number = wanted.strip().lower().rpartition("/")
+    known = group in ("", SEARCH, RETRAINS) and number.isdecimal()
+    trial = folder.trial(f"{group or SEARCH}/{int(number):04}") if known else None
+    if trial is None:
+        raise UserError(f"{folder.name} has no trial {wanted}. Give its number, or {RETRAINS}/NUMBER for a retraining.")
+    return trial
+
+
+def _lines_of(attempt: Path) -> Iterator[str]:
+    if (attempt / LOG).exists():
+        with (attempt / LOG).open(encoding="utf-8", errors="replace") as file:
+            yield from (line.rstrip("\n") for line in file)
+    if loss := WorkerLoss.read_if_there(attempt / "lost.json"):
+        yield from (loss.details or "").splitlines()
+        yield f"Stopped: {loss.cause}"
+    outcome = Outcome.read_if_there(attempt / "outcome.json")
+    if outcome and outcome.state is State.FAILED:
+        yield from (outcome.traceback or "").splitlines()
+        yield f"Failed: {outcome.cause}"
 
 
 def trial_values(folder: SweepFolder, trials: list[Trial]) -> list[Settings]:

@@ -1,4 +1,4 @@
-"""What a search is given and what it gives back: its settings, its trials so far, and a proposal."""
+"""What a search is given and what it gives back: its settings, its trials, their constraints, and a proposal."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,8 +13,11 @@ from ..specs.space import Dimension
 
 EPOCHS = "train.epochs"
 
-State = Literal["open", "complete", "pruned", "failed"]
-Bounds = tuple[float | None, float | None]
+TrialStage = Literal["open", "complete", "pruned", "failed"]
+Limits = tuple[float | None, float | None]
+
+# These belong to the architecture, and are final after one epoch. Any other measure may change as a trial trains.
+FIXED_MEASURES = ("parameters", "latency")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Observed:
     params: Settings
     seed: int = 0
     curve: Sequence[float] = ()
-    state: State = "open"
+    state: TrialStage = "open"
     seconds: float = 0.0
     repeats: int | None = None
     measures: Mapping[str, float] = field(default_factory=dict)
@@ -104,7 +107,7 @@ class SearchSettings:
     pruner: Literal["rungs", "halving", "hyperband", "none"] = "rungs"
     min_epochs: int | None = None
     reduction: int = 3
-    constraints: Mapping[str, Bounds] = field(default_factory=dict)
+    constraints: Mapping[str, Limits] = field(default_factory=dict)
     second_objective: tuple[str, Literal["min", "max"]] | None = None
     timed: bool = False
 
@@ -143,3 +146,40 @@ def typical_jitter(trials: Sequence[Observed]) -> float:
     # In a short curve the bend of the trend itself passes for noise, so the longer curves count.
     longest = max(len(trial.curve) for trial in known)
     return float(np.median([trial.jitter or 0.0 for trial in known if 2 * len(trial.curve) > longest]))
+
+
+def excess(trial: Observed, measure: str, bounds: Limits) -> float:
+    """How far a measure lies outside its bounds: at most 0 inside them, and infinite if it is unknown."""
+    value, (low, high) = trial.measures.get(measure, math.nan), bounds
+    if math.isnan(value):
+        return math.inf
+    return max(-math.inf if low is None else low - value, -math.inf if high is None else value - high)
+
+
+def is_feasible(trial: Observed, constraints: Mapping[str, Limits]) -> bool:
+    return all(excess(trial, measure, bounds) <= 0 for measure, bounds in constraints.items())
+
+
+def is_ruled_out(trial: Observed, constraints: Mapping[str, Limits]) -> bool:
+    """Whether it breaks a constraint that no further training can mend."""
+    settled = [name for name in constraints if name in FIXED_MEASURES or trial.state == "complete"]
+    return any(name in trial.measures and excess(trial, name, constraints[name]) > 0 for name in settled)
+
+
+def second_score(trial: Observed, objective: tuple[str, str]) -> float:
+    """The second objective, signed so that higher is better. -inf if it is unknown."""
+    measure, direction = objective
+    value = trial.measures.get(measure, math.nan)
+    if math.isnan(value):
+        return -math.inf
+    return value if direction == "max" else -value
+
+
+def front(trials: Sequence[Observed], scores: Mapping[int, float], objective: tuple[str, str]) -> list[int]:
+    """The trials that no other beats on both objectives, from the best score to the best second objective."""
+    numbers, record = [], -math.inf
+    for trial in sorted(trials, key=lambda trial: (-scores[trial.number], -second_score(trial, objective))):
+        if second_score(trial, objective) > record:
+            numbers.append(trial.number)
+            record = second_score(trial, objective)
+    return numbers

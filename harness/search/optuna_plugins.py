@@ -10,12 +10,11 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from ..specs.space import Dimension
-from . import winners
-from .classic import STATES
-from .distributions import contains
+from .encoding import contains
 from .observed import EPOCHS, Observed, SearchSettings, trial_seed
-from .proposals import Proposer
-from .rungs import should_prune
+from .optuna_samplers import STATES
+from .pruner import should_prune
+from .sampler import Proposer, estimates
 
 
 class CurveSampler(optuna.samplers.BaseSampler):
@@ -65,7 +64,7 @@ class CurveSampler(optuna.samplers.BaseSampler):
         """The complete, feasible trial that is best once noise is allowed for. `study.best_trial` is the luckiest."""
         trials = {trial.number: trial for trial in _others(study, None)}
         settings = self._settings(list(trials.values()), _distributions(list(trials.values())))
-        ranked = winners.estimates(settings, [_observed(trial, study.direction) for trial in trials.values()], [])
+        ranked = estimates(settings, [_observed(trial, study.direction) for trial in trials.values()], [])
         return trials[next(iter(ranked))] if ranked else None
 
     def _settings(self, trials: Sequence[FrozenTrial], shapes: Mapping[str, BaseDistribution]) -> SearchSettings:

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import optuna
 
-from . import constraints, winners
-from .classic import ClassicSearch
-from .observed import Observed, Proposal, SearchSettings
-from .proposals import Proposer
-from .rungs import should_prune
+from .observed import Observed, Proposal, SearchSettings, front
+from .optuna_samplers import ClassicSearch
+from .pruner import should_prune
+from .sampler import Proposer, estimates
 
 __all__ = ["Observed", "Proposal", "SearchSettings", "Study"]
 
@@ -93,7 +92,7 @@ class Study:
     def estimates(self) -> dict[int, float]:
         """The objective by which each trial of `ranking` is ranked. Under `gp` it allows for noise."""
         if self._estimates is None:
-            self._estimates = winners.estimates(self.settings, self.trials, self._earlier)
+            self._estimates = estimates(self.settings, self.trials, self._earlier)
         return dict(self._estimates)
 
     def ranking(self) -> list[int]:
@@ -108,7 +107,7 @@ class Study:
         if self.settings.second_objective is None:
             return self.ranking()[:1]
         ranked = [self._trials[number] for number in self.ranking()]
-        return constraints.front(ranked, self.estimates(), self.settings.second_objective)
+        return front(ranked, self.estimates(), self.settings.second_objective)
 
     def _record(self, trial: Observed) -> None:
         self._trials[trial.number] = trial

@@ -10,8 +10,8 @@ from typing import Any
 from momentbench import models
 from momentbench.models.base import Model
 
-from ..data.config import DataConfig
 from ..files import read_json
+from ..inputs.config import DataConfig
 from ..records.sweep import Defaults, ModelDefaults
 from ..training.config import TrainConfig
 from .spec import Spec

@@ -4,8 +4,8 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from ..data.demo import VECTORS
 from ..errors import UserError, did_you_mean
+from ..inputs.demo import VECTORS
 from ..settings import SECTIONS, Settings, from_sections
 from .spec import Spec
 

@@ -9,17 +9,16 @@ from typing import Any
 
 from momentbench import models
 
-from ..code.registry import ModelCode, find_model
 from ..errors import UserError, did_you_mean
 from ..files import read_text
 from ..records.sweep import Defaults, ModelDefaults, Request
 from ..settings import SECTIONS, Settings, from_sections
+from ..training.registry import ModelCode, find_model
 from .defaults import inherited, model_defaults, our_ancestor, todays_defaults
+from .files import find_spec, parse_yaml, shipped_name
 from .layers import Raw, long_form, merge, overridden, shrink
 from .resolve import errors_prefixed, resolve
-from .shipped import find_spec, shipped_name
 from .spec import Spec
-from .yaml_text import parse_yaml
 
 MAX_SPEC_BYTES = 256 * 1024
 

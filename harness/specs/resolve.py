@@ -5,16 +5,14 @@ from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ..code.registry import ModelCode
-from ..data.catalog import dataset_info
-from ..data.split_files import protocol_of
+from ..benchmarks.catalog import dataset_info
 from ..errors import UserError, did_you_mean
 from ..evaluation.protocols import Protocol
+from ..inputs.dataset import protocol_of
 from ..settings import Settings, short_settings, without_repeats
-from .sections import Pruner, Resources
-from .space import Dimension
-from .spec import Spec
-from .steering import MEASURES, read_steering
+from ..training.registry import ModelCode
+from .space import MEASURES, Dimension, Pruner, read_steering
+from .spec import Resources, Spec
 from .validation import validated
 
 FIXED_DATA = tuple(

@@ -1,34 +1,54 @@
-"""A spec, and the run that it describes under a set of dotted settings."""
+"""A spec with every default filled in, and the runs and cells that it stands for."""
 
 import itertools
 import math
 import os
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
+    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
+    PositiveInt,
     PrivateAttr,
 )
 
 from momentbench.models.base import Model
 
-from ..code.registry import ModelCode, find_model
-from ..data.config import DataConfig
 from ..errors import UserError, did_you_mean
-from ..records.cost import Ancestor
+from ..inputs.config import DataConfig
+from ..records.rows import Ancestor
 from ..settings import SECTIONS, Settings, from_sections, to_sections, value_text, without_repeats
 from ..training.config import RunConfig, TrainConfig
-from .sections import Pruner, Resources, VariableName
-from .space import Dimension
-from .steering import Bounds, Budget, SecondObjective
+from ..training.registry import ModelCode, find_model
+from .space import Bounds, Budget, Dimension, Pruner, SecondObjective
 from .validation import validated
 
 MAX_CELLS = 1000
 DEFAULT_TRIALS = 20
+
+
+def _variable_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError("list the names of variables alone, such as [HF_TOKEN], and set their values in your shell")
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+
+
+class Resources(BaseModel):
+    """What each trial asks of Ray. Unset, it is a GPU where there are any, and a fair share of cores."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    cpus: PositiveFloat | None = None
+    gpus: NonNegativeFloat | None = Field(None, le=1)
+    parallel: PositiveInt | None = None  # The most trials at once.
 
 
 class Spec(BaseModel):

@@ -4,16 +4,15 @@ from pathlib import Path
 
 from momentbench import models
 
-from ..code.format_1 import builds_on_our_models, format_1_fingerprint
-from ..code.registry import ModelCode, find_model
-from ..code.source import Source
 from ..console import say
 from ..errors import UserError
+from ..plugins.source import Source
 from ..records.export import Export
-from ..records.folder import SweepFolder
-from ..records.source_copies import copy_path, read_copy
+from ..records.folder import SweepFolder, copy_path, read_copy
 from ..records.sweep import Code, Defaults, Launch
 from ..settings import Settings, from_sections, to_sections
+from ..training.format_1 import builds_on_our_models, format_1_fingerprint
+from ..training.registry import ModelCode, find_model
 from .defaults import format_1_defaults, todays_defaults
 from .resolve import resolve
 from .spec import Spec

@@ -8,19 +8,18 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..data.catalog import DATASETS
-from ..data.config import DataConfig
+from ..benchmarks.catalog import DATASETS
 from ..errors import UserError, did_you_mean
 from ..files import read_text
+from ..inputs.config import DataConfig
 from ..settings import Settings
+from .files import find_spec, parse_yaml
 from .layers import LIMITS, Raw, dotted_settings
 from .loading import MAX_SPEC_BYTES
 from .resolve import FIXED_DATA, errors_prefixed
-from .sections import Resources
-from .shipped import find_spec
-from .steering import Budget
+from .space import Budget
+from .spec import Resources
 from .validation import validated
-from .yaml_text import parse_yaml
 
 MAX_SWEEPS = 200
 # The suite sets these, so that they are the same for all its models.

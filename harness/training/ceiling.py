@@ -4,10 +4,10 @@ import numpy as np
 
 from momentbench.models.base import Model
 
-from ..data.dataset import Dataset
 from ..errors import UserError
+from ..evaluation.average_precision import HIGHLIGHT_METRICS
 from ..evaluation.metrics import THRESHOLDS, TIE, iou, means, pad_spans
-from ..evaluation.precision import HIGHLIGHT_METRICS
+from ..inputs.dataset import Dataset
 from ..splits import VALIDATION
 
 LOW_CEILING = 80.0

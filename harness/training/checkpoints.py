@@ -1,10 +1,12 @@
-"""Saving and loading tensors, whole or not at all."""
+"""Saving and loading a training's state, whole or not at all: its tensors and its random state."""
 
 import io
+import random
 import zipfile
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import torch
 
 from ..files import atomic
@@ -37,3 +39,30 @@ def load(path: Path | io.BytesIO) -> dict[str, Any] | None:
     if isinstance(path, io.BytesIO):
         path.seek(0)
     return torch.load(path, map_location="cpu", weights_only=True)
+
+
+def reseed(seed: int, epoch: int) -> None:
+    """An epoch's random state follows from the seed and its number, whatever ran before it."""
+    state = int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0])
+    random.seed(state)
+    np.random.seed(state)
+    torch.manual_seed(state)
+
+
+def random_state(device: torch.device) -> dict[str, Any]:
+    """In the types that PyTorch's safe loader reads."""
+    kind, keys, *rest = np.random.get_state()
+    return {
+        "python": random.getstate(),
+        "numpy": (kind, np.asarray(keys).tolist(), *rest),
+        "torch": torch.get_rng_state(),
+        "cuda": torch.cuda.get_rng_state(device) if device.type == "cuda" else None,
+    }
+
+
+def restore_random_state(state: dict[str, Any], device: torch.device) -> None:
+    random.setstate(state["python"])
+    np.random.set_state(state["numpy"])
+    torch.set_rng_state(state["torch"])
+    if device.type == "cuda" and state["cuda"] is not None:
+        torch.cuda.set_rng_state(state["cuda"], device)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegative
 
 from momentbench.models.base import DataShape, Model, ModelConfig
 
-from ..data.config import DataConfig
+from ..inputs.config import DataConfig
 
 
 class TrainConfig(BaseModel):

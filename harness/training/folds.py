@@ -8,7 +8,7 @@ import torch
 
 from momentbench.models.base import Model
 
-from ..data.batches import SplitData
+from ..inputs.batches import SplitData
 
 Weights = dict[str, torch.Tensor]
 

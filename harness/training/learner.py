@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -12,11 +13,11 @@ from torch.optim import lr_scheduler, swa_utils
 from momentbench.models.base import Batch, Loss, Model, Ranking
 
 from ..console import say
-from .compiled import CompiledLoss, is_compiler_fault
 from .config import TrainConfig
-from .losses import total_and_terms
-from .precision import autocast, full_float32
-from .replay import Replayer, is_replayable
+from .cuda_graphs import Replayer, is_replayable
+from .device import autocast, full_float32
+
+SHAPE_LIMIT = 64  # Past its limit, which is 8 by default, Dynamo runs a function's new shapes uncompiled.
 
 
 def rank(model: Model, batch: Batch, k: int, precision: str = "float32") -> Ranking:
@@ -178,3 +179,31 @@ class Learner:
             part.load_state_dict(state[name])
         if self.replayer is not None:
             self.replayer.forget()  # The optimizer's state is in new tensors.
+
+
+def total_and_terms(loss: Loss) -> tuple[Tensor, dict[str, Tensor]]:
+    if isinstance(loss, Tensor):
+        return loss, {}
+    if not isinstance(loss, dict) or not loss:
+        raise TypeError(f"loss() must return a scalar tensor or a dictionary of them, not {loss!r:.60}")
+    for name, term in loss.items():
+        if not (isinstance(name, str) and re.fullmatch(r"[\w.-]{1,60}", name)):
+            raise ValueError(f"a loss's name may have only letters, digits, _, - and a dot, unlike {name!r}")
+        if not (isinstance(term, Tensor) and term.ndim == 0):
+            raise TypeError(f"the loss {name} must be a scalar tensor")
+    return torch.stack([term.float() for term in loss.values()]).sum(), loss
+
+
+class CompiledLoss:
+    def __init__(self, model: Model) -> None:
+        # Dynamo keeps what it compiled by function, so a reused worker's earlier trials would count towards the limit.
+        torch.compiler.reset()
+        self.loss = torch.compile(model.loss, dynamic=False)
+
+    def __call__(self, batch: Batch) -> Loss:
+        with torch._dynamo.config.patch(cache_size_limit=SHAPE_LIMIT):
+            return self.loss(batch)
+
+
+def is_compiler_fault(error: Exception) -> bool:
+    return isinstance(error, torch._dynamo.exc.TorchDynamoException)

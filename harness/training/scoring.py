@@ -9,12 +9,12 @@ import torch
 
 from momentbench.models.base import Model
 
-from ..data.batches import SplitData
+from ..inputs.batches import SplitData
 from ..records.figures import score_of
 from ..records.scores import Explanation, Prediction, Sample, Score, as_lines
 from .config import TrainConfig
-from .evaluate import Evaluation, answers_by_batch, evaluate
 from .folds import models_with_unseen_queries
+from .inference import Evaluation, answers_by_batch, evaluate
 from .learner import rank
 
 SAMPLES = 3  # Of the best queries and of the worst, for the report's timelines.

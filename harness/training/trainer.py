@@ -9,22 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..data.batches import SplitData
-from ..data.prepared import Prepared
 from ..evaluation.metrics import means
-from ..records.training import LOSS_TERM
+from ..inputs.batches import SplitData
+from ..inputs.cache import Prepared
+from ..records.trials import LOSS_TERM
 from ..splits import TRAIN, VALIDATION
-from .answers import Diverged
+from .checkpoints import random_state, reseed, restore_random_state
 from .config import RunConfig
-from .evaluate import evaluate, validation_loss
 from .folds import weights_with_folds
+from .inference import Diverged, evaluate, validation_loss
 from .learner import Learner
-from .randomness import random_state, reseed, restore_random_state
 from .sampling import split_every, training_batches
 
 GPU_CHECK_STEPS = 50  # Reading the loss makes the host wait for a GPU, so it is read this seldom there.
 
-Epoch = dict[str, Any]  # `epoch`, counted from 1; `train/…` and `val/…` figures; `seconds` and `time`.
+FlatEpoch = dict[str, Any]  # `epoch`, counted from 1; `train/…` and `val/…` figures; `seconds` and `time`.
 
 
 class Pause(NamedTuple):
@@ -51,7 +50,7 @@ class Trainer:
             model.warm_start()
             self.learners.append(Learner(model, config.train, device, gpu_share))
         self.learner = self.learners[0]
-        self.history: list[Epoch] = []
+        self.history: list[FlatEpoch] = []
         self.best_weights: dict[str, torch.Tensor] = {}
         self.paused: Pause | None = None
         self._announced = 0  # The last epoch that the models were told of.
@@ -64,7 +63,7 @@ class Trainer:
     def parameter_count(self) -> int:
         return sum(parameter.numel() for parameter in self.learner.parameters)
 
-    def run_epoch(self, on_step: Callable[[int, int], None] | None = None) -> Epoch:
+    def run_epoch(self, on_step: Callable[[int, int], None] | None = None) -> FlatEpoch:
         self.run_for(math.inf, on_step)
         return self.history[-1]
 
@@ -135,7 +134,7 @@ class Trainer:
 
     def _end_epoch(self, epoch: int, losses: dict[str, float], started: float) -> None:
         train, rate = self.config.train, self.learner.optimizer.param_groups[0]["lr"]
-        record: Epoch = {"epoch": epoch, f"{TRAIN}/lr": rate}
+        record: FlatEpoch = {"epoch": epoch, f"{TRAIN}/lr": rate}
         record |= {f"{TRAIN}/{name}": value for name, value in losses.items()}
         scored, *by_fold = (learner.scored for learner in self.learners)
         metrics = means(evaluate(scored, self.validation, train, by_fold).values)

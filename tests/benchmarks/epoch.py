@@ -26,11 +26,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from support import command, launch
 
-from momentbench.harness.bench.steps import peak_resident_bytes
-from momentbench.harness.data.batches import SplitData
-from momentbench.harness.data.dataset import load_dataset
-from momentbench.harness.data.prepared import Preparer
-from momentbench.harness.data.readers.sentences import MATRICES
+from momentbench.harness.api.bench import peak_resident_bytes
+from momentbench.harness.inputs.batches import SplitData
+from momentbench.harness.inputs.cache import Preparer
+from momentbench.harness.inputs.dataset import load_dataset
+from momentbench.harness.readers.sentences import MATRICES
 from momentbench.harness.specs.loading import load_spec, parse_overrides
 from momentbench.harness.splits import TRAIN, USUAL_ROLES
 from momentbench.harness.training import checkpoints

@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from support import command, launch, toy_spec
 
-from momentbench.harness.execution.resources import usable_cores
+from momentbench.harness.cluster.resources import usable_cores
 from momentbench.harness.records.folder import SweepFolder
 
 SLOTS = 16

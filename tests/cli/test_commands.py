@@ -9,8 +9,8 @@ import torch
 from support import ROOT, assert_mlflow_mirrors, call, call_json, launch, outcomes, rows_of, run_inline, toy_spec
 
 import momentbench
-from momentbench.harness.data.demo import generate
-from momentbench.harness.data.language import plain_words
+from momentbench.harness.inputs.demo import generate
+from momentbench.harness.inputs.language import plain_words
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.scores import Scoring
 

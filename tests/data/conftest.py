@@ -1,6 +1,6 @@
 import pytest
 
-from momentbench.harness.data.demo import generate
+from momentbench.harness.inputs.demo import generate
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import torch
 from support import call, edit_json, rows_of, run_inline
 
 import momentbench
-from momentbench.harness.data.config import DataConfig
-from momentbench.harness.data.dataset import load_dataset
-from momentbench.harness.data.streams import joined
-from momentbench.harness.data.summary import feature_doubts
+from momentbench.harness.inputs.config import DataConfig
+from momentbench.harness.inputs.dataset import load_dataset
+from momentbench.harness.inputs.doubts import feature_doubts
+from momentbench.harness.inputs.features import joined
 from momentbench.harness.records.scores import Scoring
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from support import edit_json
 
-from momentbench.harness.data.config import DataConfig
-from momentbench.harness.data.dataset import load_dataset
-from momentbench.harness.data.demo import generate
-from momentbench.harness.data.prepared import Preparer
+from momentbench.harness.inputs.cache import Preparer
+from momentbench.harness.inputs.config import DataConfig
+from momentbench.harness.inputs.dataset import load_dataset
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.splits import Role
 from momentbench.models.prior import PriorConfig
 from momentbench.models.viga.config import ViGAConfig

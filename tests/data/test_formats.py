@@ -8,14 +8,14 @@ import pytest
 from support import edit_json
 
 from momentbench import UserError, VideoInput
-from momentbench.harness.data.annotations import read_annotations
-from momentbench.harness.data.config import DataConfig
-from momentbench.harness.data.dataset import load_dataset
-from momentbench.harness.data.demo import generate
-from momentbench.harness.data.language import word_vectors
-from momentbench.harness.data.queries import Query
-from momentbench.harness.data.resampling import resample
-from momentbench.harness.data.supervision import labels
+from momentbench.harness.benchmarks.catalog import read_annotations
+from momentbench.harness.inputs.config import DataConfig
+from momentbench.harness.inputs.dataset import load_dataset
+from momentbench.harness.inputs.demo import generate
+from momentbench.harness.inputs.frames import resample
+from momentbench.harness.inputs.labels import labels
+from momentbench.harness.inputs.language import word_vectors
+from momentbench.harness.readers.queries import Query
 
 SMALL = {"train": 6, "val": 3, "test": 3}
 MATRIX = {"tokens": ["A", "dog"], "depencendy_matrices": [[41, 0], [3, 41]]}

@@ -9,10 +9,10 @@ import pytest
 from support import call_json
 
 from momentbench import UserError
-from momentbench.harness.data.config import DataConfig
-from momentbench.harness.data.dataset import load_dataset
-from momentbench.harness.data.demo import generate
-from momentbench.harness.data.leaks import check_report_splits
+from momentbench.harness.inputs.config import DataConfig
+from momentbench.harness.inputs.dataset import load_dataset
+from momentbench.harness.inputs.demo import generate
+from momentbench.harness.inputs.leaks import check_report_splits
 
 
 def load(folder, name="custom"):

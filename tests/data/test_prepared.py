@@ -10,10 +10,10 @@ import torch
 from support import call, command, edit_json, wait_for
 
 from momentbench import UserError
-from momentbench.harness.data.batches import SplitData
-from momentbench.harness.data.config import DataConfig
-from momentbench.harness.data.dataset import load_dataset
-from momentbench.harness.data.prepared import Preparer
+from momentbench.harness.inputs.batches import SplitData
+from momentbench.harness.inputs.cache import Preparer
+from momentbench.harness.inputs.config import DataConfig
+from momentbench.harness.inputs.dataset import load_dataset
 from momentbench.models.vlgnet.config import VLGNetConfig
 
 CPU = torch.device("cpu")

@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 from support import call_json
 
-from momentbench.harness.data.annotations import read_annotations
-from momentbench.harness.data.config import DataConfig
-from momentbench.harness.data.dataset import load_dataset
-from momentbench.harness.data.leaks import check_report_splits
-from momentbench.harness.data.queries import video_key
-from momentbench.harness.data.split_files import checked_split
-from momentbench.harness.data.summary import split_counts
+from momentbench.harness.benchmarks.catalog import read_annotations
 from momentbench.harness.evaluation.protocols import PROTOCOLS
+from momentbench.harness.inputs.config import DataConfig
+from momentbench.harness.inputs.dataset import checked_split, load_dataset
+from momentbench.harness.inputs.doubts import split_counts
+from momentbench.harness.inputs.leaks import check_report_splits
+from momentbench.harness.readers.queries import video_key
 
 
 def videos_in(*paths):

@@ -6,7 +6,7 @@ import pytest
 from support import call, call_json
 
 from momentbench import UserError
-from momentbench.harness.data.annotations import read_annotations
+from momentbench.harness.benchmarks.catalog import read_annotations
 
 EXPECTED = [
     ("a-0", 'She says "hi", twice', 4000.5, ((4.5, 83.25),)),

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from support import call, call_json
 
+from momentbench.harness.evaluation.average_precision import highlights, moment_precision
 from momentbench.harness.evaluation.metrics import means, pad_spans
-from momentbench.harness.evaluation.precision import highlights, moment_precision
 
 MOMENT_DETR = {
     "R1_IoU0.5": 53.94, "R1_IoU0.7": 34.84, "mAP": 32.20, "mAP_IoU0.5": 54.96, "mAP_IoU0.75": 31.01,

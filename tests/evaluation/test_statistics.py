@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from momentbench.harness.evaluation.statistics import difference_interval, estimate, row_interval
+from momentbench.harness.evaluation.intervals import difference_interval, row_interval, student_interval
 
 RUNS = 2000
 T_OF_THREE = 4.302653
@@ -132,5 +132,5 @@ def test_where_students_interval_covers_ours_is_at_most_a_tenth_wider(videos, qu
     ours, theirs = hits(draw, rates, counts, 3), hits(draw, rates * 0.8, counts, 3)
     for interval, sums in ((row_interval, ours), (difference_interval, ours - theirs)):
         low, high = ends(interval, sums[:200], counts)
-        students = [2 * estimate(*run).half_width for run in zip(sums[:200], counts)]
+        students = [2 * student_interval(*run).half_width for run in zip(sums[:200], counts)]
         assert np.mean(high - low) <= 1.1 * np.mean(students)

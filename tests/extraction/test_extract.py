@@ -16,10 +16,9 @@ from cluster.namespaces import Cloud
 from extraction.making import COLOURS, write_video
 from support import call, call_inline, call_json, command, running, wait_for
 
-from momentbench.harness.data.encoders.encoder import Encoder
-from momentbench.harness.data.encoders.hub import find_encoder
-from momentbench.harness.data.readers.timed_text import read_timed_text
-from momentbench.harness.extraction.frames import Pictures
+from momentbench.harness.extraction.video import Pictures
+from momentbench.harness.inputs.encoders import Encoder, find_encoder
+from momentbench.harness.readers.timed_text import read_timed_text
 
 MINILM, SIGLIP = "sentence-transformers/all-MiniLM-L6-v2", "google/siglip-base-patch16-224"
 

@@ -4,10 +4,10 @@ from plugins.toy import Toy
 from support import relative_error
 
 from momentbench import DataShape, Ranking, check_model
-from momentbench.harness.code.registry import model_class
 from momentbench.harness.training.config import TrainConfig
+from momentbench.harness.training.contract import random_batch
 from momentbench.harness.training.learner import Learner
-from momentbench.harness.training.synthetic import random_batch
+from momentbench.harness.training.registry import model_class
 from momentbench.models import BUILT_IN
 
 SHAPE = DataShape(24, 12)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from momentbench import DataShape, check_model
-from momentbench.harness.training.synthetic import random_batch
+from momentbench.harness.training.contract import random_batch
 from momentbench.models import migrated
 from momentbench.models.spotter.augment import retime, warped
 from momentbench.models.spotter.config import SpotterConfig

@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from momentbench import DataShape, check_model
-from momentbench.harness.training.synthetic import random_batch
+from momentbench.harness.training.contract import random_batch
 from momentbench.models.moments import all_spans
 from momentbench.models.prior import Prior, PriorConfig
 from momentbench.models.viga.model import ViGA

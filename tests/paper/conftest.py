@@ -4,7 +4,7 @@ import sys
 import pytest
 from support import run_inline, toy_spec
 
-from momentbench.harness.data.demo import generate
+from momentbench.harness.inputs.demo import generate
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 from support import call, call_json, listed_rows, read_lines, result_of, run_inline, toy_spec, write_lines
 
 import momentbench
-from momentbench.harness.data.demo import generate
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.scores import Scoring
 

@@ -6,7 +6,7 @@ import pytest
 from support import call, call_inline, edit_json, launch, run_inline, toy_spec
 
 import momentbench
-from momentbench.harness.data.demo import generate
+from momentbench.harness.inputs.demo import generate
 
 VIDEO = np.random.default_rng(0).normal(size=(30, 16)).astype(np.float32)
 QUERY = VIDEO, 30.0, "she cuts onions"

@@ -20,24 +20,24 @@ from support import (
 )
 
 import momentbench
-from momentbench.harness.api import suites
-from momentbench.harness.data.demo import generate
-from momentbench.harness.execution.launch import Options
-from momentbench.harness.execution.runners import run_here
+from momentbench.harness.api import suite
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.folder import SweepFolder
+from momentbench.harness.sweeps.dispatcher import run_here
+from momentbench.harness.sweeps.order import Options
 
 
 @pytest.fixture
 def inline(tmp_path, monkeypatch):
     """Suites run their trials in this process, one sweep after another."""
 
-    def runner(coordinators, on_end, options):
-        for coordinator in coordinators:
-            run_here(coordinator, torch.device("cpu"))
-            on_end(coordinator, None)
+    def runner(dispatchers, on_end, options):
+        for dispatcher in dispatchers:
+            run_here(dispatcher, torch.device("cpu"))
+            on_end(dispatcher, None)
 
-    monkeypatch.setattr(suites, "share_cluster", runner)
-    monkeypatch.setattr(suites, "mirrored", lambda *folders, uri: contextlib.nullcontext())
+    monkeypatch.setattr(suite, "share_cluster", runner)
+    monkeypatch.setattr(suite, "mirrored", lambda *folders, uri: contextlib.nullcontext())
     monkeypatch.chdir(tmp_path)
     toy_spec(tmp_path, trials=50, hours=1, seeds=9, objective="R5_IoU0.1")
 
@@ -136,7 +136,7 @@ def test_a_key_left_blank_counts_as_left_out(tmp_path, inline):
         "data:\n  Mine:\n    name: custom\n    label:\n    objective:\n"
         "objective: mIoU\ntrials: 2\nbudget:\nresources:\n  cpus:\ntable:\n  caption:\n  also:\n  spread:\n"
     )
-    planned = suites.plan_suite(tmp_path / "paper.yaml", {}, Options(results=tmp_path, demo=True), None, None, True)
+    planned = suite.plan_suite(tmp_path / "paper.yaml", {}, Options(results=tmp_path, demo=True), None, None, True)
     (member,) = planned.members
     assert (member.model.label, member.data.label) == ("Toy", "Mine")
     assert list(member.order.spec.objective) == ["mIoU"]

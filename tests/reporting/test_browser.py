@@ -19,9 +19,9 @@ from support import (
     wait_for,
 )
 
-from momentbench.harness.execution.runners import run_here
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.reporting.report.page import report_html
+from momentbench.harness.sweeps.dispatcher import run_here
 
 LAPTOP = {"width": 1366, "height": 768}
 GRID = "=1+1 <b>a_b & 50%"
@@ -98,9 +98,9 @@ def test_the_leaderboard_leads_to_the_sweep_in_mlflows_ui(moved, tmp_path, page)
 def test_a_running_sweep_has_a_report_with_optunas_charts(tmp_path):
     pages = []
 
-    def runner(coordinator):
+    def runner(dispatcher):
         pages.append(report_html(SweepFolder(tmp_path, "s")))
-        run_here(coordinator, torch.device("cpu"))
+        run_here(dispatcher, torch.device("cpu"))
         pages.append(report_html(SweepFolder(tmp_path, "s")))
 
     run_inline(toy_spec(tmp_path, pruner="none", objective="mIoU"), tmp_path, {"seeds": 1}, runner=runner)

@@ -6,7 +6,7 @@ import pytest
 from support import all_trials, call, call_inline, edit_json, rows_of, run_inline, stopping_after, toy_spec
 
 import momentbench
-from momentbench.harness.data.demo import generate
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.reporting.boards import boards
 from momentbench.harness.reporting.leaderboard import board_table

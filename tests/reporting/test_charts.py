@@ -8,9 +8,9 @@ from support import call, read_csv, result_of, run_inline, toy_spec
 
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.scores import Prediction
-from momentbench.harness.reporting.charts.scales import even_ticks, log_ticks, scales_of
+from momentbench.harness.reporting.charts.chart import even_ticks, log_ticks, scales_of
 from momentbench.harness.reporting.report.accuracy import OnSplit, by_length
-from momentbench.harness.reporting.report.contents import report_sections
+from momentbench.harness.reporting.report.page import report_sections
 
 
 def charts_of(folder):

@@ -7,10 +7,9 @@ import pytest
 from support import call, call_json, edit_json, require, run_inline, summary, toy_spec
 
 import momentbench
-from momentbench.harness.data.demo import generate
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.reporting.boards import boards
-from momentbench.harness.reporting.latex import latex
-from momentbench.harness.reporting.tables import Table, column_groups, csv_text, markdown
+from momentbench.harness.reporting.tables import Table, column_groups, csv_text, latex, markdown
 
 GRID = "=1+1 <b>a_b & 50%"
 HOSTILE = [r"\input{/etc/passwd} $x^2$ #1 ~", "[1] a|b *c* `d` <i>", 'é ñ σ 日本 -- "q"', "*"]

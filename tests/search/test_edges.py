@@ -2,8 +2,8 @@
 
 import pytest
 
-from momentbench.harness.search.edges import edges
 from momentbench.harness.specs.loading import load_spec
+from momentbench.harness.sweeps.standings import edges
 
 SEARCH = {
     "train.lr": {"low": 1e-4, "high": 0.1, "log": True},

@@ -8,9 +8,9 @@ import pytest
 from search.searching import LR, RECIPE, finished, search, settings, worth
 
 from momentbench.harness.search.gaussian_process import GaussianProcess
-from momentbench.harness.search.objective_model import MOST_TRIALS, most_telling
-from momentbench.harness.search.proposals import log_expected_improvement
+from momentbench.harness.search.sampler import log_expected_improvement
 from momentbench.harness.search.study import Observed, Study
+from momentbench.harness.search.surrogates import MOST_TRIALS, most_telling
 from momentbench.harness.specs.space import Dimension
 
 RATES = [1e-4, 3e-4, 1e-3, 1e-2, 3e-2, 1e-1]  # Around the best, 0.003, but none near it.

@@ -2,8 +2,8 @@ import pytest
 from support import call, write_spec
 
 from momentbench.harness.specs.defaults import format_1_defaults
+from momentbench.harness.specs.files import shipped_specs
 from momentbench.harness.specs.loading import load_request, load_spec, parse_overrides
-from momentbench.harness.specs.shipped import shipped_specs
 
 
 def load(name, *words, **options):

@@ -21,12 +21,10 @@ from support import (
 )
 
 from momentbench import UserError
-from momentbench.harness.execution.attempt import Attempt
-from momentbench.harness.execution.jobs import Place
-from momentbench.harness.execution.places import Places
-from momentbench.harness.execution.runners import run_here
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.specs.loading import load_spec
+from momentbench.harness.sweeps.dispatcher import Places, run_here
+from momentbench.harness.sweeps.jobs import Attempt, Place
 
 CPU = torch.device("cpu")
 
@@ -90,14 +88,14 @@ def test_a_grid_retries_its_failed_cell_alone(tmp_path):
 
 @pytest.mark.parametrize("spec", ["vlgnet_plus_custom", "viga_custom", "spotter_custom_glance"])
 def test_an_epoch_ends_even_if_no_worker_lives_for_more_than_a_step(tmp_path, spec):
-    def runner(coordinator):
-        while job := coordinator.next_job():
+    def runner(dispatcher):
+        while job := dispatcher.next_job():
             attempt = Attempt(job, CPU)
-            coordinator.on_report(job.trial, attempt.advance())
+            dispatcher.on_report(job.trial, attempt.advance())
             random.seed()
             torch.seed()
-            if not coordinator.on_report(job.trial, attempt.advance(seconds=0)):
-                coordinator.on_lost(job.trial, "pre-empted", own_fault=False)
+            if not dispatcher.on_report(job.trial, attempt.advance(seconds=0)):
+                dispatcher.on_lost(job.trial, "pre-empted", own_fault=False)
 
     overrides = {"train.epochs": 2, "train.steps_per_epoch": 3, "train.average": 0.9}
     (broken,) = run_inline(spec, tmp_path, overrides, "broken", command="train", runner=runner).trials()
@@ -135,10 +133,10 @@ def test_a_spec_names_variables_and_never_their_values(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("false_starts", "failed"), [(12, False), (13, True)])
 def test_workers_that_die_before_they_begin_do_not_fail_a_trial_at_once(tmp_path, false_starts, failed):
-    def runner(coordinator):
+    def runner(dispatcher):
         for _ in range(false_starts):
-            coordinator.on_false_start(coordinator.next_job().trial, "its node has died")
-        run_here(coordinator, torch.device("cpu"))
+            dispatcher.on_false_start(dispatcher.next_job().trial, "its node has died")
+        run_here(dispatcher, torch.device("cpu"))
 
     folder = run_inline(toy_spec(tmp_path), tmp_path, {"trials": 2, "seeds": 1}, runner=runner)
     assert [trial.failed for trial in folder.trials()] == [failed, False]

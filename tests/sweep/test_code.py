@@ -28,9 +28,9 @@ from support import (
 
 import momentbench
 from momentbench import SweepStopped, UserError
-from momentbench.harness.code.registry import find_model
-from momentbench.harness.execution.attempt import Attempt
 from momentbench.harness.records.folder import SweepFolder
+from momentbench.harness.sweeps.jobs import Attempt
+from momentbench.harness.training.registry import find_model
 
 SMALL = {"trials": 2, "seeds": 1, "pruner": "none"}
 SHIFTED = "index + 0.5", "index + 2.5"  # The same weights, and other moments.
@@ -160,11 +160,11 @@ def test_workers_train_the_model_beside_the_spec_and_not_its_namesake(tmp_path):
 
 
 def test_a_worker_that_runs_other_code_stops_the_sweep(tmp_path):
-    def runner(coordinator):
-        job = coordinator.next_job()
+    def runner(dispatcher):
+        job = dispatcher.next_job()
         edit(tmp_path / "toy.py", *SHIFTED)
         other = type(job)(**vars(job) | {"code": find_model("toy:Toy", [tmp_path])})
-        coordinator.on_report(job.trial, Attempt(other, torch.device("cpu")).advance())
+        dispatcher.on_report(job.trial, Attempt(other, torch.device("cpu")).advance())
 
     with pytest.raises(SweepStopped, match="does not run the code of toy:Toy"):
         run_inline(toy_spec(tmp_path), tmp_path, SMALL, runner=runner)

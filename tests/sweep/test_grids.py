@@ -2,10 +2,10 @@ import pytest
 from support import outcomes, rows_of, run_inline, summary, toy_spec, write_spec
 
 from momentbench import UserError
-from momentbench.harness.api.running import plan_launch
-from momentbench.harness.data.demo import generate
-from momentbench.harness.execution.launch import Options
+from momentbench.harness.api.launch import plan_launch
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.specs.loading import load_spec
+from momentbench.harness.sweeps.order import Options
 
 VARIANTS = {"base": {}, "same": {"train.lr": 0.03}, "narrow": {"model.width": 0.02}, "blind": {"data.blind": True}}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from momentbench.harness.execution.resources import Request, request_for
-from momentbench.harness.specs.sections import Resources
+from momentbench.harness.cluster.resources import Allocation, request_for
+from momentbench.harness.specs.spec import Resources
 
 LAPTOP, HEAD, BIG, SMALL = {"CPU": 8}, {"CPU": 2}, {"CPU": 64, "GPU": 4}, {"CPU": 6, "GPU": 1}
 
@@ -9,14 +9,14 @@ LAPTOP, HEAD, BIG, SMALL = {"CPU": 8}, {"CPU": 2}, {"CPU": 64, "GPU": 4}, {"CPU"
 @pytest.mark.parametrize(
     ("wanted", "nodes", "expected", "slots"),
     [
-        ({}, [LAPTOP], Request(1, 0), 8),
-        ({"parallel": 2}, [LAPTOP], Request(4, 0), 2),
-        ({}, [HEAD, BIG], Request(16, 1), 4),
-        ({}, [BIG, SMALL], Request(6, 1), 5),
-        ({"gpus": 0.25}, [BIG], Request(4, 0.25), 16),
-        ({"gpus": 0.4}, [BIG], Request(8, 0.4), 8),
-        ({"gpus": 0, "cpus": 4}, [BIG], Request(4, 0), 16),
-        ({"gpus": 1}, [LAPTOP], Request(1, 1), 0),
+        ({}, [LAPTOP], Allocation(1, 0), 8),
+        ({"parallel": 2}, [LAPTOP], Allocation(4, 0), 2),
+        ({}, [HEAD, BIG], Allocation(16, 1), 4),
+        ({}, [BIG, SMALL], Allocation(6, 1), 5),
+        ({"gpus": 0.25}, [BIG], Allocation(4, 0.25), 16),
+        ({"gpus": 0.4}, [BIG], Allocation(8, 0.4), 8),
+        ({"gpus": 0, "cpus": 4}, [BIG], Allocation(4, 0), 16),
+        ({"gpus": 1}, [LAPTOP], Allocation(1, 1), 0),
     ],
 )
 def test_trials_fill_the_nodes_without_oversubscribing_them(wanted, nodes, expected, slots):

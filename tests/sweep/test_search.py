@@ -9,15 +9,13 @@ import torch
 from support import edit_json, outcomes, rows_of, run_inline, stopping_after, story, toy_spec, without_times
 
 from momentbench import SweepFailed, UserError
-from momentbench.harness.data.demo import generate
-from momentbench.harness.execution.attempt import Attempt
-from momentbench.harness.execution.jobs import Report
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.trials import checkpoints
-from momentbench.harness.search.budget import searching_seconds
-from momentbench.harness.search.recorded import search_settings
 from momentbench.harness.search.study import Study
 from momentbench.harness.specs.loading import load_spec
+from momentbench.harness.sweeps.jobs import Attempt, Report
+from momentbench.harness.sweeps.plans import search_settings, searching_seconds
 
 CPU = torch.device("cpu")
 
@@ -25,11 +23,11 @@ CPU = torch.device("cpu")
 def test_only_the_winner_and_the_recipe_meet_the_test_split(tmp_path):
     jobs = []
 
-    def runner(coordinator):
-        while job := coordinator.next_job():
+    def runner(dispatcher):
+        while job := dispatcher.next_job():
             jobs.append(job)
             attempt = Attempt(job, CPU)
-            while not coordinator.on_report(job.trial, attempt.advance()):
+            while not dispatcher.on_report(job.trial, attempt.advance()):
                 pass
 
     spec = toy_spec(
@@ -126,7 +124,7 @@ def test_a_sweep_whose_first_trials_all_fail_stops_and_says_why(tmp_path, trials
 
 
 def test_a_truncated_checkpoint_falls_back_to_the_one_before(tmp_path, monkeypatch):
-    monkeypatch.setattr("momentbench.harness.execution.attempt.CHECKPOINT_SHARE", 1.0)
+    monkeypatch.setattr("momentbench.harness.sweeps.jobs.CHECKPOINT_SHARE", 1.0)
     spec, overrides = toy_spec(tmp_path), {"trials": 1, "seeds": 1, "train.epochs": 6}
     with pytest.raises(KeyboardInterrupt):
         run_inline(spec, tmp_path, overrides, runner=stopping_after(4))
@@ -140,14 +138,14 @@ def test_a_truncated_checkpoint_falls_back_to_the_one_before(tmp_path, monkeypat
 
 
 def test_a_stale_worker_changes_nothing(tmp_path):
-    def runner(coordinator):
-        stale = Attempt(job := coordinator.next_job(), CPU)
+    def runner(dispatcher):
+        stale = Attempt(job := dispatcher.next_job(), CPU)
         for _ in ("start", "first epoch"):
-            coordinator.on_report(job.trial, stale.advance())
-        coordinator.on_lost(job.trial, "its node went silent", own_fault=False)
-        successor = Attempt(coordinator.next_job(), CPU)
+            dispatcher.on_report(job.trial, stale.advance())
+        dispatcher.on_lost(job.trial, "its node went silent", own_fault=False)
+        successor = Attempt(dispatcher.next_job(), CPU)
         for _ in ("start", "second epoch", "third epoch"):
-            coordinator.on_report(job.trial, successor.advance())
+            dispatcher.on_report(job.trial, successor.advance())
         files = {path: path.read_bytes() for path in job.attempt.parent.rglob("*.*")}
         assert stale.advance() == Report(over=True)
         assert files == {path: path.read_bytes() for path in job.attempt.parent.rglob("*.*")}
@@ -163,12 +161,12 @@ def test_a_stale_worker_changes_nothing(tmp_path):
 def test_a_trial_that_has_lost_its_worker_is_pending_until_another_takes_it_up(tmp_path):
     states = []
 
-    def runner(coordinator):
+    def runner(dispatcher):
         for _ in range(2):
-            job = coordinator.next_job()
-            coordinator.on_report(job.trial, Attempt(job, CPU).advance())
+            job = dispatcher.next_job()
+            dispatcher.on_report(job.trial, Attempt(job, CPU).advance())
             states.append(SweepFolder(tmp_path, "s").trial(job.trial).state(1))
-            coordinator.on_lost(job.trial, "its node went silent", own_fault=False)
+            dispatcher.on_lost(job.trial, "its node went silent", own_fault=False)
             states.append(SweepFolder(tmp_path, "s").trial(job.trial).state(1))
         raise KeyboardInterrupt
 

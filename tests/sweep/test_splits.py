@@ -20,7 +20,7 @@ from support import (
 )
 
 import momentbench
-from momentbench.harness.data.demo import generate
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.scores import Scoring
 from momentbench.harness.reporting.report.page import report_html
 from momentbench.harness.reporting.tracking.writer import sync_results
@@ -83,17 +83,17 @@ def test_a_withheld_test_gets_predictions_and_no_score(data, tmp_path, capsys, p
 
 
 def test_no_fold_is_judged_by_a_model_that_learnt_its_videos(data, tmp_path, monkeypatch):
-    from momentbench.harness.training import evaluate
+    from momentbench.harness.training import inference
 
     def videos(batch):
         return {video.numpy().tobytes() for video in batch.video}
 
-    learnt, judged, step, rank = {}, {}, Learner.step, evaluate.rank
+    learnt, judged, step, rank = {}, {}, Learner.step, inference.rank
     monkeypatch.setattr(
         Learner, "step", lambda self, b: (learnt.setdefault(self.model, set()).update(videos(b)), step(self, b))[1]
     )
     monkeypatch.setattr(
-        evaluate, "rank", lambda m, b, k: (judged.setdefault(m, set()).update(videos(b)), rank(m, b, k))[1]
+        inference, "rank", lambda m, b, k: (judged.setdefault(m, set()).update(videos(b)), rank(m, b, k))[1]
     )
     folder = run_inline(
         toy_spec(tmp_path), tmp_path, {"data.folds": 3, "train.epochs": 2}, command="train", test=True, data=data
@@ -144,7 +144,7 @@ def test_qvhighlights_in_its_two_layouts(tmp_path, layout):
 
 
 def test_the_real_files_of_charades_cd_and_qvhighlights(shared, tmp_path, capsys):
-    from momentbench.harness.data.annotations import read_annotations
+    from momentbench.harness.benchmarks.catalog import read_annotations
 
     paths = sorted((shared / "data/annotations/charades_cd").iterdir())
     assert [len(read_annotations(path)[0]) for path in paths] == [823, 3375, 11071, 859]

@@ -141,14 +141,14 @@ def test_a_constraint_rules_trials_out_and_a_second_objective_gives_a_front(tmp_
 def test_status_says_how_long_is_left(tmp_path, capsys):
     seen = []
 
-    def runner(coordinator):
+    def runner(dispatcher):
         with pytest.raises(KeyboardInterrupt):
-            stopping_after(4)(coordinator)
+            stopping_after(4)(dispatcher)
         seen.append(call_json(capsys, "status", "s", "--json", "--results", tmp_path)["seconds_left"])
         raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("momentbench.harness.execution.progress.ESTIMATE_SECONDS", 0)
+        patch.setattr("momentbench.harness.sweeps.progress.ESTIMATE_SECONDS", 0)
         run_inline(toy_spec(tmp_path), tmp_path, {"trials": 1000, "seeds": 1}, runner=runner)
     (first,) = SweepFolder(tmp_path, "s").trials()
     assert seen[0] > 900 * first.seconds

@@ -9,7 +9,7 @@ from support import ROOT, all_trials, call, call_inline, call_json, edit_json, o
 
 import momentbench
 from momentbench import models
-from momentbench.harness.evaluation.statistics import row_interval
+from momentbench.harness.evaluation.intervals import row_interval
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.specs import loading
 

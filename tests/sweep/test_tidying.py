@@ -6,7 +6,7 @@ import pytest
 from support import call, call_inline, call_json, outcomes, rows_of, run_inline, story, toy_spec
 
 import momentbench
-from momentbench.harness.data.demo import generate
+from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.folder import SweepFolder
 
 SEARCH = {"trials": 4, "seeds": 2, "pruner": "none"}

@@ -5,7 +5,7 @@ import json
 import h5py
 import numpy as np
 
-from momentbench.harness.data.demo import ACTIONS
+from momentbench.harness.inputs.demo import ACTIONS
 
 SIZE, MOMENT = 16, 4
 

@@ -3,9 +3,9 @@
 import torch
 from support import without_times
 
-from momentbench.harness.data.dataset import load_dataset
-from momentbench.harness.data.demo import demo_folder
-from momentbench.harness.data.prepared import Preparer
+from momentbench.harness.inputs.cache import Preparer
+from momentbench.harness.inputs.dataset import load_dataset
+from momentbench.harness.inputs.demo import demo_folder
 from momentbench.harness.specs.loading import load_spec
 from momentbench.harness.training.trainer import Trainer
 

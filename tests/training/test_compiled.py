@@ -6,8 +6,8 @@ from plugins.toy import Toy, ToyConfig
 
 from momentbench import DataShape
 from momentbench.harness.training.config import TrainConfig
+from momentbench.harness.training.contract import random_batch
 from momentbench.harness.training.learner import Learner
-from momentbench.harness.training.synthetic import random_batch
 
 SHAPE = DataShape(4, 4)
 
@@ -36,7 +36,7 @@ def test_every_shape_of_every_trial_is_compiled(monkeypatch):
         return graph
 
     use_backend(monkeypatch, backend)
-    monkeypatch.setattr("momentbench.harness.training.compiled.SHAPE_LIMIT", 10)
+    monkeypatch.setattr("momentbench.harness.training.learner.SHAPE_LIMIT", 10)
     losses(range(1, 11))
     losses([11])
     assert len(graphs) == 11

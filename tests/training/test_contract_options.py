@@ -12,11 +12,10 @@ from torch.testing import assert_close
 from training.runs import demo_config, demo_trainer, history
 
 from momentbench import DataShape, Ranking
-from momentbench.harness.data.labels import Labels
+from momentbench.harness.inputs.labels import Labels
 from momentbench.harness.training.config import TrainConfig
-from momentbench.harness.training.learner import Learner
-from momentbench.harness.training.losses import total_and_terms
-from momentbench.harness.training.synthetic import random_batch
+from momentbench.harness.training.contract import random_batch
+from momentbench.harness.training.learner import Learner, total_and_terms
 
 SHAPE, CPU = DataShape(24, 12), torch.device("cpu")
 

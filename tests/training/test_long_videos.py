@@ -9,10 +9,10 @@ from training.planted import write_planted
 
 import momentbench
 from momentbench import DataShape, Model, ModelConfig, Ranking, VideoInput
-from momentbench.harness.data.pieces import borders, piece_starts, starts_around
-from momentbench.harness.data.single_query import SingleQuery
+from momentbench.harness.inputs.batches import SingleQuery
+from momentbench.harness.inputs.frames import borders, piece_starts, starts_around
 from momentbench.harness.records.scores import Scoring
-from momentbench.harness.training.answers import answers_in_pieces
+from momentbench.harness.training.inference import answers_in_pieces
 
 
 def test_a_moment_of_up_to_half_a_piece_lies_whole_in_the_piece_that_answers_for_it():

@@ -9,9 +9,9 @@ from plugins.toy import Toy, ToyConfig
 from training.runs import demo_config, demo_trainer
 
 from momentbench import DataShape, Ranking
-from momentbench.harness.training.evaluate import evaluate
+from momentbench.harness.training.contract import random_batch
+from momentbench.harness.training.inference import evaluate
 from momentbench.harness.training.learner import rank
-from momentbench.harness.training.synthetic import random_batch
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 

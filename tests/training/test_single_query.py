@@ -10,10 +10,9 @@ from support import edit_json
 from training.runs import demo_config, prepare
 
 from momentbench import UserError
-from momentbench.harness.data.batches import SplitData
-from momentbench.harness.data.demo import generate
-from momentbench.harness.data.readers.features import FeatureStore
-from momentbench.harness.data.single_query import single_query
+from momentbench.harness.inputs.batches import SplitData, single_query
+from momentbench.harness.inputs.demo import generate
+from momentbench.harness.readers.features import FeatureStore
 from momentbench.harness.splits import VALIDATION
 
 VIDEOS = {"train": 2, "val": 2, "test": 1}

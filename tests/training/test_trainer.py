@@ -3,14 +3,14 @@ import pytest
 import torch
 from support import edit_json, without_times
 
-from momentbench.harness.data.demo import generate
-from momentbench.harness.data.prepared import Preparer
-from momentbench.harness.execution.launch import Options, open_data
+from momentbench.harness.inputs.cache import Preparer
+from momentbench.harness.inputs.demo import generate
+from momentbench.harness.specs.files import shipped_specs
 from momentbench.harness.specs.loading import load_spec
-from momentbench.harness.specs.shipped import shipped_specs
+from momentbench.harness.sweeps.order import Options, open_data
 from momentbench.harness.training import checkpoints
 from momentbench.harness.training.config import TrainConfig
-from momentbench.harness.training.evaluate import evaluate
+from momentbench.harness.training.inference import evaluate
 from momentbench.harness.training.sampling import evaluation_batches, training_batches
 from momentbench.harness.training.trainer import Trainer
 

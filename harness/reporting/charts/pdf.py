@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 
 from ...console import say
 from ...files import atomic
-from .model import GREY, Chart, Mark, Panel, Series, Symbol
-from .scales import Scale, scales_of
+from .chart import GREY, Chart, Mark, Panel, Scale, Series, Symbol, scales_of
 
 PIXELS_PER_INCH = 160
 COLUMN_INCHES, PAGE_INCHES = 3.3, 6.5

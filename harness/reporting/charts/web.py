@@ -6,8 +6,7 @@ from typing import Any
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from .model import GREY, Chart, HeatMap, Mark, Series, Symbol
-from .scales import Scale, scales_of
+from .chart import GREY, Chart, HeatMap, Mark, Scale, Series, Symbol, scales_of
 
 SYMBOLS = {
     Symbol.DOT: ("circle", 8),

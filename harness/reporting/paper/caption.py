@@ -7,7 +7,7 @@ from ...records.rows import RowRole
 from ..leaderboard import IMPORTED
 from ..rows import OurRow, PublishedRow
 from .contents import PaperTable
-from .style import Spread
+from .request import Spread
 
 SPREADS = {
     Spread.INTERVAL: ", with 95% intervals over seeds and videos",

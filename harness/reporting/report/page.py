@@ -1,6 +1,7 @@
-"""The report's page, and its charts as files."""
+"""The report's page, which charts it has, and those charts as files."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -10,13 +11,20 @@ from ...files import write_text
 from ...records.folder import SweepFolder
 from ...records.results import Result, read_result
 from ...records.rows import Row, RowRole
+from ...records.scores import Prediction, Scoring
 from ...records.sweep import Launch
+from ...records.trials import Trial
 from ...settings import value_text
+from ..charts.chart import COLOURS, Axis, palette
 from ..charts.web import plotly_figure
-from ..status import status_table
-from ..summary import front_table, summary_table
+from ..summary import front_table, grid_metrics, reported_splits, summary_table
 from ..tables import Table, csv_text
-from .contents import report_sections
+from ..trials import status_table
+from . import accuracy, training
+from .accuracy import OnSplit, Section, row_name, timelines
+from .training import TrialKinds
+
+MOST_ROWS = len(COLOURS)  # Drawn in one chart.
 
 
 def report_html(folder: SweepFolder) -> str:
@@ -67,3 +75,57 @@ def _settings_table(launch: Launch, winner: Row) -> Table:
     recipe, keys = launch.recipe, [*launch.space, *launch.spec["decode"]]
     lines = [[key, value_text(winner.settings.get(key, recipe[key]), 4), value_text(recipe[key], 4)] for key in keys]
     return Table("The winner against the recipe", ["setting", "winner", "recipe"], lines)
+
+
+def report_sections(result: Result) -> list[Section]:
+    trials = result.folder.trials()
+    rows = [row for row in result.rows if row.runs or row.role is RowRole.IMPORTED]
+    # A row has one colour throughout. The winner and the recipe come first, and so get the colours of their trials.
+    colours = palette([*map(row_name, rows), *map(training.cell_of, trials)])
+    sections = _trial_sections(result, trials, rows, colours)
+    splits = reported_splits(result) if rows else []
+    for split in splits:
+        on = OnSplit(split, result.manifest.dataset.described([split]), colours)
+        for section in _row_sections(result, rows, on):
+            sections.append(section if len(splits) == 1 else replace(section, title=f"{section.title}: {split}"))
+    return sections
+
+
+def _trial_sections(result: Result, trials: list[Trial], rows: list[Row], colours: dict[str, str]) -> list[Section]:
+    started, launch = [trial for trial in trials if trial.history], result.folder.last_launch()
+    if not started:
+        return []
+    data = result.manifest.dataset
+    objective = Axis(f"objective, {data.described([data.select_split])}")
+    best = max(started, key=lambda trial: trial.value)
+    if launch.is_grid:
+        return [training.cell_curves(started, rows, colours, objective), *training.losses(best)]
+    kinds = TrialKinds(rows[0].trial if rows else None)
+    winner = next((trial for trial in started if trial.number == kinds.winner), best)
+    sections = [training.best_so_far(trials, kinds, objective), training.search_curves(started, kinds, objective)]
+    sections += training.losses(winner)
+    if launch.space:
+        sections += training.parameters(result.folder, trials, kinds, objective)
+    if result.standings and result.standings.front:
+        measure = result.launch.spec["second_objective"]["measure"]
+        sections.append(training.front(trials, kinds, result.standings.front, measure, objective))
+    return sections
+
+
+def _row_sections(result: Result, rows: list[Row], on: OnSplit) -> list[Section]:
+    sections = []
+    if any(on.split in row.difference for row in rows):
+        sections.append(accuracy.differences(rows, on, grid_metrics(result), result.launch.baseline or "the recipe"))
+    predictions: dict[str, list[Prediction]] = {}
+    for row in rows[:MOST_ROWS]:
+        scoring, folders = Scoring(on.split, row.decoding), result.score_folders(row)
+        if len(folders) < row.seeds or not all(folder.has_score(scoring) for folder in folders):
+            gone = "Some of the rows' trials have been deleted. Run the sweep's command again to train them anew."
+            return [*sections, Section("Predictions", gone)]
+        predictions[row_name(row)] = [line for folder in folders for line in folder.predictions(scoring)]
+    note = f"The first {MOST_ROWS} of {len(rows)} rows are drawn." if len(rows) > MOST_ROWS else ""
+    sections += [accuracy.recall_curve(predictions, on, note), accuracy.by_length(predictions, on, note)]
+    if runs := result.runs(rows[0]):
+        best = runs[0]
+        sections.append(timelines(best.score(Scoring(on.split, rows[0].decoding)).samples, best.label, on))
+    return sections

@@ -9,13 +9,12 @@ from mlflow.entities import Dataset, DatasetInput, Run
 
 from ...files import digest
 from ...records.rows import RowRole
-from ..board import DECIMALS, Board
-from ..boards import boards
+from ..boards import DECIMALS, Board, boards
 from ..leaderboard import board_table, varying_columns
 from ..rows import BoardRow, OurRow, PublishedRow
 from ..tables import figure, markdown_text, preformatted
-from .store import NOTE, Store, is_active, run_link
-from .sweep_run import SYNCED, SweepRun
+from .store import NOTE, MlflowStore, is_active, run_link
+from .sweep_runs import SYNCED, SweepRun
 
 PARAMS = (
     *("model", "supervision", "blind", "features", "trials", "seeds", "epochs", "failed", "times_tested"),
@@ -31,7 +30,7 @@ def row_owner(key: str) -> str:
     return key.split("/")[1]
 
 
-def sync_boards(store: Store, results: Path) -> None:
+def sync_boards(store: MlflowStore, results: Path) -> None:
     ours = [board for board in boards(results) if board.ours]
     owners = {listed.result.manifest.id for board in ours for listed in board.ours}
     names = Counter(_name(board) for board in ours)
@@ -55,7 +54,7 @@ def _name(board: Board) -> str:
     return f"{board.dataset}: leaderboard, {board.described.removesuffix(' split')} only"
 
 
-def _is_taken(store: Store, name: str, board: Board, owners: set[str]) -> bool:
+def _is_taken(store: MlflowStore, name: str, board: Board, owners: set[str]) -> bool:
     """Whether another results folder ranks other data under this name."""
     if (experiment := store.client.get_experiment_by_name(name)) is None:
         return False
@@ -74,7 +73,7 @@ def _columns(board: Board) -> dict[str, int]:
     return columns | {f"params.{key}": 100 for key in ("model", "trials", "seeds", *varying)}
 
 
-def _sync_rows(store: Store, experiment: str, board: Board, sweeps: dict[str, SweepRun]) -> list[str]:
+def _sync_rows(store: MlflowStore, experiment: str, board: Board, sweeps: dict[str, SweepRun]) -> list[str]:
     """Returns the rows' keys. A row is keyed by its content: parameters cannot change, so a changed row is a new run.
 
     MLflow puts the newer of two tied runs first. So tied rows are logged together, with start times in their order.
@@ -130,7 +129,7 @@ def _tags(board: Board, listed: BoardRow, sweeps: dict[str, SweepRun]) -> dict[s
 
 
 def _log_row(
-    store: Store, run: Run, board: Board, listed: BoardRow, params: dict[str, Any], tags: dict[str, str]
+    store: MlflowStore, run: Run, board: Board, listed: BoardRow, params: dict[str, Any], tags: dict[str, str]
 ) -> None:
     store.log_params(run, params)
     metrics: dict[str, float] = {}
@@ -150,7 +149,7 @@ def _log_row(
     store.log(run.info.run_id, [(0, run.info.start_time / 1000, metrics)], tags | {SYNCED: "yes"})
 
 
-def _delete_replaced(store: Store, owners: set[str], current: set[tuple[str, str]]) -> None:
+def _delete_replaced(store: MlflowStore, owners: set[str], current: set[tuple[str, str]]) -> None:
     """Earlier states of our sweeps' rows, on whichever board they stood. Other results folders' rows stay."""
     for experiment in store.our_experiments():
         rows = {key: run for key, run in store.runs(experiment.experiment_id, ROWS).items() if is_active(run)}

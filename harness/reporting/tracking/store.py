@@ -1,8 +1,10 @@
 """An MLflow store, with experiments and runs found by our own keys so that each exists once."""
 
 import json
+import sqlite3
 import uuid
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,7 @@ from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 
 from ...files import digest, write_text
 from ...settings import value_text
-from .address import database_path
-from .database import create_database, follow_move
+from .processes import database_path, database_uri
 
 KEY = "momentbench.key"
 OWNER = "momentbench.results"  # On a sweep's run: the results folder that last wrote it.
@@ -59,7 +60,7 @@ def _results_id(results: Path) -> str:
     return path.read_text().strip()
 
 
-class Store:
+class MlflowStore:
     def __init__(self, uri: str, results: Path) -> None:
         # The id tells apart folders at one path on two machines, and the path tells a folder from its copy.
         self.results_id = _results_id(results)
@@ -177,3 +178,34 @@ def _column_id(column: str) -> str:
     """metrics.NAME as MLflow's pages write it."""
     kind, _, name = column.partition(".")
     return f"{kind}.`{name}`"
+
+
+def create_database(database: Path) -> None:
+    """Under another name first: a kill half way through MLflow's migrations would leave it unusable."""
+    partial = database.with_name(f".{database.name}.partial")
+    database.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in database.parent.glob(".*.partial*"):
+        if leftover.name.startswith(partial.name):
+            leftover.unlink()
+    MlflowClient(database_uri(partial)).search_experiments(max_results=1)
+    partial.rename(database)
+
+
+def follow_move(path: Path, artifacts: Path, key: str) -> None:
+    """MLflow stores artifact paths whole and has no call to change them, so a moved folder needs SQL.
+
+    Our experiments are those with the tag `key`.
+    """
+    with closing(sqlite3.connect(str(path), timeout=60)) as database, database:
+        tagged = "experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
+        ours = f"SELECT experiment_id, artifact_location FROM {tagged}"
+        for experiment, before in database.execute(ours, [key]).fetchall():
+            now = (artifacts / before.rpartition("/")[2]).as_uri()
+            if now != before:
+                database.execute(
+                    "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [now, experiment]
+                )
+                database.execute(
+                    "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) WHERE experiment_id = ?",
+                    [now, len(before) + 1, experiment],
+                )

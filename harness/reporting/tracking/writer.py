@@ -10,17 +10,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
+from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from ...console import say
 from ...errors import UserError
-from ...records.folder import SweepFolder
-from ...records.names import LAUNCHES
+from ...records.folder import LAUNCHES, SweepFolder
 from ...records.results import skipped_if_damaged
-from .address import database_path
-from .board_runs import sync_boards
-from .removal import remove_gone_sweeps
-from .store import Store, writing_lock
+from .board_runs import ROWS, SHARED, row_owner, sync_boards
+from .processes import database_path
+from .store import NOTE, MlflowStore, is_active, writing_lock
 from .sweep_runs import SweepRuns
 
 PAUSE_SECONDS = 3
@@ -37,7 +36,7 @@ def sync_results(results: Path, uri: str) -> dict[str, str]:
     """Every sweep that has no writer of its own just now, and the leaderboard. Returns links to their tables."""
     try:
         with writing_lock(results):
-            store = Store(uri, results)
+            store = MlflowStore(uri, results)
             remove_gone_sweeps(store, results)
         for folder in SweepFolder.all(results):
             if folder.live_launch() is None:
@@ -73,7 +72,7 @@ def follow(folders: list[SweepFolder], uri: str) -> None:
                 with writing_lock(results):
                     # The last pass reads MLflow afresh, and so finds runs that were deleted meanwhile.
                     if last or not sweeps:
-                        store = Store(uri, results)
+                        store = MlflowStore(uri, results)
                         remove_gone_sweeps(store, results)
                         sweeps = [SweepRuns(store, folder) for folder in folders]
                     for runs, launch in zip(sweeps, launches):
@@ -89,3 +88,40 @@ def follow(folders: list[SweepFolder], uri: str) -> None:
                 return
             importlib.import_module("..report.page", __package__)  # Now, while the driver is not waiting for it.
             pause = max(PAUSE_SECONDS, min(time.monotonic() - started, 30))
+
+
+def remove_gone_sweeps(store: MlflowStore, results: Path) -> None:
+    present, unreadable = set(), set()
+    for folder in SweepFolder.all(results):
+        try:
+            present.add(folder.manifest.id)
+        except (UserError, PermissionError):
+            unreadable.add(folder.name)
+    experiments = [experiment.experiment_id for experiment in store.our_experiments()]
+    gone: dict[str, Run] = {}
+    for experiment in experiments:
+        for sweep_id, run in store.runs_where(experiment, "tags.kind LIKE '%'").items():
+            if store.owns(run) and sweep_id not in present and run.info.run_name not in unreadable:
+                gone[sweep_id] = run
+    if gone:
+        for experiment in experiments:
+            _remove_rows(store, experiment, set(gone))
+    for sweep_id, run in gone.items():
+        if is_active(run):  # It goes last, so that a pass which was cut short is finished by the next.
+            for trial in filter(is_active, store.runs(run.info.experiment_id, f"{sweep_id}/").values()):
+                store.client.delete_run(trial.info.run_id)
+            store.client.delete_run(run.info.run_id)
+
+
+def _remove_rows(store: MlflowStore, experiment: str, gone: set[str]) -> None:
+    """The rules and the published rows go with a board's last sweep."""
+    rows = {key: run for key, run in store.runs(experiment, ROWS).items() if is_active(run)}
+    owners = {row_owner(key) for key in rows}
+    if owners.isdisjoint(gone):
+        return
+    if owners <= {*gone, SHARED}:
+        gone = owners
+        store.client.set_experiment_tag(experiment, NOTE, "This board has no rows.")
+    for key, run in rows.items():
+        if row_owner(key) in gone:
+            store.client.delete_run(run.info.run_id)

@@ -1,0 +1,115 @@
+"""The cost of a training step and of evaluation, at the size of each model's TACoS recipe."""
+
+import multiprocessing
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from momentbench.models import BUILT_IN
+from momentbench.models.base import DataShape
+
+from ..specs.files import shipped_specs
+from ..specs.loading import load_spec
+from ..training.contract import random_batch
+from ..training.device import keep_freed_memory
+from ..training.inference import in_seconds
+from ..training.learner import Learner, rank
+
+TACOS = DataShape(feature_size=4096, word_size=300)
+WORDS, TOP, MATRIX = 12, 5, 2048
+
+
+@dataclass(frozen=True)
+class Workload:
+    model: str
+    queries: int
+    videos: int
+    training: bool
+
+
+def workloads() -> dict[str, Workload]:
+    kinds = {"train": (32, 32, True), "train_grouped": (32, 4, True), "eval": (128, 1, False)}
+    models = [model for model in BUILT_IN if f"{model}_tacos" in shipped_specs()]
+    return {f"{model}_{kind}": Workload(model, *sizes) for model in models for kind, sizes in kinds.items()}
+
+
+def measure_apart(
+    workload: Workload, overrides: dict[str, Any], device: torch.device, repeats: int
+) -> dict[str, float]:
+    """In a fresh process, so that the peak memory is this workload's alone."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(measure, workload, overrides, device, repeats).result()
+
+
+def measure(workload: Workload, overrides: dict[str, Any], device: torch.device, repeats: int) -> dict[str, float]:
+    """`cost` is seconds a query times the GFLOP/s of a matrix product timed beside it; `gflop` is counted."""
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    keep_freed_memory()
+    work = _work(workload, overrides, device)
+    matrix = torch.randn(MATRIX, MATRIX, device=device)
+    inner = 20 if device.type == "cuda" else 1
+    _seconds(lambda: (work(), matrix @ matrix), device, inner)  # Warm up, compile and record.
+    seconds, costs = [], []
+    for _ in range(repeats):  # In turns, so that both see the same load on the machine.
+        rate = 2 * MATRIX**3 / 1e9 / _seconds(lambda: matrix @ matrix, device, 3 * inner)
+        seconds.append(_seconds(work, device, inner) / workload.queries)
+        costs.append(seconds[-1] * rate)
+    peak = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else peak_resident_bytes()
+    return {
+        "cost": statistics.median(costs),
+        "gflop": _counted_gflop(workload, overrides, device) / workload.queries,
+        "peak_gb": peak / 1e9,
+        "queries_per_second": 1 / statistics.median(seconds),
+    }
+
+
+def _counted_gflop(workload: Workload, overrides: dict[str, Any], device: torch.device) -> float:
+    work = _work(workload, overrides | {"train.compile": False, "train.cuda_graphs": False}, device)
+    # The counter does not see inside fused recurrent and attention kernels, nor know products added in place.
+    in_place = {torch.ops.aten.addmm_: lambda _total, left, right, **_: 2 * left[0] * left[1] * right[1]}
+    with (
+        FlopCounterMode(display=False, custom_mapping=in_place) as counter,
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None),
+        torch.backends.cudnn.flags(enabled=False),
+        torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH),
+    ):
+        work()
+    return counter.get_total_flops() / 1e9
+
+
+def _work(workload: Workload, overrides: dict[str, Any], device: torch.device) -> Callable[[], object]:
+    config = load_spec(f"{workload.model}_tacos", overrides).run_config()
+    batch = random_batch(config.model, TACOS, config.data.supervision, [WORDS] * workload.queries, workload.videos)
+    learner, batch = Learner(config.build_model(TACOS), config.train, device), batch.to(device)
+    if workload.training:
+        return lambda: learner.step(batch)
+    return lambda: in_seconds(rank(learner.scored, batch, TOP), np.ones(len(batch)), TOP)
+
+
+def _seconds(work: Callable[[], object], device: torch.device, times: int = 1) -> float:
+    """CPU time on a CPU; on a GPU, wall time until it is idle."""
+
+    def clock() -> float:
+        if device.type == "cpu":
+            return time.process_time()
+        torch.cuda.synchronize(device)
+        return time.perf_counter()
+
+    started = clock()
+    for _ in range(times):
+        work()
+    return (clock() - started) / times
+
+
+def peak_resident_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

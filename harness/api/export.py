@@ -1,0 +1,123 @@
+"""`export`: a row's model as a folder that needs neither its sweep nor the user's source."""
+
+import shutil
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import yaml
+
+from ..console import say
+from ..errors import UserError
+from ..files import atomic, write_text
+from ..inputs.config import locate
+from ..inputs.encoders import find_encoder
+from ..readers.sentences import PARSES
+from ..records.export import ENCODERS, EXPORT, EXPORTED_WEIGHTS, SOURCE, SPEC, Export
+from ..records.sweep import Code, Extraction
+from ..reporting.winner import finished_spec
+from ..settings import Settings
+from ..sweeps.jobs import cause_of
+from ..training import checkpoints
+from ..training.folds import weights_of_fold
+from .trained import StoredModel, TrainedRow, from_export, from_row, trained_row
+
+VECTORS = "vectors.txt"
+
+
+def export_row(name: str, results: Path, output: Path, data: Path | None = None) -> bool:
+    """The folder appears only when it is whole. Returns whether it holds source code."""
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise UserError(f"{output} exists and is not an empty folder. Remove it, or choose another --output.")
+    trained = trained_row(name, results)
+    stored = from_row(trained, data)
+    if stored.code.live_class:
+        raise UserError(
+            f"{stored.code.name} was defined in a script or a notebook, so there is no source to export. "
+            "Put the class in a file of its own, and train it again."
+        )
+    output = output.resolve()
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".momentbench-", dir=output.parent) as scratch:
+        partial = Path(scratch, "export")
+        _write(trained, stored, partial)
+        if output.exists():  # It may be the working directory, so it is filled and not replaced.
+            for path in sorted(partial.iterdir(), key=lambda path: path.name == EXPORT):
+                path.rename(output / path.name)
+        else:
+            partial.rename(output)
+    _try_out(output)
+    return stored.code.source is not None
+
+
+def _write(trained: TrainedRow, stored: StoredModel, folder: Path) -> None:
+    code, source = stored.code, stored.code.source
+    checkpoints.save(folder / EXPORTED_WEIGHTS, weights_of_fold(stored.weights))
+    for path, content in (source.files if source else {}).items():
+        with atomic(folder / SOURCE / path) as file:
+            file.write(content)
+    write_text(folder / SPEC, _spec_text(trained, stored))
+    extracted = [_carried_extraction(each, folder) for each in stored.extracted]
+    Export(
+        row=trained.name,
+        recipe=stored.spec.recipe() | _carried_words(stored, folder),
+        settings=stored.settings,
+        objective=stored.spec.objective,
+        seed=trained.trial.seed,
+        code=Code(fingerprint=code.fingerprint, version=code.version, copy_of=source.checksum if source else None),
+        shape=asdict(stored.shape),
+        dataset=trained.result.manifest.dataset.model_copy(update={"extracted": extracted}),
+        figures=trained.row.figures,
+    ).write(folder / EXPORT)
+
+
+def _spec_text(trained: TrainedRow, stored: StoredModel) -> str:
+    spec = finished_spec(trained.result, stored.spec.recipe())
+    if stored.code.source:
+        spec["model_folders"] = [SOURCE]
+    text = yaml.safe_dump(spec, sort_keys=False, allow_unicode=True)
+    return f"# This model's settings, to train it again. `predict` reads {EXPORT}, and not this file.\n{text}"
+
+
+def _carried_words(stored: StoredModel, folder: Path) -> Settings:
+    """Copy the files from which it gets a sentence's vectors. Returns the settings that name the copies."""
+    config = stored.spec.run_config()
+    data, text_input = config.data, config.model.text_input()
+    if text_input is None or data.query_features:
+        return {}
+    if data.text_encoder:
+        return {"data.text_encoder": _carried_encoder(data.text_encoder, stored.words_folder, folder)}
+    if text_input == "parses" and (stored.words_folder / PARSES).exists():
+        shutil.copyfile(stored.words_folder / PARSES, folder / PARSES)
+    if not data.vectors:
+        return {}
+    try:
+        shutil.copyfile(locate("vectors", data.vectors, stored.words_folder), folder / VECTORS)
+    except UserError as error:
+        raise UserError(f"{error} If the data set has moved, pass --data.") from None
+    return {"data.vectors": VECTORS}
+
+
+def _carried_extraction(extraction: Extraction, folder: Path) -> Extraction:
+    if not Path(extraction.encoder.rpartition("@")[0]).is_dir():
+        return extraction
+    return extraction.model_copy(update={"encoder": _carried_encoder(extraction.encoder, None, folder)})
+
+
+def _carried_encoder(asked: str, beside: Path | None, folder: Path) -> str:
+    """One from the hub is only named, with its revision."""
+    snapshot = find_encoder(asked, beside)
+    if snapshot.is_from_hub:
+        return str(snapshot)
+    shutil.copytree(snapshot.folder, folder / ENCODERS / snapshot.revision, dirs_exist_ok=True)
+    return f"{ENCODERS}/{snapshot.revision}@{snapshot.revision}"
+
+
+def _try_out(folder: Path) -> None:
+    try:
+        from_export(folder, trust_code=True).build()
+    except (Exception, SystemExit) as error:
+        say(
+            f"Warning: the exported model cannot be built yet ({cause_of(error)}). "
+            f"If it opens files that lie beside its source, copy them into {folder / SOURCE}."
+        )

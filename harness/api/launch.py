@@ -1,0 +1,166 @@
+"""Sweeps, grids and single runs, from a spec's name to a finished folder; and --dry-run, which records nothing."""
+
+import functools
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+
+from ..benchmarks.catalog import default_folder
+from ..cluster.connection import connected, run_on_cluster, user_packages
+from ..cluster.resources import Node, no_node_fits, request_for, usable_cores
+from ..console import say
+from ..errors import UserError
+from ..files import digest
+from ..inputs.cache import Preparer
+from ..records.folder import SweepFolder
+from ..records.results import read_result
+from ..reporting.tracking.processes import mirrored, tracking_uri
+from ..reporting.winner import winner_spec
+from ..specs.files import find_spec
+from ..specs.layers import Raw
+from ..specs.loading import load_request, load_spec
+from ..specs.spec import Spec
+from ..specs.stored import stored_defaults
+from ..sweeps.checks import check_launch, check_test_split
+from ..sweeps.dispatcher import run_here
+from ..sweeps.driver import Runner, drive
+from ..sweeps.order import Command, Options, Order, default_name, open_data
+from ..sweeps.resuming import differences
+from ..training.device import choose_device
+
+GRID_KEYS = {"variants", "grid", "baseline", "published", "recipes"}
+
+
+def plan_launch(
+    command: Command,
+    spec_name: str,
+    overrides: Mapping[str, Any],
+    options: Options,
+    name: str | None = None,
+    base: str | None = None,
+    winner: str | None = None,
+    test: bool = False,
+) -> Order:
+    """A grid's recipe is what it extends, unless `base` names another spec or `winner` a finished sweep."""
+    if base and winner:
+        raise UserError("Give --base or --winner, not both.")
+    stem = find_spec(spec_name).stem
+    recipe: str | Raw | None = base
+    if winner:
+        recipe, options = _winner_recipe(SweepFolder.open(options.results, winner), options)
+    if name is None:
+        with_base = f"{stem}_{find_spec(base).stem}" if base else stem
+        name = f"{stem}_{winner}" if winner else default_name(with_base, options)
+    folder = SweepFolder(options.results, name)
+    folder.require_trained_here("it cannot be trained. Choose another --name")
+    spec, request = load_request(spec_name, overrides, options.demo, recipe, stored_defaults(folder))
+    if spec.is_grid != (command == "ablate"):
+        kind, fix = ("is a grid", "ablate") if spec.is_grid else ("has no `variants` or `grid`", "sweep")
+        raise UserError(f"{stem} {kind}. Run it with `{fix}`.")
+    if folder.exists:
+        with suppress(UserError):  # What the user wrote may fit only the shipped spec as it was.
+            if changes := differences(spec, load_spec(spec_name, overrides, options.demo, recipe)):
+                note = f"Note: {name} keeps the shipped settings that it began with. Under a new --name it would have:"
+                say("\n".join([note, *changes.values()]))
+    return Order(command, spec, request, folder, options, test)
+
+
+def _winner_recipe(folder: SweepFolder, options: Options) -> tuple[Raw, Options]:
+    """The winner as the content of a spec, and where its data is."""
+    result = read_result(folder)
+    if result.manifest.dataset.synthetic:
+        return winner_spec(result), replace(options, demo=True)
+    return winner_spec(result), replace(options, data=options.data or Path(folder.last_launch().data_folder))
+
+
+def run(order: Order, device: str = "auto") -> None:
+    options = order.options
+    mirror = functools.partial(mirrored, uri=tracking_uri(options.results, options.tracking_uri))
+    runner: Runner = functools.partial(run_on_cluster, options=options)
+    if order.command == "train":
+        runner = functools.partial(run_here, device=choose_device(device))
+    drive(order, mirror, runner)
+
+
+def dry_run(order: Order, device: str = "auto") -> str:
+    """The resolved spec as YAML that runs as it is, under comments on what a launch would do."""
+    spec, lines = checked_outline(order, device)
+    content = spec.model_dump(mode="json", exclude=set() if spec.is_grid else GRID_KEYS)
+    content["search"] = {key: dimension.model_dump(exclude_defaults=True) for key, dimension in spec.search.items()}
+    return "".join(f"# {line}\n" for line in lines) + yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+
+
+def checked_outline(order: Order, device: str = "auto") -> tuple[Spec, list[str]]:
+    """The spec with which a launch would run, and a few lines on what it would do."""
+    options, folder = order.options, order.folder
+    tracking_uri(options.results, options.tracking_uri)
+    choose_device(device)
+    folder.check_is_ours()
+    if folder.live_launch() is not None:
+        raise folder.already_running()
+    spec = _checked_spec(order)
+    lines = [f"{folder.name}: {_work(order)}.", f"Folder: {folder.path}{' (exists)' if folder.exists else ''}"]
+    if order.command != "train":
+        lines.append(f"Resources: {_checked_resources(order)}.")
+    return spec, lines
+
+
+def _checked_spec(order: Order) -> Spec:
+    options, usual = order.options, default_folder(order.spec.data["name"])
+    if not (options.demo or options.data or usual.exists() or order.folder.exists):
+        # Reading a shipped spec is what one does before getting its data.
+        say(f"Warning: only the spec was checked. There is no {usual}, so a launch would need --data or --demo.")
+        return order.spec
+    with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
+        cache = options.cache_folder if options.cache_folder.exists() else Path(scratch, "cache")
+        dataset = open_data(order.spec, replace(options, results=Path(scratch), cache=cache))
+        check_test_split(order, dataset)
+        checked = check_launch(order, Preparer(dataset, cache, resample=False))
+    if checked.replaces_run:
+        say("The model's code has changed, so it would be trained anew, and the earlier run set aside.")
+    return checked.spec
+
+
+def _work(order: Order) -> str:
+    spec = order.spec
+    if order.command == "train":
+        return "1 trial, in this process"
+    if spec.is_grid:
+        trainings = len({digest(spec.separate(cell)[0]) for cell in spec.cells().values()})
+        return f"{len(spec.cells())} cells × {spec.seeds} seeds: {trainings * spec.seeds} trials"
+    limits = []
+    if spec.trial_budget:
+        limits.append(f"{spec.trial_budget} trials")
+    if spec.spending_limit:
+        limits.append(f"trials for {spec.spending_limit}")
+    if spec.hours:
+        limits.append(f"{spec.hours} hours")
+    return f"{' or '.join(limits)}, then the winner and the recipe on {spec.seeds} seeds each"
+
+
+def _checked_resources(order: Order) -> str:
+    wanted, options = order.spec.resources, order.options
+    nodes = _checked_nodes(order)
+    request = request_for(wanted, nodes)
+    slots = sum(map(request.slots, nodes))
+    if not slots and not options.wait_for_nodes:
+        raise no_node_fits(request, nodes)
+    return f"{request} a trial, {min(slots, wanted.parallel or slots)} at once on {options.cluster or 'this machine'}"
+
+
+def _checked_nodes(order: Order) -> list[Node]:
+    spec, cluster = order.spec, order.options.cluster
+    if cluster is None:
+        return [{"CPU": float(usable_cores()), "GPU": float(torch.cuda.device_count())}]
+    with connected(cluster, user_packages(spec)):
+        from ..cluster.preflight import check_nodes, live_nodes
+
+        nodes = list(live_nodes().values())
+        check_nodes(request_for(spec.resources, nodes), spec.resources, list(spec.models().values()), spec.variables())
+        return nodes

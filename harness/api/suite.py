@@ -1,0 +1,143 @@
+"""`suite`: from one file to its sweeps, and from those to a paper's table."""
+
+import functools
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from ..cluster.connection import share_cluster
+from ..console import say
+from ..errors import SweepFailed, UserError
+from ..inputs.config import DataConfig
+from ..inputs.dataset import protocol_of
+from ..records.folder import SweepFolder
+from ..reporting.boards import metrics_named
+from ..reporting.paper.contents import PaperTable, check_label, paper_table, split_label
+from ..reporting.paper.output import write_paper_files
+from ..reporting.paper.request import Spread, TableRequest, Width
+from ..reporting.tracking.processes import mirrored, tracking_uri
+from ..settings import Settings, value_text
+from ..specs.loading import load_spec
+from ..specs.resolve import FIXED_DATA, errors_prefixed
+from ..specs.suite import SuiteData, SuiteModel, read_suite, sweep_name
+from ..specs.validation import validated
+from ..splits import VALIDATION
+from ..sweeps.driver import drive_together
+from ..sweeps.order import Options, Order
+from .launch import plan_launch
+
+
+class _TableSection(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    metrics: dict[str, str] | list[str] | str = []  # A mapping gives each one's label.
+    also: dict[str, str] | list[str] | str = []  # Further rows, such as the prior.
+    spread: Spread = Spread.INTERVAL
+    width: Width = Width.PAGE
+    caption: str = ""
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Member:
+    model: SuiteModel
+    data: SuiteData
+    order: Order
+
+
+@dataclass(frozen=True)
+class PlannedSuite:
+    members: list[Member]
+    table: TableRequest  # It lacks the sweeps' own rows.
+    output: Path
+    options: Options
+
+
+@dataclass(frozen=True)
+class FinishedSuite:
+    table: PaperTable
+    files: list[Path]
+    failure: SweepFailed | None  # If some sweeps failed. The table has the others.
+
+
+def plan_suite(
+    path: Path, overrides: Settings, options: Options, name: str | None, output: Path | None, test: bool
+) -> PlannedSuite:
+    suite = read_suite(path, overrides)
+    name = name or path.stem + ("_demo" if options.demo else "")
+    home = SweepFolder(options.results, name)
+    if output is None and home.exists:
+        raise UserError(f"{name} is a sweep, so the suite cannot keep its table there. Choose another --name.")
+    members = []
+    for data in suite.data:
+        own_options = options if options.demo else replace(options, data=data.folder)
+        for model in suite.models:
+            spec, settings = str(model.specs[data.key]), suite.shared | data.overrides(options.demo) | model.overrides
+            with errors_prefixed(f"{model.key} on {data.key}"):
+                order = plan_launch("sweep", spec, settings, own_options, sweep_name(name, model, data), test=test)
+            members.append(Member(model, data, order))
+            _note_replaced_data(members[-1])
+    with errors_prefixed(path.name):
+        request = _table_request(validated(_TableSection, suite.table, "table"), members, suite.shared, test)
+    return PlannedSuite(members, request, output or home.path, options)
+
+
+def _note_replaced_data(member: Member) -> None:
+    if member.order.options.demo:
+        return
+    with suppress(UserError):  # The spec may be whole only with the suite's settings.
+        own, used = load_spec(str(member.model.specs[member.data.key])).recipe(), member.order.spec.recipe()
+        defaults = DataConfig(name="").model_dump(mode="json")
+        for key in FIXED_DATA:
+            is_chosen = key not in ("data.name", "data.protocol") and own[key] != defaults[key.removeprefix("data.")]
+            if is_chosen and key not in member.data.settings and own[key] != used[key]:
+                say(
+                    f"Note: the spec of {member.model.key} has {key}={value_text(own[key])}, which a suite leaves out. "
+                    f"To use it, set it for all models, under {member.data.key}."
+                )
+
+
+def _labelled(given: dict[str, str] | list[str] | str) -> list[str]:
+    if isinstance(given, dict):
+        return [f"{label}={name}" for label, name in given.items()]
+    return [given] if isinstance(given, str) else given
+
+
+def _table_request(section: _TableSection, members: list[Member], shared: Settings, test: bool) -> TableRequest:
+    """Checked now, and not after the training."""
+    metrics = _labelled(section.metrics)
+    offered = [name for member in members for name in protocol_of(member.order.spec.run_config().data).metrics]
+    with errors_prefixed("table"):
+        metrics_named([split_label(text)[1] for text in metrics], offered)
+        check_label(section.label)
+    if not metrics and shared["objective"]:
+        metrics = list(dict.fromkeys(name for member in members for name in member.order.spec.objective))
+    return TableRequest(
+        rows=_labelled(section.also),
+        metrics=metrics,
+        split=None if test else VALIDATION,
+        **section.model_dump(include={"spread", "width", "caption", "label"}),
+    )
+
+
+def run_suite(suite: PlannedSuite) -> FinishedSuite:
+    options = suite.options
+    by_data: dict[str, list[Order]] = {}
+    for member in suite.members:
+        by_data.setdefault(member.data.key, []).append(member.order)
+    mirror = functools.partial(mirrored, uri=tracking_uri(options.results, options.tracking_uri))
+    failures = drive_together(by_data, mirror, functools.partial(share_cluster, options=options))
+    causes = [f"{name} has failed. {cause}" for name, cause in failures.items()]
+    failure = SweepFailed("\n".join(causes)) if causes else None
+    finished = [member for member in suite.members if member.order.folder.name not in failures]
+    if failure and not finished:
+        raise failure
+    request = replace(
+        suite.table,
+        rows=[*(f"{member.model.label}={member.order.folder.name}" for member in finished), *suite.table.rows],
+        datasets=[f"{member.data.label}={member.order.folder.name}" for member in finished],
+    )
+    table = paper_table(options.results, request)
+    return FinishedSuite(table, write_paper_files(table, suite.output), failure)

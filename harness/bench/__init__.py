@@ -1,1 +1,0 @@
-"""Timing the very code that a sweep runs. It imports without Ray, MLflow or spaCy."""

@@ -1,0 +1,1 @@
+"""A file for each benchmark, which holds all that sets it apart. The catalog lists them."""

@@ -1,0 +1,1 @@
+"""Running jobs on Ray, here or on a cluster."""

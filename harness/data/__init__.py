@@ -1,1 +1,0 @@
-"""From annotation and feature files to batches."""

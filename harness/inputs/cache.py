@@ -1,0 +1,183 @@
+"""The prepared cache: everything a trial reads, built once and keyed by its inputs and settings."""
+
+import functools
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from momentbench.models.base import DataShape, ModelConfig, TextInput, VideoInput
+
+from ..console import progress
+from ..files import build_once, digest, read_json, write_json
+from ..readers.queries import Query, video_key
+from ..splits import TRAIN, USUAL_ROLES, Role
+from . import fingerprints, format_1
+from .config import DataConfig
+from .dataset import Dataset, shared_from
+from .features import reading_videos
+from .frames import resample
+from .labels import further_labels, labels, trainable
+from .ragged import Ragged, write_ragged
+from .words import ENCODER, SENTENCES, VECTORS, prepare_text, prepare_word_table
+
+LAYOUT = "v1"  # The cache's subfolder. A new layout takes a new name, and old ones can be deleted.
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Where one trial's data lies. A search trial's has no report split."""
+
+    splits: dict[str, Path]
+    roles: dict[str, Role]  # Of `splits`.
+    videos: Path | None
+    text: Path | None
+    parses: bool
+    video_length: int
+    shape: DataShape
+    protocol: str
+    blind: bool
+    fingerprints: dict[str, str]  # Of content: "features", "words", and "NAME annotations" for all the data's splits.
+    format_1_fingerprints: dict[str, str]  # The same keys, as a sweep of format 1 stored them.
+    folds: int | None = None
+    encoder: str | None = None  # The text encoder's NAME@REVISION.
+    in_pieces: bool = False  # Videos are stored at their own rate, and shown `video_length` frames at a time.
+
+
+@dataclass(frozen=True)
+class PreparedText:
+    folder: Path | None
+    word_size: int
+    fingerprint: str
+    format_1_fingerprint: str
+    sentence_size: int | None = None
+    encoder: str | None = None
+
+
+NO_TEXT = PreparedText(None, 1, "none", "none")
+
+
+class Preparer:
+    """Prepares one data set for any number of models and settings."""
+
+    def __init__(
+        self, dataset: Dataset, cache: Path, word_table: np.ndarray | None = None, resample: bool = True
+    ) -> None:
+        """`word_table` is a released checkpoint's, to be used in place of any other vectors.
+
+        Without `resample` the videos are left out, which is enough for a launch's checks.
+        """
+        self.word_table, self.resample = word_table, resample
+        self.dataset, self.cache = dataset, cache.resolve() / LAYOUT
+        self.videos = sorted(dataset.features.frames)
+        self.queries = dataset.queries
+        self._split = functools.cache(self._prepare_split)
+        self._videos = functools.cache(self._prepare_videos)
+        self._text = functools.cache(self._prepare_text)
+        self._fingerprints = functools.cache(self._hash_content)
+        self._format_1_fingerprints = functools.cache(self._hash_as_format_1)
+
+    def prepare(self, model: ModelConfig, config: DataConfig, test: bool = False) -> Prepared:
+        """With `test`, the report splits too."""
+        video_input, text_input = model.video_input(), model.text_input()
+        roles = {split: role for split, role in self.dataset.roles.items() if test or role is not Role.REPORT}
+        splits = {split: self._split(split, config) for split in roles}
+        text = self._text(text_input, config) if text_input else NO_TEXT
+        return Prepared(
+            splits=splits,
+            roles=roles,
+            videos=self._videos(video_input) if video_input and self.resample else None,
+            text=text.folder,
+            parses=text_input == "parses",
+            video_length=video_input.length if video_input else 1,
+            shape=DataShape(
+                feature_size=self.dataset.features.size,
+                word_size=text.word_size,
+                chunks=self.dataset.protocol.chunks,
+                sentence_size=text.sentence_size,
+                shared_from=shared_from(self.dataset, config, text.encoder, text.sentence_size),
+            ),
+            protocol=self.dataset.protocol.name,
+            blind=config.blind,
+            fingerprints=self._fingerprints(config) | {"words": text.fingerprint},
+            format_1_fingerprints=self._format_1_fingerprints(config) | {"words": text.format_1_fingerprint},
+            folds=self.dataset.fold_count,
+            encoder=text.encoder,
+            in_pieces=video_input is not None and video_input.resampling == "pieces",
+        )
+
+    def _hash_content(self, config: DataConfig) -> dict[str, str]:
+        hashes = {"features": fingerprints.of_features(self.dataset.features)}
+        for split, role in self.dataset.roles.items():
+            queries = self._queries_of(split, config)
+            if role is Role.TRAIN:
+                given = _given_labels(queries, config)
+                if further := further_labels(queries, config):
+                    given = list(zip(given, *further.values()))
+                hashes[f"{split} annotations"] = fingerprints.of_training(queries, given)
+            else:
+                hashes[f"{split} annotations"] = fingerprints.of_evaluation(queries)
+        return hashes
+
+    def _hash_as_format_1(self, config: DataConfig) -> dict[str, str]:
+        if self.dataset.roles != USUAL_ROLES or self.dataset.folds:  # Format 1 had no such data.
+            return self._fingerprints(config)
+        return {"features": self.dataset.features.fingerprint} | format_1.annotation_fingerprints(self.dataset, config)
+
+    def _queries_of(self, split: str, config: DataConfig) -> list[Query]:
+        queries = self.dataset.splits[split]
+        return trainable(queries, config) if self.dataset.roles[split] is Role.TRAIN else queries
+
+    def _prepare_text(self, kind: TextInput, config: DataConfig) -> PreparedText:
+        if self.word_table is None:
+            folder = prepare_text(self.queries, kind, config, self.dataset.folder, self.cache)
+        else:
+            folder = prepare_word_table(self.queries, self.dataset.files[TRAIN].queries, self.word_table, self.cache)
+        return PreparedText(
+            folder,
+            word_size=Ragged(folder / VECTORS).width,
+            fingerprint=read_json(folder / "fingerprint.json"),
+            format_1_fingerprint=read_json(folder / "format_1_fingerprint.json"),
+            sentence_size=Ragged(folder / SENTENCES).width if config.text_encoder else None,
+            encoder=read_json(folder / ENCODER) if config.text_encoder else None,
+        )
+
+    def _prepare_videos(self, wanted: VideoInput) -> Path:
+        stretch, durations = self.dataset.stretch, self.dataset.durations
+
+        def build(target: Path) -> None:
+            with reading_videos(list(self.dataset.streams)) as read:
+                videos = progress(self.videos, "Resampling videos")
+                write_ragged(
+                    target / "frames.bin", (resample(read(v, durations[v]), wanted, stretch[v]) for v in videos)
+                )
+
+        key = digest(self.dataset.features.fingerprint, asdict(wanted), [stretch[v] for v in self.videos])
+        return build_once(self.cache / f"videos-{key}", build)
+
+    def _prepare_split(self, split: str, config: DataConfig) -> Path:
+        queries, role = self._queries_of(split, config), self.dataset.roles[split]
+        video_row = {video: row for row, video in enumerate(self.videos)}
+        query_row = {id(query): row for row, query in enumerate(self.queries)}
+        table: dict[str, list] = {
+            "video_row": [video_row[query.video] for query in queries],
+            "text_row": [query_row[id(query)] for query in queries],
+            "sentence": [query.sentence for query in queries],
+            "duration": [query.duration for query in queries],
+        }
+        if role is not Role.REPORT:
+            table["label"] = _given_labels(queries, config)
+            table |= further_labels(queries, config)
+            if self.dataset.folds:
+                table["fold"] = [self.dataset.folds[video_key(query.video)] for query in queries]
+        if role is not Role.TRAIN:  # Training boundaries reach a trial only as its labels.
+            table["qid"] = [query.qid for query in queries]
+            table["video"] = [video_key(query.video) for query in queries]
+            table["windows"] = [query.windows for query in queries]
+            if all(query.grades for query in queries):
+                table["grades"] = [query.grades for query in queries]
+        return build_once(self.cache / f"split-{digest(table)}", lambda to: write_json(to / "queries.json", table))
+
+
+def _given_labels(queries: list[Query], config: DataConfig) -> list:
+    return np.clip(labels(queries, config), 0, 1).tolist()

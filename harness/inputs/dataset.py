@@ -1,0 +1,286 @@
+"""A data set, read and checked: its splits and its features."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..benchmarks.base import DatasetInfo
+from ..benchmarks.catalog import dataset_info, read_annotations
+from ..errors import UserError, first_few
+from ..evaluation.protocols import PROTOCOLS, Protocol
+from ..files import digest
+from ..readers.queries import Query, check_times, clipped, in_fixed_order, is_empty, overshoots, video_key
+from ..records.sweep import CAPTIONS
+from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, Role, is_report_name, splits_with
+from .config import DataConfig
+from .features import FeatureSurvey, Stream, StreamSurvey, as_used, streams_of, survey
+from .locations import Files, find_files, report_name
+
+SPELLINGS = {"training": TRAIN, "validation": VALIDATION, "valid": VALIDATION, "dev": VALIDATION, "testing": TEST}
+HELD_SHARE = 0.15  # For validation, and as much again for the test.
+DIVIDED_NOTE = "its videos are divided by their names, 15% for validation and 15% for the test"
+
+
+@dataclass(frozen=True)
+class Split:
+    path: Path
+    queries: list[Query]  # Clipped to their videos. None is dropped yet: that depends on the supervision.
+    clipped: int
+
+    @property
+    def videos(self) -> set[str]:
+        return {video_key(query.video) for query in self.queries}
+
+
+def protocol_of(config: DataConfig) -> Protocol:
+    offered = dataset_info(config.name).protocols
+    if config.protocol not in (None, *offered):
+        raise UserError(f"data.protocol: {config.name} is scored by {' or '.join(offered)}, not {config.protocol}.")
+    return PROTOCOLS[config.protocol or offered[0]]
+
+
+def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split:
+    check_times(queries, path)
+    if not protocol.clips_labels:
+        return Split(path, queries, 0)
+    return Split(path, [clipped(query) for query in queries], sum(map(overshoots, queries)))
+
+
+def read_splits(found: Files, config: DataConfig, stream: Stream) -> dict[str, Split]:
+    protocol, in_frames = protocol_of(config), dataset_info(config.name).counts_frames
+    with stream.open() as store:
+
+        def length(video: str) -> float | None:
+            store.require([video])
+            return store.duration(video)
+
+        def read(path: Path) -> list[Query]:
+            return read_annotations(path, in_frames, protocol.graded, length)[0]
+
+        if found.table:
+            queries = divide_table(read(found.table), found.table, config)
+        else:
+            queries = {split: _of_one_split(read(path)) for split, path in found.annotations.items()}
+    for split in queries.keys() - {TRAIN, VALIDATION}:
+        if all(map(is_empty, queries[split])):  # Placeholders, such as [0, 0].
+            queries[split] = [replace(query, windows=()) for query in queries[split]]
+    return {
+        split: checked_split(found.table or found.annotations[split], own, protocol) for split, own in queries.items()
+    }
+
+
+def _of_one_split(queries: list[Query]) -> list[Query]:
+    if other := next((query for query in queries if split_named(query) != split_named(queries[0])), None):
+        raise UserError(f"{other.where} is of another split than the first row. Name a table of all splits labels.csv.")
+    return queries
+
+
+def check_labelled(splits: dict[str, list[Query]], roles: dict[str, Role], config: DataConfig) -> None:
+    need = 'a start and an end ("timestamps" or "relevant_windows", or the columns "start" and "end")'
+    if bare := next((query for query in splits[TRAIN] if not query.windows and query.glance is None), None):
+        raise UserError(f"{bare.where}: a training query needs {need}, or a glance.")
+    if bare := next((query for query in splits[VALIDATION] if not query.windows), None):
+        what = "under data.folds, training queries" if config.folds else "validation queries"
+        raise UserError(f"{bare.where}: {what} need {need}, even for a glance model.")
+    for split in splits_with(Role.REPORT, roles):
+        bare = next((query for query in splits[split] if not query.windows), None)
+        if bare and any(query.windows or query.glance is not None for query in splits[split]):
+            raise UserError(f"{bare.where}: {split} queries need {need}, unless the labels of all are withheld.")
+
+
+def check_apart(files: dict[str, Split], config: DataConfig) -> None:
+    trained = [split for split in files if split == TRAIN or (config.folds and split == VALIDATION)]
+    for seen in trained:
+        for split, file in files.items():
+            if split not in trained and (shared := sorted(files[seen].videos & file.videos)):
+                where = (
+                    f"{files[seen].path} and {file.path}"
+                    if file.path != files[seen].path
+                    else f"In {file.path}, {seen} and {split}"
+                )
+                raise UserError(
+                    f"{where} share {len(shared)} video(s): {first_few(shared)}. A video may not be in both training "
+                    f"and evaluation{', and data.folds trains on validation too' if seen == VALIDATION else ''}."
+                )
+
+
+def split_named(query: Query) -> str | None:
+    return SPELLINGS.get(query.split or "", query.split)
+
+
+def divide_table(queries: list[Query], path: Path, config: DataConfig) -> dict[str, list[Query]]:
+    """By the table's column of splits, or else by video."""
+    splits: dict[str, list[Query]] = defaultdict(list, {TRAIN: [], VALIDATION: []})
+    if any(query.split for query in queries):
+        for query in queries:
+            name = split_named(query) or ""
+            if name not in (TRAIN, VALIDATION) and not is_report_name(name):
+                raise UserError(f'{query.where}: the split must be train, val, test or test_NAME, not "{name}".')
+            splits[name].append(query)
+    else:
+        videos = in_fixed_order(queries)
+        if len(videos) < 3:
+            raise UserError(f"{path} needs three videos or more: one each for training, validation and the test.")
+        held = max(1, round(HELD_SHARE * len(videos)))
+        names = dict.fromkeys(videos[:held], TEST) | dict.fromkeys(videos[held : 2 * held], VALIDATION)
+        for query in queries:
+            splits[names.get(video_key(query.video), TRAIN)].append(query)
+    tests = sorted(splits.keys() - {TRAIN, VALIDATION}) if config.tests is None else map(report_name, config.tests)
+    wanted = [TRAIN, *([VALIDATION] if splits[VALIDATION] or not config.folds else []), *tests]
+    if empty := [name for name in wanted if not splits[name]]:
+        raise UserError(f"{path} has no row whose split is {empty[0]}.")
+    return {name: splits[name] for name in wanted}
+
+
+def pooled_into_folds(splits: dict[str, list[Query]], folds: int) -> tuple[dict[str, list[Query]], dict[str, int]]:
+    """For cross-validation: training and validation both become all their queries. And each video's fold."""
+    training, validation = splits[TRAIN], splits.get(VALIDATION, [])
+    if {query.qid for query in training} & {query.qid for query in validation}:
+        validation = [replace(query, qid=f"{VALIDATION}-{query.qid}") for query in validation]
+    videos = in_fixed_order(training + validation)
+    if len(videos) < folds:
+        raise UserError(
+            f"data.folds: {folds} folds need as many videos, and training and validation have {len(videos)}."
+        )
+    judged = [query for query in training if not is_empty(query)] + validation
+    tests = {name: queries for name, queries in splits.items() if is_report_name(name)}
+    fold_of = {video: place % folds for place, video in enumerate(videos)}
+    return {TRAIN: training + validation, VALIDATION: judged, **tests}, fold_of
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    label: str  # What results show: for `custom`, the folder's name.
+    folder: Path
+    protocol: Protocol
+    files: dict[str, Split]  # As the files have them.
+    splits: dict[str, list[Query]]  # As they are used, with validation held out where there is none.
+    roles: dict[str, Role]  # Of `splits`.
+    folds: dict[str, int]  # Under cross-validation, that of each training and validation video, by its key.
+    note: str  # How validation was made, if the files have none.
+    durations: dict[str, float]
+    streams: dict[Stream, StreamSurvey]
+    feature_kind: str
+    features: FeatureSurvey  # Of the streams together.
+    # Per video, its duration over the time that its features span. Usually 1.
+    stretch: dict[str, float]
+
+    @property
+    def info(self) -> DatasetInfo:
+        return dataset_info(self.name)
+
+    @property
+    def fold_count(self) -> int | None:
+        return len(set(self.folds.values())) or None
+
+    @property
+    def queries(self) -> list[Query]:
+        """Of all splits, each once."""
+        return list({id(query): query for split in self.roles for query in self.splits[split]}.values())
+
+    def is_withheld(self, split: str) -> bool:
+        """Whether it is a report split that comes without labels."""
+        return self.roles.get(split) is Role.REPORT and not self.splits[split][0].windows
+
+    @property
+    def benchmark(self) -> str:
+        """A fingerprint that two results share if they can be ranked together."""
+
+        def labels(query: Query) -> tuple[object, ...]:
+            return (query.duration, query.windows, query.grades) if query.grades else (query.duration, query.windows)
+
+        # Training labels do not count: they differ between supervisions of one benchmark.
+        # False stands in their place, as it does in stored fingerprints.
+        content = {
+            split: sorted(
+                (video_key(q.video), q.sentence, False if split == TRAIN else labels(q)) for q in file.queries
+            )
+            for split, file in self.files.items()
+        }
+        return digest(content, self.features.fingerprint, self.protocol.name)
+
+
+def dataset_label(name: str, folder: Path) -> str:
+    return dataset_info(name).label(name, folder)
+
+
+def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None, enough: str | None = None) -> Dataset:
+    """With `enough`, a folder that lacks other splits gives a data set of that split alone."""
+    info, protocol, found = dataset_info(config.name), protocol_of(config), find_files(config, folder, enough)
+    streams = streams_of(found.features, config)
+    files = read_splits(found, config, streams[0])
+    splits = {split: file.queries for split, file in files.items()}
+    folds: dict[str, int] = {}
+    note = ""
+    if list(files) == [enough]:
+        roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in splits}
+    else:
+        check_apart(files, config)
+        if config.folds:
+            splits, folds = pooled_into_folds(splits, config.folds)
+        else:
+            splits = info.divide(splits, {split: file.path for split, file in files.items()})
+            if found.table and not splits[TRAIN][0].split:
+                note = DIVIDED_NOTE
+            elif VALIDATION not in files:
+                note = info.note
+        roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in dict.fromkeys([TRAIN, VALIDATION, *splits])}
+        check_labelled(splits, roles, config)
+    durations = {query.video: query.duration for split in roles for query in splits[split]}
+    surveys = [survey(stream, sorted(durations), cache) for stream in streams]
+    features = as_used(streams, surveys, durations)
+    kind = CAPTIONS if streams[0].captions and len(streams) == 1 else found.feature_kind
+    rows = None if streams[0].stride else set(features.frames.values())
+    return Dataset(
+        name=config.name,
+        label=info.label(config.name, folder) + (f"_{CAPTIONS}" if kind == CAPTIONS else ""),
+        folder=folder,
+        protocol=protocol,
+        files=files,
+        splits={split: info.on_timeline(queries, protocol) for split, queries in splits.items()},
+        roles=roles,
+        folds=folds,
+        note=note,
+        durations=durations,
+        streams=dict(zip(streams, surveys)),
+        feature_kind=kind,
+        features=features,
+        stretch={video: info.stretch(length, rows, protocol) for video, length in durations.items()},
+    )
+
+
+def narrowed(dataset: Dataset, split: str) -> Dataset:
+    """Only that split and its videos, to be run and not trained on. It has labels only if every query has them."""
+    queries = dataset.splits[split]
+    if not all(query.windows for query in queries):
+        queries = [replace(query, windows=()) for query in queries]
+    videos = sorted({query.video for query in queries})
+    features = replace(
+        dataset.features,
+        frames={video: dataset.features.frames[video] for video in videos},
+        fingerprint=digest(dataset.features.fingerprint, videos),
+    )
+    role = Role.SELECT if split == VALIDATION and dataset.folds else Role.REPORT
+    return replace(dataset, splits={split: queries}, roles={split: role}, features=features)
+
+
+def shared_from(dataset: Dataset, config: DataConfig, encoder: str | None, sentence_size: int | None) -> int | None:
+    """The first channel of the stream that does, if one does. `encoder` is the text encoder's NAME@REVISION."""
+    if config.shared_space is False or encoder is None:
+        return None
+    name, _, revision = encoder.rpartition("@")
+    first, same_size = 0, []
+    for stream, found in dataset.streams.items():
+        if found.size == sentence_size:
+            if stream.origin and (stream.origin.revision == revision or stream.origin.encoder == name):
+                return first
+            same_size.append(first)
+        first += found.size
+    if config.shared_space and len(same_size) != 1:
+        sizes = " and ".join(str(found.size) for found in dataset.streams.values())
+        raise UserError(
+            f"data.shared_space needs one stream of features with the size of {name}'s sentences, {sentence_size}. "
+            f"The features have size {sizes}."
+        )
+    return same_size[0] if config.shared_space else None

@@ -1,0 +1,127 @@
+"""Finding a data set's files in the releases that people download, and in their own folders."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..benchmarks.base import SUFFIXES, file_names
+from ..benchmarks.catalog import dataset_info
+from ..errors import UserError, first_few
+from ..readers.features import NUMPY, READ, TORCH
+from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, is_report_name
+from .config import DataConfig, locate
+
+ONE_TABLE = ("labels.csv", "labels.tsv", "annotations.csv", "annotations.tsv")
+
+
+@dataclass(frozen=True)
+class Files:
+    annotations: dict[str, Path]  # By split. Empty where one table holds all splits.
+    table: Path | None
+    features: list[Path]
+    feature_kind: str  # The kinds of features, or the names of the user's own files.
+
+
+def find_files(config: DataConfig, folder: Path, enough: str | None = None) -> Files:
+    """Or an error that says what to get. A folder that lacks other splits will do if it has the split `enough`."""
+    info = dataset_info(config.name)
+    places = info.annotation_places(folder, config.supervision == "glance")
+    wanted = _wanted_annotations(config, places)
+    found = {split: _first(places, names) for split, names in wanted.items()}
+    table = _first(places, ONE_TABLE) if found[TRAIN] is None else None
+    if config.folds and found.get(VALIDATION) is None:
+        found.pop(VALIDATION, None)
+    if enough and found.get(enough) and None in found.values():
+        found, table = {enough: found[enough]}, None
+    kinds = list(config.feature_names) or [_default_kind(config, folder)]
+    features = [_features(config, kind, folder) for kind in kinds]
+
+    home = info.annotation_folder(folder)
+    missing = [] if table else [str(home / wanted[split][0]) for split, path in found.items() if path is None]
+    missing += [info.wanted_features(folder, kind.lower()) for kind, path in zip(kinds, features) if path is None]
+    if missing:
+        lines = [f"The {config.name} data set needs these files:", *(f"  {path}" for path in missing)]
+        if None in features:
+            lines += _unread_features(folder)
+        lines += [f"Get them from {info.source}."] if info.source else ["docs/data.md shows what a folder may hold."]
+        lines.append("If they are elsewhere, pass --data DIR. To try a spec without any download, add --demo.")
+        raise UserError("\n".join(lines))
+    return Files(
+        annotations={} if table else {split: path for split, path in found.items() if path},
+        table=table,
+        features=[path for path in features if path],
+        feature_kind="+".join(kind.lower() if kind.lower() in info.features else Path(kind).name for kind in kinds),
+    )
+
+
+def report_name(written: str) -> str:
+    """A report split's name begins with "test", so that no table or record takes it for anything else."""
+    name = re.sub(r"[^a-z0-9]+", "_", written.lower()).strip("_")
+    return name if is_report_name(name) else f"{TEST}_{name}"
+
+
+def _wanted_annotations(config: DataConfig, places: list[Path]) -> dict[str, tuple[str, ...]]:
+    """Each split's possible file names."""
+    own = dict(dataset_info(config.name).annotations)
+    tests = config.tests
+    if tests is None and TEST in own and _first(places, own[TEST]) is None:
+        present = (path for place in filter(Path.is_dir, places) for path in place.iterdir())
+        named = {path.stem for path in present if path.suffix.lower() in SUFFIXES and is_report_name(path.stem)}
+        tests = tuple(sorted(named)) if named else None
+    if tests is None:
+        return own
+    stems = [name[: -len(Path(name).suffix)] if name.lower().endswith(SUFFIXES) else name for name in tests]
+    if taken := [stem for stem in stems if stem.lower() in USUAL_ROLES.keys() - {TEST}]:
+        raise UserError(f"data.tests: {taken[0]} is seen in training or tuning, so it cannot be a test split.")
+    fitted = {split: names for split, names in own.items() if not is_report_name(split)}
+    return fitted | {report_name(stem): own.get(report_name(stem), file_names(stem.lower())) for stem in stems}
+
+
+def _first(folders: list[Path], names: Sequence[str]) -> Path | None:
+    """A table is taken only where there is no other file, since it may be an export of that."""
+    tables = [name for name in names if name.endswith((".csv", ".tsv"))]
+    for group in ([name for name in names if name not in tables], tables):
+        for folder in filter(Path.is_dir, folders):
+            present = {path.name.lower(): path for path in sorted(folder.iterdir())}
+            found = [present[name] for name in group if name in present and present[name].exists()]
+            has_twin = len(found) > 1 and found[0].stem.lower() == found[1].stem.lower()
+            if has_twin and found[0].suffix.lower() in SUFFIXES:
+                raise UserError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one of them.")
+            if found:
+                return found[0]
+    return None
+
+
+def _default_kind(config: DataConfig, folder: Path) -> str:
+    kinds = dataset_info(config.name).default_kinds()
+    return next((kind for kind in kinds if _features(config, kind, folder)), kinds[0])
+
+
+def _features(config: DataConfig, kind: str, folder: Path) -> Path | None:
+    info = dataset_info(config.name)
+    if kind.lower() not in info.features:
+        return locate("features", kind, folder)
+    if found := _first(info.feature_places(folder), info.features[kind.lower()]):
+        return found
+    arrays = (path for path in (folder / "features").glob("*") if path.suffix.lower() in (*NUMPY, *TORCH))
+    return folder / "features" if len(info.features) == 1 and any(arrays) else None
+
+
+def _unread_features(folder: Path) -> list[str]:
+    """What lies there under the right name, in a format that is not read."""
+    others = [path for path in (*folder.glob("features/*"), *folder.glob("features.*")) if path.is_file()]
+    return (
+        [f"It has {first_few(sorted(str(path.relative_to(folder)) for path in others), 3)}. {READ}"] if others else []
+    )
+
+
+def find_query_features(config: DataConfig, folder: Path) -> Path:
+    info, asked = dataset_info(config.name), config.query_features or ""
+    kinds: Mapping[str, tuple[str, ...]] = info.query_features
+    if asked.lower() not in kinds:
+        return locate("query_features", asked, folder)
+    if found := _first(info.feature_places(folder), kinds[asked.lower()]):
+        return found
+    wanted = info.feature_folder(folder) / kinds[asked.lower()][0]
+    raise UserError(f"data.query_features={asked} needs {wanted}. Get it from {info.source}.")

@@ -1,0 +1,194 @@
+"""Preparing a data set's queries as token ids, edges and a table of vectors: of words, from files, or by an encoder."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from momentbench.models.base import TextInput
+
+from ..console import progress, say
+from ..errors import UserError, first_few
+from ..files import build_once, digest, file_stamp, write_json
+from ..readers.features import NUMPY, TORCH, read_array
+from ..readers.queries import MAX_WORDS, Edges, Parse, Query
+from ..readers.sentences import given_parses
+from . import format_1
+from .config import DataConfig, locate
+from .encoders import Encoder, Snapshot, find_encoder
+from .fingerprints import of_words
+from .language import chain, check_length, parse_sentences, pipeline, pipeline_version, plain_words, word_vectors
+from .locations import find_query_features
+from .ragged import Ragged, write_ragged
+
+VECTORS, TOKENS, EDGES = "vectors.bin", "tokens.bin", "edges.bin"
+WORDS = "words.json"  # What each row of the vectors stands for, if that is known.
+SENTENCES = "sentences.bin"  # Under a text encoder, a vector for each query.
+ENCODER = "encoder.json"  # And its NAME@REVISION.
+
+UNKNOWN_SHARE = 0.5  # Of all tokens, above which the encoder does not know the language.
+
+
+def finish_text_folder(
+    target: Path, queries: list[Query], ids: list[list[int]], edges: list[Edges], known_as: str = ""
+) -> None:
+    """Complete a folder that holds its vectors. Its fingerprint is `known_as`, or else that of its content."""
+    write_ragged(target / TOKENS, (np.array(row, np.int32)[:, None] for row in ids))
+    write_ragged(target / EDGES, (np.array(row, np.int16).reshape(-1, 2) for row in edges))
+    vectors = np.asarray(Ragged(target / VECTORS).rows())
+    write_json(target / "fingerprint.json", known_as or of_words(queries, vectors, ids, edges))
+    write_json(target / "format_1_fingerprint.json", known_as or format_1.words_fingerprint(vectors, ids, edges))
+
+
+def tokenise(queries: list[Query], kind: TextInput, folder: Path, cache: Path | None) -> list[Parse]:
+    """A parse that came with the annotations is used as it is; spaCy parses the rest."""
+    if kind == "words":
+        return [check_length(plain_words(query.sentence), query.where) for query in queries]
+    known = given_parses(folder)
+    known |= parse_sentences((q.sentence for q in queries if not q.parse and q.sentence not in known), cache)
+    return [check_length(query.parse or known[query.sentence], query.where) for query in queries]
+
+
+def prepare_text(queries: list[Query], kind: TextInput, config: DataConfig, folder: Path, cache: Path) -> Path:
+    if config.text_encoder:
+        return prepare_encoded(queries, find_encoder(config.text_encoder, folder), cache)
+    if config.query_features:
+        return prepare_query_features(queries, find_query_features(config, folder), cache)
+    glove = locate("vectors", config.vectors, folder) if config.vectors else None
+    given = given_parses(folder) if kind == "parses" else {}
+    parses = [query.parse or given.get(query.sentence) for query in queries] if kind == "parses" else []
+    spacy = pipeline_version() if glove is None or None in parses else None
+    key = digest(kind, [query.sentence for query in queries], parses, spacy, file_stamp(glove) if glove else None)
+
+    def build(target: Path) -> None:
+        parsed = tokenise(queries, kind, folder, cache)
+        words = sorted({token for parse in parsed for token in parse.tokens})
+        row = {word: index for index, word in enumerate(words)}
+        write_json(target / WORDS, words)
+        write_ragged(target / VECTORS, [word_vectors(words, glove)])
+        pipeline.cache_clear()  # It holds 0.7 GB, which a driver would keep for days.
+        finish_text_folder(
+            target, queries, [[row[t] for t in parse.tokens] for parse in parsed], [p.edges for p in parsed]
+        )
+
+    return build_once(cache / f"words-{key}", build)
+
+
+def prepare_word_table(queries: list[Query], training: list[Query], table: np.ndarray, cache: Path) -> Path:
+    """With vectors whose rows are padding, the unknown word, and then the sorted training words."""
+    words = sorted({word for query in training for word in plain_words(query.sentence).tokens})
+    if len(table) != len(words) + 2:
+        raise UserError(
+            f"The checkpoint knows {len(table) - 2:,} words, but these training annotations have {len(words):,}. "
+            "It was trained on other annotations."
+        )
+    row = {word: index for index, word in enumerate(words, 2)}
+    ids = [[row.get(word, 1) for word in plain_words(query.sentence).tokens] for query in queries]
+
+    def build(target: Path) -> None:
+        write_ragged(target / VECTORS, [table.astype(np.float32)])
+        finish_text_folder(target, queries, ids, [()] * len(ids))
+
+    key = digest([query.sentence for query in queries], ids, hashlib.sha256(table.tobytes()).hexdigest())
+    return build_once(cache / f"words-{key}", build)
+
+
+def unknown_words_doubts(folder: Path, config: DataConfig) -> list[str]:
+    """Of prepared queries whose every word is zeros, which a model cannot tell apart."""
+    if config.text_encoder:
+        return []
+    tokens, known = Ragged(folder / TOKENS), np.asarray(Ragged(folder / VECTORS).rows().any(1))
+    known_so_far = np.concatenate([[0], known[tokens.rows()[:, 0]].cumsum()])
+    unknown = int((np.diff(known_so_far[tokens.offsets]) == 0).sum())
+    if not unknown:
+        return []
+    return [
+        f"{unknown:,} of {len(tokens.lengths):,} queries have no known word, so a model cannot tell them apart. "
+        "For another language or vocabulary, set data.text_encoder, data.vectors or data.query_features."
+    ]
+
+
+def query_feature_files(queries: list[Query], source: Path) -> list[Path]:
+    first: dict[str, Query] = {}
+    for query in queries:
+        if (other := first.setdefault(query.qid, query)).sentence != query.sentence:
+            raise UserError(
+                f"qid {query.qid} is two different sentences ({other.where}; {query.where}), which cannot share a file "
+                f"in {source}. Give each its own qid, in JSON Lines or CSV, or use data.text_encoder."
+            )
+    if not source.is_dir():
+        raise UserError(f"data.query_features: {source} must be a folder with a file for each query.")
+    files = sorted(source.iterdir(), key=lambda path: (path.suffix == ".npz", path))
+    present = {path.stem: path for path in files if path.suffix.lower() in (*NUMPY, *TORCH)}
+    prefix = "" if first.keys() & present.keys() and not {f"qid{qid}" for qid in first} & present.keys() else "qid"
+    if missing := [f"{prefix}{qid}.npz" for qid in first if prefix + qid not in present]:
+        held = (
+            f" It holds {first_few((path.name for path in files), 3)}." if len(missing) == len(first) and files else ""
+        )
+        raise UserError(f"{source} lacks the features of {len(missing)} queries: {first_few(missing)}.{held}")
+    return [present[prefix + query.qid] for query in queries]
+
+
+def prepare_query_features(queries: list[Query], source: Path, cache: Path) -> Path:
+    paths = query_feature_files(queries, source)
+
+    def build(target: Path) -> None:
+        shapes: list[tuple[int, ...]] = []
+
+        def arrays() -> Iterator[np.ndarray]:
+            for path in progress(paths, "Reading query features"):
+                array = read_array(path, "last_hidden_state", MAX_WORDS)
+                shapes.append(array.shape)
+                if array.shape[1] != shapes[0][1]:
+                    raise UserError(f"{path} has features of size {array.shape[1]}, but {paths[0]} {shapes[0][1]}.")
+                yield array
+
+        write_ragged(target / VECTORS, arrays())
+        ids = _runs([shape[0] for shape in shapes])
+        finish_text_folder(target, queries, ids, [chain(len(row)) for row in ids])
+
+    key = digest([query.sentence for query in queries], [file_stamp(path) for path in paths])
+    return build_once(cache / f"words-{key}", build)
+
+
+def _runs(lengths: list[int]) -> list[list[int]]:
+    """The rows of items that lie end to end."""
+    return [list(range(end - length, end)) for end, length in zip(np.cumsum(lengths), lengths)]
+
+
+def prepare_encoded(queries: list[Query], snapshot: Snapshot, cache: Path) -> Path:
+    def build(target: Path) -> None:
+        encoder = Encoder(snapshot)
+        distinct = sorted({query.sentence for query in queries}, key=lambda sentence: (len(sentence), sentence))
+        names: list[list[str]] = []
+        vectors: dict[str, np.ndarray] = {}
+
+        def tokens() -> Iterator[np.ndarray]:
+            for sentence, embedded in zip(progress(distinct, "Encoding sentences"), encoder.embed(distinct)):
+                names.append(embedded.names)
+                vectors[sentence] = embedded.sentence
+                yield embedded.tokens
+
+        write_ragged(target / VECTORS, tokens())
+        write_ragged(target / SENTENCES, (vectors[query.sentence][None] for query in queries))
+        write_json(target / WORDS, [name for own in names for name in own])
+        write_json(target / ENCODER, str(snapshot))
+        _warn_of_lost_words(encoder, names)
+        rows = dict(zip(distinct, _runs([len(own) for own in names])))
+        ids = [rows[query.sentence] for query in queries]
+        # Rounding differs between machines, so the vectors themselves would make a poor fingerprint.
+        known_as = f"{snapshot.revision}-{digest(sorted(distinct))}"
+        finish_text_folder(target, queries, ids, [chain(len(row)) for row in ids], known_as)
+
+    return build_once(cache / f"words-{digest(str(snapshot), [query.sentence for query in queries])}", build)
+
+
+def _warn_of_lost_words(encoder: Encoder, names: list[list[str]]) -> None:
+    tokenizer, model = encoder.tokenizer, encoder.snapshot.name
+    if cut := sum(len(own) >= encoder.most_tokens for own in names):
+        say(f"Warning: {model} reads {encoder.most_tokens} tokens at most, which {cut:,} sentence(s) reach.")
+    marks = set(tokenizer.all_special_tokens) - {tokenizer.unk_token}
+    words = [name for own in names for name in own if name not in marks]
+    if (unknown := words.count(tokenizer.unk_token)) > UNKNOWN_SHARE * len(words):
+        say(f"Warning: {model} does not know {unknown:,} of {len(words):,} tokens. Is it for another language?")

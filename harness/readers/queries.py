@@ -1,0 +1,100 @@
+"""What every annotation format is read into, the limits on it, and the checks of its times."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..errors import UserError, first_few
+from ..evaluation.metrics import Span
+from ..files import digest
+
+MAX_WORDS = 512
+MAX_CHARACTERS = 8192
+MAX_FRAMES = 1_000_000
+MAX_ANNOTATION_BYTES = 2**30
+
+VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".webm", ".mov", ".m4v", ".mpg", ".wmv", ".3gp", ".mts")
+
+Grades = tuple[tuple[int, tuple[float, ...]], ...]  # Numbers of clips, each with its annotators' saliency grades.
+Edges = tuple[tuple[int, int], ...]  # Pairs of places in a sentence.
+
+
+@dataclass(frozen=True, slots=True)
+class Parse:
+    tokens: tuple[str, ...]
+    edges: Edges
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A sentence about a video. Times are in seconds."""
+
+    qid: str
+    video: str
+    sentence: str
+    duration: float
+    windows: tuple[Span, ...]  # Several when annotators differ or it recurs; none if it has only a glance or no label.
+    glance: float | None = None
+    parse: Parse | None = None
+    where: str = ""  # The file and the place in it, for messages.
+    grades: Grades = ()
+    split: str | None = None  # As a table's column names it.
+
+
+def video_key(video: str) -> str:
+    """A video's id without the suffix that only one of annotations and features may have."""
+    stem, dot, suffix = video.rpartition(".")
+    return stem if dot and f".{suffix.lower()}" in VIDEO_SUFFIXES else video
+
+
+def in_fixed_order(queries: list[Query]) -> list[str]:
+    """Their videos' keys, shuffled by those alone."""
+    return sorted({video_key(query.video) for query in queries}, key=digest)
+
+
+def check_times(queries: list[Query], path: Path) -> None:
+    """Refuse repeated ids, a video of two lengths, and times plainly in another unit than durations."""
+    if repeated := [qid for qid, count in Counter(query.qid for query in queries).items() if count > 1]:
+        raise UserError(f"{path}: qid {first_few(repeated)} is used more than once.")
+    durations: dict[str, float] = {}
+    for query in queries:
+        if abs(durations.setdefault(query.video, query.duration) - query.duration) > 0.01 * query.duration:
+            raise UserError(f"{query.where}: video {query.video} is given two different durations.")
+    queries = [query for query in queries if _latest(query) > 0]
+    far = [query for query in queries if _latest(query) > 1.5 * query.duration]
+    if len(far) > max(1, 0.1 * len(queries)) or 0 < len(far) == len(queries):
+        raise UserError(
+            f"{far[0].where}: it ends at {_latest(far[0]):g} in a video of {far[0].duration:g}, and {len(far)} of "
+            f"{len(queries)} moments end that far out. Times and durations must be in one unit: seconds, or "
+            'frames with "fps" and "num_frames".'
+        )
+    if len(queries) >= 10 and max(_latest(query) / query.duration for query in queries) < 0.05:
+        raise UserError(
+            f"{path}: every moment ends in the first 5% of its video. Times and durations must be in one unit; "
+            "are the times fractions or minutes, or the durations frames?"
+        )
+
+
+def _latest(query: Query) -> float:
+    return max((end for _, end in query.windows), default=query.glance or 0.0)
+
+
+def overshoots(query: Query) -> bool:
+    return any(end > query.duration or start < 0 for start, end in query.windows)
+
+
+def clipped(query: Query) -> Query:
+    """The query with its times held within the video."""
+
+    def clip(time: float) -> float:
+        return min(max(time, 0.0), query.duration)
+
+    if not overshoots(query) and (query.glance is None or clip(query.glance) == query.glance):
+        return query
+    windows = tuple((clip(start), clip(end)) for start, end in query.windows)
+    return replace(query, windows=windows, glance=None if query.glance is None else clip(query.glance))
+
+
+def is_empty(query: Query) -> bool:
+    """Whether it has boundaries, but none that start before they end."""
+    return bool(query.windows) and all(start >= end for start, end in query.windows)

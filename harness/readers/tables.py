@@ -1,0 +1,108 @@
+"""CSV files as spreadsheets save them, and times as people type them there: 83.5, 83,5 or 1:23.5."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from ..errors import UserError, first_few
+from ..files import read_text
+from .json_files import DOCS, JsonObject
+from .queries import MAX_ANNOTATION_BYTES
+
+SEPARATORS = ",;\t|"
+HEADER_LINES = 20  # A title and notes may stand above the header.
+
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_EITHER_MARK = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand and more, or one and a bit.
+_SPACES = re.compile(r"[\s'’]")
+
+
+def plain_name(cell: str) -> str:
+    """`Start time (s)` becomes `start_time_s`."""
+    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
+
+
+def read_table(
+    path: Path, required: Iterable[str], optional: Iterable[str] = (), name_of: Callable[[str], str] = plain_name
+) -> list[JsonObject]:
+    """The rows under the first line that names the `required` columns. Empty cells and rows are left out."""
+    text, required = read_text(path, MAX_ANNOTATION_BYTES), list(required)
+    separator, skipped, header = _find_header(path, text, required, optional, name_of)
+    rows = csv.reader(io.StringIO(text).readlines()[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
+    records = []
+    try:
+        for row in rows:
+            cells, where = [cell.strip() for cell in row], f"{path}, line {skipped + rows.line_num}"
+            if not any(cells) or set(required) <= set(map(name_of, cells)):  # Blank, or the header again.
+                continue
+            if any(cells[len(header) :]):
+                raise UserError(f"{where} has more cells than the header. Put text that holds {separator!r} in quotes.")
+            records.append(JsonObject({name: cell for name, cell in zip(header, cells) if name and cell}, where))
+    except csv.Error as error:
+        raise UserError(f"{path}, line {skipped + rows.line_num}: {error}. Is a quotation mark unpaired?") from None
+    return records
+
+
+def _find_header(
+    path: Path, text: str, required: list[str], optional: Iterable[str], name_of: Callable[[str], str]
+) -> tuple[str, int, list[str]]:
+    """The separator, the header's line number, and the columns' names."""
+    lines = [(number, line) for number, line in enumerate(text[:100_000].split("\n"), 1) if line.strip()]
+    closest: list[str] = []
+    for number, line in lines[:HEADER_LINES]:
+        for separator in SEPARATORS:
+            names = [name_of(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+            if set(required) <= set(names):
+                if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
+                    raise UserError(f"{path}, line {number}: two columns could be the {twice[0]}. Rename one of them.")
+                return separator, number, names
+            if len(set(required) & set(names)) > len(set(required) & set(closest)):
+                closest = names
+    found = f" The closest has {first_few(filter(None, closest), 10)}." if closest else ""
+    raise UserError(
+        f"{path}: no line names the columns {', '.join(required)}, so this layout is not read.{found} {DOCS}"
+    )
+
+
+def clock_seconds(text: str) -> float | None:
+    """Of H:MM:SS or M:SS, with or without decimals. None for any other text."""
+    if not (found := _CLOCK.fullmatch(text)):
+        return None
+    hours, minutes, seconds = found.groups("0")
+    return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
+
+
+class TimeReader:
+    """Whether a comma marks decimals or thousands belongs to the file, so it is decided from all its cells."""
+
+    def __init__(self, cells: Iterable[str]) -> None:
+        numbers = [_digits(cell) for cell in cells if ":" not in cell]
+        telling = [text for text in numbers if not _EITHER_MARK.fullmatch(text)]
+        marks = {
+            found[1] for text in telling if (found := re.search(r"([.,])\d*$", text)) and text.count(found[1]) == 1
+        }
+        if not marks and not any("," in text for text in numbers):
+            marks = {"."}
+        self.marks = marks  # The decimal marks in use. People who type by hand mix the two.
+
+    def seconds(self, cell: str, what: str, where: str) -> float:
+        if (seconds := clock_seconds(cell)) is not None:
+            return seconds
+        text = _digits(cell)
+        if _EITHER_MARK.fullmatch(text) and len(self.marks) != 1:
+            raise UserError(
+                f"{where}: the {what} {cell} may have decimals or thousands. "
+                "Write times with a decimal point and no separator for thousands."
+            )
+        for decimal, thousands in ((".", ","), (",", ".")):
+            is_in_use = decimal in self.marks or not self.marks
+            pattern = rf"[-+]?(\d*|\d{{1,3}}(\{thousands}\d{{3}})+)(\{decimal}\d*)?([eE][-+]?\d{{1,2}})?"
+            if is_in_use and re.fullmatch(pattern, text) and re.match(r"\W*\d", text):
+                return float(text.replace(thousands, "").replace(decimal, "."))
+        raise UserError(f"{where}: the {what} must be seconds, M:SS or H:MM:SS, not {cell!r:.60}.")
+
+
+def _digits(cell: str) -> str:
+    return _SPACES.sub("", cell).replace("−", "-").removesuffix("s")

@@ -1,0 +1,123 @@
+"""JSON with an entry for each video: in seconds, or as TACoS has it, in frames."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError, first_few
+from .json_files import JsonObject, number, span, unknown_layout
+from .queries import Query, video_key
+from .sentences import MATRICES, checked_sentence, read_parse
+
+TACOS_FPS = 29.4
+TACOS_ID = re.compile(r"s\d\d-d\d\d(-cam-\d+)?")
+
+
+def read_videos(content: dict[str, Any], path: Path, tacos: bool) -> Iterator[Query]:
+    records = {video: JsonObject(entry, f"{path}, video {video}") for video, entry in _videos(content, path).items()}
+    if len(subsets := {str(record["subset"]) for record in records.values() if _is_of_a_subset(record)}) > 1:
+        raise _several_splits(path, sorted(subsets))
+    lists = {video: _lists(record) for video, record in records.items()}
+    units = _lengths_and_rates(records, lists, tacos)
+    for video, own in lists.items():
+        length, fps = units[video]
+        for n, sentence in enumerate(own["sentences"]):
+            where = f"{records[video].where}, sentence {n + 1}"
+            windows = [span(own["timestamps"][n], where)] if "timestamps" in own else []
+            yield Query(
+                qid=f"{video_key(video.strip())}-{n}",
+                video=video.strip(),
+                sentence=checked_sentence(sentence, where),
+                duration=length / fps,
+                windows=tuple((start / fps, end / fps) for start, end in windows),
+                glance=number(own["glance"][n], "a glance", where) / fps if "glance" in own else None,
+                parse=read_parse(own["tokens"][n], own[MATRICES][n], where) if "tokens" in own else None,
+                where=where,
+            )
+
+
+def read_rows(rows: list[list[Any]], path: Path) -> Iterator[Query]:
+    """A list of [video, duration, [start, end], sentence]."""
+    counts: Counter[str] = Counter()
+    for n, row in enumerate(rows, 1):
+        if len(row) != 4:
+            raise unknown_layout(path, [f"lists of {len(row)} values"])
+        record = JsonObject(dict(zip(("video", "duration", "window", "sentence"), row)), f"{path}, entry {n}")
+        video, where = record.identifier("video"), record.where
+        qid, sentence = f"{video_key(video)}-{counts[video]}", checked_sentence(record["sentence"], where)
+        counts[video] += 1
+        yield Query(qid, video, sentence, record.duration(), (span(record["window"], where),), where=where)
+
+
+def _is_video(entry: Any) -> bool:
+    return isinstance(entry, dict) and any(key.strip().lower() in ("sentences", "annotations") for key in entry)
+
+
+def _videos(content: dict[str, Any], path: Path) -> dict[str, Any]:
+    """The videos may lie one level down, under "database" or under their split's name."""
+    if not content or any(map(_is_video, content.values())):
+        return content
+    groups = [
+        name for name, group in content.items() if isinstance(group, dict) and any(map(_is_video, group.values()))
+    ]
+    if len(groups) > 1:
+        raise _several_splits(path, groups)
+    if not groups:
+        first = next(iter(content.values()))
+        raise unknown_layout(path, first if isinstance(first, dict) else content)
+    return content[groups[0]]
+
+
+def _is_of_a_subset(record: JsonObject) -> bool:
+    return "subset" in record and "sentences" not in record
+
+
+def _several_splits(path: Path, names: list[str]) -> UserError:
+    return UserError(f"{path} holds several splits ({first_few(names)}). Save each as a file of its own.")
+
+
+def _lists(record: JsonObject) -> dict[str, list[Any]]:
+    """Under each key, a value for each sentence."""
+    if "sentences" not in record and "annotations" in record:
+        entries = [JsonObject(entry, record.where) for entry in record.items_of("annotations")]
+        return {"sentences": [entry["sentence"] for entry in entries], "timestamps": [e["segment"] for e in entries]}
+    lists = {key: record.items_of(key) for key in ("timestamps", "glance") if key in record}
+    if "syntactic_dependencies" in record:
+        parses = JsonObject(record["syntactic_dependencies"], record.where)
+        lists |= {key: parses.items_of(key) for key in ("tokens", MATRICES)}
+    sentences = record.items_of("sentences")
+    for key, values in lists.items():
+        if len(values) != len(sentences):
+            raise UserError(f'{record.where}: {len(sentences)} sentences, but {len(values)} in "{key}".')
+    return lists | {"sentences": sentences}
+
+
+def _lengths_and_rates(
+    records: dict[str, JsonObject], lists: dict[str, dict[str, list[Any]]], tacos: bool
+) -> dict[str, tuple[float, float]]:
+    """Each video's length in the unit of its times, and how many of those make a second.
+
+    The unit belongs to the file, so every video has a say in it.
+    """
+    tacos = tacos or all(TACOS_ID.fullmatch(video_key(video.strip())) for video in records)
+    framed = {video: r for video, r in records.items() if "num_frames" in r and ("fps" in r or tacos)}
+    in_frames = {
+        v: (r.positive("num_frames"), r.positive("fps") if "fps" in r else TACOS_FPS) for v, r in framed.items()
+    }
+    if all(_counts_seconds(framed[video], lists[video], *in_frames[video]) for video in framed):
+        in_frames = {}
+    lengths = {video: record.duration() for video, record in records.items() if video not in in_frames}
+    # The larger TACoS counts frames and does not say so. Its copies in seconds have fractional durations.
+    unsaid = tacos and not framed.keys() & lengths.keys() and all(length.is_integer() for length in lengths.values())
+    return in_frames | {video: (length, TACOS_FPS if unsaid else 1.0) for video, length in lengths.items()}
+
+
+def _counts_seconds(record: JsonObject, lists: dict[str, list[Any]], frames: float, fps: float) -> bool:
+    """Whether an entry that gives its length in frames gives it in seconds too, and has all its times within those."""
+    if not isinstance(duration := record.fields.get("duration"), int | float) or fps < 3:
+        return False
+    times = [span(window, record.where)[1] for window in lists.get("timestamps", [])]
+    times += [number(glance, "a glance", record.where) for glance in lists.get("glance", [])]
+    return abs(duration * fps - frames) < 0.1 * frames and all(time <= 1.5 * duration for time in times)

@@ -1,0 +1,240 @@
+"""A paper's table as plain text, records, a chart and LaTeX that fits its width, and a folder with all of them."""
+
+import math
+import shutil
+import subprocess
+import tempfile
+from itertools import groupby
+from pathlib import Path
+
+from ...console import say
+from ...files import write_text
+from ..charts.chart import Axis, Chart, Mark, Panel, Series, palette
+from ..charts.pdf import COLUMN_INCHES, PAGE_INCHES, write_pdf
+from ..rows import Json, OurRow
+from ..tables import MISSING, Table, csv_text, fitted_tabular, latex_text, markdown, table_row
+from .caption import IMPORTED_MARK, PUBLISHED_MARK, caption, line_name
+from .contents import Cell, Column, PaperTable
+from .request import Spread, Width
+
+PANELS_PER_ROW = {Width.PAGE: 4, Width.COLUMN: 2}
+
+# In points. A table may be a little wider than its room, since it is then scaled down.
+ROOM = {Width.PAGE: 400.0, Width.COLUMN: 235.0}
+LEAST_SCALE = 0.85
+LETTER, SMALL_LETTER, PADDING = 4.8, 3.5, 8.0
+
+FIGURE_INCHES = {Width.PAGE: PAGE_INCHES, Width.COLUMN: COLUMN_INCHES}
+PREVIEW = r"""\documentclass[%s]{article}
+\usepackage[margin=0.8in]{geometry}
+\usepackage{booktabs,graphicx}
+\pagestyle{empty}
+\begin{document}
+\input{table}
+\input{figure}
+\end{document}
+"""
+INPUTS = ("preview.tex", "table.tex", "figure.tex", "figure.pdf")
+
+
+def spread_text(cell: Cell, spread: Spread) -> str:
+    """What follows the mean. It is empty for a figure that has no such spread."""
+    mean, low, high = cell.figure.mean, cell.figure.low, cell.figure.high
+    if spread is Spread.STD:
+        return "" if cell.deviation is None else f"±{cell.deviation:.1f}"
+    if spread is Spread.NONE or low is None or high is None:
+        return ""
+    return f"±{max(mean - low, high - mean):.1f}" if spread is Spread.PM else f"[{low:.1f}, {high:.1f}]"
+
+
+def text_columns(table: PaperTable) -> dict[str, list[str]]:
+    """By header: the lines' names, and their supervision if that differs."""
+    columns = {"Model": [line_name(table, line) for line in table.lines]}
+    if table.mixes_supervision:
+        columns["Labels"] = [table.supervision(line) for line in table.lines]
+    return columns
+
+
+def as_text(table: PaperTable) -> Table:
+    leading, spread = text_columns(table), table.request.spread
+    rows, bold = [list(cells) for cells in zip(*leading.values())], set()
+    for column in table.columns:
+        for number, line in enumerate(table.lines):
+            cell = column.cells.get(line)
+            if cell and cell.is_best:
+                bold.add((number, len(rows[number])))
+            rows[number].append(f"{cell.figure.mean:.1f} {spread_text(cell, spread)}".strip() if cell else MISSING)
+    headings = list(dict.fromkeys(column.heading for column in table.columns))
+    header = [f"{column.heading} {column.label}" if len(headings) > 1 else column.label for column in table.columns]
+    return Table(
+        " | ".join(headings), [*leading, *header], rows, [caption(table, spread)], len(leading), frozenset(bold)
+    )
+
+
+def as_records(table: PaperTable) -> list[Json]:
+    """One for each figure, unrounded."""
+    records = []
+    for line in table.lines:
+        for column in table.columns:
+            if cell := column.cells.get(line):
+                listed = column.group.rows[line]
+                about = listed.as_json()
+                place = {"model": line, "dataset": column.group.title, "split": column.split, "metric": column.metric}
+                record = place | cell.figure.model_dump() | {"best": cell.is_best, "row": listed.name}
+                if table.request.spread is Spread.STD:
+                    record["std"] = cell.deviation
+                kept = ["supervision", "seeds", "trials"] if isinstance(listed, OurRow) else ["supervision"]
+                records.append(record | {key: about[key] for key in ("role", *kept)})
+    return records
+
+
+def as_chart(table: PaperTable) -> Chart:
+    """A panel for each column, with each line's mean and 95% interval."""
+    names = {line: line_name(table, line) for line in table.lines}
+    colours, panels = palette(table.lines), []
+    for column in table.columns:
+        series = []
+        for line, cell in column.cells.items():
+            ends = [(cell.figure.low, cell.figure.high)]
+            series.append(Series(names[line], Mark.POINTS, [cell.figure.mean], [names[line]], colours[line], ends))
+        across = Axis(f"{column.label} (%)\n{column.group.data.described([column.split])}")
+        down = Axis(categories=list(names.values()))
+        panels.append(Panel(across, down, series, column.group.title, height=40 + 28 * len(names)))
+    rows = math.ceil(len(panels) / PANELS_PER_ROW[table.request.width])
+    return Chart("figure", panels, math.ceil(len(panels) / rows), legend=False, shares_y=True)
+
+
+def table_latex(table: PaperTable) -> str:
+    """Spreads go under their means if the table is too wide. If it still is, its parts go one below another."""
+    request = table.request
+    room = ROOM[request.width] / LEAST_SCALE
+    stacked = _points(table, table.columns, stacked=False) > room
+    environment = "table*" if request.width is Width.PAGE else "table"
+    lines = [rf"\begin{{{environment}}}[t]", r"\centering", rf"\caption{{{_marked(caption(table, request.spread))}}}"]
+    if request.label:
+        lines.append(rf"\label{{{request.label}}}")
+    lines.append(r"\small\setlength{\tabcolsep}{4pt}")
+    for part in _parts(table, room, stacked):
+        lines += [r"\par\medskip", *_tabular(table, part, stacked)]
+    return "\n".join([*lines, rf"\end{{{environment}}}"]) + "\n"
+
+
+def figure_latex(table: PaperTable, file: str) -> str:
+    environment = "figure*" if table.request.width is Width.PAGE else "figure"
+    lines = [
+        rf"\begin{{{environment}}}[t]",
+        r"\centering",
+        rf"\includegraphics[width=\linewidth]{{{file}}}",
+        rf"\caption{{{_marked(caption(table, Spread.INTERVAL, best_in_bold=False))}}}",
+        rf"\end{{{environment}}}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _marked(text: str) -> str:
+    """With our marks raised."""
+    text = latex_text(text)
+    for mark in (PUBLISHED_MARK, IMPORTED_MARK):
+        text = text.replace(latex_text(mark), f"$^{latex_text(mark).strip('$')}$")
+    return text
+
+
+def _by_heading(columns: list[Column]) -> list[list[Column]]:
+    return [list(own) for _, own in groupby(columns, key=lambda column: column.heading)]
+
+
+def _points(table: PaperTable, columns: list[Column], stacked: bool) -> float:
+    """About how wide a table of these columns is."""
+
+    def width_of(column: Column) -> float:
+        mean = LETTER * len("00.0")
+        spread = SMALL_LETTER * max(len(spread_text(cell, table.request.spread)) for cell in column.cells.values())
+        return PADDING + max(LETTER * len(column.label), max(mean, spread) if stacked else mean + spread)
+
+    total = sum(PADDING + LETTER * max(map(len, [header, *cells])) for header, cells in text_columns(table).items())
+    for own in _by_heading(columns):
+        total += max(sum(map(width_of, own)), PADDING + LETTER * len(own[0].heading))
+    return total
+
+
+def _parts(table: PaperTable, room: float, stacked: bool) -> list[list[Column]]:
+    """A data set's columns stay together, unless they alone are too wide."""
+    parts: list[list[Column]] = [[]]
+    for own in _by_heading(table.columns):
+        pieces = [own] if _points(table, own, stacked) <= room else [[column] for column in own]
+        for piece in pieces:
+            if parts[-1] and _points(table, parts[-1] + piece, stacked) > room:
+                parts.append([])
+            parts[-1] += piece
+    return parts
+
+
+def _tabular(table: PaperTable, columns: list[Column], stacked: bool) -> list[str]:
+    leading = text_columns(table)
+    blanks = [""] * len(leading)
+    headings, rules, first = [], [], len(leading) + 1
+    for own in _by_heading(columns):
+        headings.append(rf"\multicolumn{{{len(own)}}}{{c}}{{{latex_text(own[0].heading)}}}")
+        rules.append(rf"\cmidrule(lr){{{first}-{first + len(own) - 1}}}")
+        first += len(own)
+    header = [latex_text(text) for text in leading]
+    header += [rf"\multicolumn{{1}}{{c}}{{{latex_text(column.label)}}}" for column in columns]
+    lines = [table_row(blanks + headings), "".join(rules), table_row(header), r"\midrule"]
+    for line, texts in zip(table.lines, zip(*leading.values())):
+        names = [_marked(text) for text in texts]
+        means, spreads = zip(*(_cell(column, line, table.request.spread) for column in columns))
+        if stacked and any(spreads):
+            lines += [table_row([*names, *means]) + "[-2pt]", table_row([*blanks, *spreads]) + "[2pt]"]
+        else:
+            cells = [rf"{mean}\,{spread}" if spread else mean for mean, spread in zip(means, spreads)]
+            lines.append(table_row(names + cells))
+    is_centred = stacked or table.request.spread is Spread.NONE
+    return fitted_tabular("l" * len(leading) + ("c" if is_centred else "l") * len(columns), lines)
+
+
+def _cell(column: Column, line: str, spread: Spread) -> tuple[str, str]:
+    """The mean and its spread."""
+    if (cell := column.cells.get(line)) is None:
+        return "--", ""
+    mean, beside = f"{cell.figure.mean:.1f}", spread_text(cell, spread).replace("±", r"$\pm$")
+    lacking_digits = max(len(f"{other.figure.mean:.1f}") for other in column.cells.values()) - len(mean)
+    if cell.is_best:
+        mean = rf"\textbf{{{mean}}}"
+    return r"\phantom{0}" * lacking_digits + mean, rf"{{\scriptsize {beside}}}" if beside else ""
+
+
+def write_paper_files(table: PaperTable, folder: Path) -> list[Path]:
+    """Returns what was written. With pdfLaTeX, that includes a page that shows both."""
+    width = table.request.width
+    texts = {
+        "table.tex": table_latex(table),
+        "table.md": markdown(as_text(table)),
+        "table.csv": csv_text(as_records(table)),
+        "figure.tex": figure_latex(table, "figure.pdf"),
+        "preview.tex": PREVIEW % ("onecolumn" if width is Width.PAGE else "twocolumn"),
+    }
+    for name, text in texts.items():
+        write_text(folder / name, text)
+    write_pdf(as_chart(table), folder / "figure.pdf", FIGURE_INCHES[width])
+    written = [*texts, "figure.pdf"]
+    if _compile_preview(folder):
+        written.append("preview.pdf")
+    return [folder / name for name in written]
+
+
+def _compile_preview(folder: Path) -> bool:
+    (folder / "preview.pdf").unlink(missing_ok=True)  # It would show the last table.
+    if shutil.which("pdflatex") is None:
+        say("There is no pdflatex here, so preview.tex was not compiled.")
+        return False
+    with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
+        for name in INPUTS:
+            shutil.copy(folder / name, scratch)
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "preview.tex"]
+        done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            errors = [line for line in done.stdout.splitlines() if line.startswith("!")]
+            say(f"Warning: pdflatex could not compile preview.tex. {' '.join(errors[:1])}")
+            return False
+        shutil.copy(Path(scratch, "preview.pdf"), folder)
+    return True

@@ -1,0 +1,93 @@
+"""Where MLflow keeps its runs, and the processes that we start for it: a driver's writer, and the UI.
+
+Nothing here imports MLflow.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NoReturn
+from urllib.parse import quote, unquote
+
+from ...console import say
+from ...errors import UserError
+from ...files import python_path
+from ...records.folder import SweepFolder
+
+SQLITE = "sqlite:///"
+
+FINISH_SECONDS, ABORT_SECONDS = 900, 4
+
+HOST = "127.0.0.1"
+
+
+def tracking_uri(results: Path, given: str | None) -> str:
+    if given is None:
+        return database_uri(results.resolve() / "mlflow.db")
+    if given.startswith(SQLITE):
+        return database_uri(Path(given.removeprefix(SQLITE)).resolve())
+    if not given.startswith(("http://", "https://")):
+        raise UserError(f"--tracking-uri must be http(s)://HOST:PORT or sqlite:///PATH, not {given}.")
+    return given
+
+
+def database_uri(path: Path) -> str:
+    """Quoted, since SQLAlchemy gives % and ? their meaning in a URL."""
+    return SQLITE + quote(str(path))
+
+
+def database_path(uri: str) -> Path | None:
+    return Path(unquote(uri.removeprefix(SQLITE))) if uri.startswith(SQLITE) else None
+
+
+@contextmanager
+def mirrored(*folders: SweepFolder, uri: str) -> Iterator[None]:
+    """The writer follows the folders until its input closes, which it also does if this process is killed."""
+    results, names = folders[0].path.parent, [folder.name for folder in folders]
+    writer = subprocess.Popen(
+        [sys.executable, "-P", "-m", f"{__package__}.follower", str(results), *names],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        # The address may hold a password, which a command line would show to every user.
+        env=os.environ | {"PYTHONPATH": python_path(), "MLFLOW_TRACKING_URI": uri},
+        start_new_session=True,  # A terminal's Ctrl-C is the driver's to handle.
+    )
+    interrupted = False
+    try:
+        yield
+    except KeyboardInterrupt:
+        interrupted = True
+        raise
+    finally:
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                if interrupted:
+                    writer.communicate(b"", ABORT_SECONDS)
+                else:
+                    say("Updating MLflow.")
+                    writer.communicate(b"finish", FINISH_SECONDS)
+        finally:
+            writer.kill()
+            writer.wait()
+
+
+def check_port(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot listen on {HOST}:{port} ({os.strerror(error.errno or 0)}). Choose another --port."
+        ) from None
+
+
+def serve(uri: str, results: Path, port: int) -> NoReturn:
+    """Become the server, so that whatever stops this command stops it."""
+    # With one worker and no job runner, it starts four times faster in a seventh of the memory.
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
+    command += ["--backend-store-uri", uri, "--artifacts-destination", str(results.resolve() / "mlartifacts")]
+    command += ["--uvicorn-opts", "--log-level warning"]
+    os.execve(sys.executable, command, os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})

@@ -1,0 +1,98 @@
+"""Spec files: finding one, shipped or not, and reading YAML as people write it.
+
+`1e-3` is a number, a key is text, and no key is given twice.
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..errors import UserError, did_you_mean
+from ..files import PACKAGE_ROOT
+
+SUFFIXES = (".yaml", ".yml")
+OURS = {
+    "prior_custom",
+    *("spotter_activitynet", "spotter_charades", "spotter_custom", "spotter_custom_glance", "spotter_didemo"),
+    *("spotter_tacos", "spotter_parts", "grouping"),
+    *("spotter_qvhighlights", "spotter_qvhighlights_captions", "spotter_qvhighlights_glance"),
+    *("spotter_glance_parts", "spotter_shared_parts"),
+    *("spotter_charades_cd", "viga_charades_cd", "vlgnet_charades_cd"),
+    *("viga_activitynet", "viga_charades", "viga_charades_i3d", "viga_charades_vgg", "viga_custom", "viga_tacos"),
+    *("viga_inference", "viga_loss", "viga_qag", "viga_sigma"),
+    *("vlgnet_activitynet", "vlgnet_charades", "vlgnet_custom", "vlgnet_didemo", "vlgnet_tacos"),
+    *("vlgnet_plus_custom", "vlgnet_plus_tacos"),
+    *("vlgnet_context", "vlgnet_edges", "vlgnet_fidelity", "vlgnet_fusion", "vlgnet_pooling"),
+}
+
+MAX_VALUES = 50_000  # After aliases are expanded.
+
+
+def shipped_specs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((PACKAGE_ROOT / "search_spaces").rglob("*.yaml"))}
+
+
+def shipped_name(path: Path) -> str | None:
+    """The name of one of our own files. One that the user has added to a checkout's search_spaces/ is the user's."""
+    ours = path.stem in OURS and path.resolve().is_relative_to(PACKAGE_ROOT / "search_spaces")
+    return path.stem if ours else None
+
+
+def find_spec(name: str, beside: Path | None = None) -> Path:
+    """A file (relative to `beside`, the spec that names it, if there is one), or else a shipped spec."""
+    folder = beside.parent if beside else Path()
+    for path in (folder / Path(name).expanduser(), *(folder / f"{name}{suffix}" for suffix in SUFFIXES if beside)):
+        if path.is_file() and not (beside and path.samefile(beside) and name in shipped_specs()):
+            return path
+    short = name.lower().removeprefix("ablations/")
+    if short in shipped_specs():
+        return shipped_specs()[short]
+    if name.lower().endswith(SUFFIXES):
+        raise UserError(f"There is no file {folder / name}.")
+    raise UserError(f"There is no spec {name}. {did_you_mean(name, shipped_specs())}")
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+                key.tag = "tag:yaml.org,2002:str"
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+0123456789.")
+)
+
+
+def parse_yaml(text: str, where: str) -> Any:
+    loader = None
+    try:
+        loader = _Loader(text)
+        if (root := loader.get_single_node()) is None:
+            return None
+        _check_size(root, where)
+        return loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        raise UserError(f"{where}{line}: {error.problem}.{hint}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise UserError(f"{where} is not usable YAML ({str(error).splitlines()[0]}).") from None
+
+
+def _check_size(root: yaml.Node, where: str) -> None:
+    waiting, count = [root], 1
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, yaml.CollectionNode):
+            children = node.value if isinstance(node, yaml.SequenceNode) else [n for p in node.value for n in p]
+            waiting += children
+            if (count := count + len(children)) > MAX_VALUES:
+                raise UserError(f"{where} holds more than the limit of {MAX_VALUES:,} values.")

@@ -1,0 +1,208 @@
+"""All that a launch checks before it records or trains anything. `--dry-run` makes the same checks."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import shutil
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ..console import say
+from ..errors import UserError
+from ..files import PACKAGE_ROOT
+from ..inputs.cache import Prepared, Preparer
+from ..inputs.dataset import Dataset
+from ..inputs.doubts import feature_doubts, withheld_notes
+from ..inputs.leaks import check_report_splits
+from ..inputs.words import unknown_words_doubts
+from ..records.folder import RETRAINS, SEARCH, SweepFolder
+from ..records.lineage import ancestors_by_recipe, lineage_of, with_ancestors
+from ..records.rows import Ancestor, distinct_ancestors
+from ..records.sweep import Code, Earlier, Launch
+from ..specs.spec import Spec
+from ..training.ceiling import ceiling_doubts
+from . import resuming
+from .jobs import cause_of
+from .order import Order, prepare_all
+from .start_from import take_from
+
+PACKAGES = ("momentbench", "torch", "ray", "optuna", "mlflow", "spacy", "numpy")
+
+
+@dataclass(frozen=True)
+class CheckedLaunch:
+    spec: Spec
+    launch: Launch
+    earlier: list[Earlier]  # Sweeps to start from, of which the folder has no copy yet.
+    replaces_run: bool  # The folder holds a single run of other code, which is to be set aside.
+
+
+def check_test_split(order: Order, dataset: Dataset) -> None:
+    if not order.test:
+        return
+    try:
+        warnings = check_report_splits(dataset)
+    except UserError as error:
+        way = "pass --no-test" if order.command == "sweep" else "leave out --test"
+        raise UserError(f"{error} To report validation alone, {way}.") from None
+    _warn([*warnings, *withheld_notes(dataset)])
+
+
+def _warn(doubts: list[str]) -> None:
+    for doubt in doubts:
+        say(f"Warning: {doubt}")
+
+
+def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
+    spec, folder = order.spec, order.folder
+    if unset := [name for name in spec.environment if name not in os.environ]:
+        raise UserError(f"environment: set {', '.join(unset)} in this shell, or take it out of the spec.")
+    code = _code_records(spec, folder)
+    changed = _changed_models(folder, code) if folder.exists else []
+    if order.command == "train" and (folder.trial_records(RETRAINS) or len(folder.trial_records(SEARCH)) > 1):
+        raise UserError(f"{folder.name} is a sweep, whose trial 0 is this run. Choose another --name.")
+    replaces_run = order.command == "train" and bool(changed) and not folder.last_launch().is_grid
+    resumes = folder.exists and not replaces_run
+    if resumes:
+        if changed and not order.options.accept_source_change:
+            raise UserError(
+                f"The source of {', '.join(changed)} has changed since {folder.name} last ran. Pass "
+                "--accept-source-change to go on (its rows will say so), or start afresh under another --name."
+            )
+        spec = resuming.continued_spec(folder, spec)
+        resuming.check_trials(folder)
+        if folder.manifest.dataset.synthetic != order.options.demo:
+            raise UserError(f"{folder.name} cannot mix demo and real data. Choose another --name.")
+
+    prepared = prepare_all(spec, preparer)
+    fingerprints = _by_cell({name: data.fingerprints for name, data in prepared.items()})
+    as_format_1 = _by_cell({name: data.format_1_fingerprints for name, data in prepared.items()})
+    if resumes:
+        resuming.check_data(folder, as_format_1 if folder.last_launch().format == 1 else fingerprints)
+    _warn(feature_doubts(preparer.dataset))
+    if spec.data["shared_space"] and not spec.data["text_encoder"]:
+        say("Warning: data.shared_space has no effect without data.text_encoder, which says whose space it is.")
+    if text := prepared[""].text:
+        _warn(unknown_words_doubts(text, spec.run_config().data))
+    _check_model(spec, prepared[""], preparer.dataset)
+    earlier = _new_starts(order, {*fingerprints.values(), *as_format_1.values()}, code[spec.model["name"]])
+    launch = Launch(
+        time=time.time(),
+        request=order.request,
+        spec=spec.model_dump(mode="json"),
+        fingerprints=fingerprints,
+        code=code,
+        encoders=_encoders(spec, prepared),
+        accepted_source_change=changed if resumes else [],
+        lineage=_lineage(order, earlier),
+        data_folder=str(preparer.dataset.folder.resolve()),
+        **provenance(),
+    )
+    return CheckedLaunch(spec, launch, earlier, replaces_run)
+
+
+def _code_records(spec: Spec, folder: SweepFolder) -> dict[str, Code]:
+    records = {}
+    for name, code in spec.models().items():
+        fingerprint, source = resuming.known_fingerprint(folder, code), code.source
+        if source:
+            where = {"copy_of": source.checksum, "folder": source.folder, "origins": source.origins}
+            records[name] = Code.model_validate({"fingerprint": fingerprint, **where})
+        else:
+            records[name] = Code(fingerprint=fingerprint, version=code.version)
+    return records
+
+
+def _changed_models(folder: SweepFolder, now: dict[str, Code]) -> list[str]:
+    """The user's models whose code has changed. A built-in one is known by its version."""
+    launch = folder.last_launch()
+    differing = [name for name in now if name in launch.code and launch.code[name].fingerprint != now[name].fingerprint]
+    if launch.format > 1 and any(now[name].built_in for name in differing):
+        say(
+            f"Note: the source of momentbench's models has changed since {folder.name} last ran, and its trials are "
+            "kept. If you edited one yourself, run it under another --name."
+        )
+    return sorted(name for name in differing if not now[name].built_in)
+
+
+def _by_cell(fingerprints: dict[str, dict[str, str]]) -> dict[str, str]:
+    """The recipe's, and those of each cell that differ from them."""
+    merged = dict(fingerprints[""])
+    for name, own in fingerprints.items():
+        merged |= {f"{key} of {name}": value for key, value in own.items() if value != merged[key]}
+    return merged
+
+
+def _encoders(spec: Spec, prepared: dict[str, Prepared]) -> dict[str, str]:
+    found = {}
+    for name, settings in {"": {}, **(spec.cells() if spec.is_grid else {})}.items():
+        if (asked := spec.run_config(settings).data.text_encoder) and (used := prepared[name].encoder):
+            found[asked] = used
+    return found
+
+
+def _check_model(spec: Spec, prepared: Prepared, dataset: Dataset) -> None:
+    """A missing warm start is the user's to mend now, not a failure for every trial to record."""
+    with spec.code(spec.model["name"]).running():
+        try:
+            model = spec.run_config().build_model(prepared.shape)
+            model.warm_start()
+        except (ValueError, SystemExit) as error:
+            raise UserError(f"The model cannot start: {error}.") from None
+        except Exception as error:
+            say(f"Warning: the recipe's model cannot be built here ({cause_of(error)}).")
+        else:
+            _warn(ceiling_doubts(model, dataset, spec.objective))
+
+
+def _new_starts(order: Order, fingerprints: set[str], code: Code) -> list[Earlier]:
+    folder, found = order.folder, []
+    taken = [earlier.lineage[-1] for earlier in folder.earlier()]
+    for name in dict.fromkeys(order.spec.start_from if order.command == "sweep" else []):
+        if name == folder.name:
+            raise UserError(f"start_from: {name} is this sweep. Run again, it goes on from its own trials anyway.")
+        if all(ancestor.sweep != name for ancestor in taken):
+            other = SweepFolder.open(order.options.results, name)
+            other.require_trained_here("it has no trials to start from")
+            if all(ancestor.id != other.manifest.id for ancestor in taken):
+                found.append(take_from(other, order.spec, fingerprints, code.fingerprint))
+    return found
+
+
+def _lineage(order: Order, new_starts: list[Earlier]) -> list[Ancestor]:
+    """What is known at a sweep's start stands: a parent that runs on afterwards has not informed it."""
+    folder = order.folder
+    found = [ancestor for earlier in (*folder.earlier(), *new_starts) for ancestor in earlier.lineage]
+    if folder.exists:
+        return distinct_ancestors([*lineage_of(folder), *found])
+    found += order.spec.lineage or ancestors_by_recipe(folder, order.spec.recipe(), time.time())
+    if order.command == "train" and (runs := earlier_runs(folder)):
+        found += with_ancestors(runs[max(runs)])
+    return distinct_ancestors(found)
+
+
+def earlier_runs(folder: SweepFolder) -> dict[int, SweepFolder]:
+    """The runs that `train` has set aside under this name, as NAME~1, NAME~2 and so on."""
+    pattern = re.compile(rf"{re.escape(folder.name)}~([0-9]+)")
+    others = SweepFolder.all(folder.path.parent)
+    return {int(match[1]): other for other in others if (match := pattern.fullmatch(other.name))}
+
+
+def provenance() -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for package in PACKAGES:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            versions[package] = importlib.metadata.version(package)
+    return {"git_commit": _commit(), "versions": versions, "platform": platform.platform()}
+
+
+def _commit() -> str | None:
+    """The checkout's, marked if it has changes; None once installed."""
+    if not (PACKAGE_ROOT / ".git").exists() or not shutil.which("git"):
+        return None
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    return subprocess.run(command, cwd=PACKAGE_ROOT, capture_output=True, text=True).stdout.strip() or None

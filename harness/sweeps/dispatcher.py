@@ -1,0 +1,294 @@
+"""The driver's side of trials: hand out jobs, record what they report, and deal with lost ones and bad nodes."""
+
+import shlex
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+
+import torch
+
+from ..errors import SweepFailed, SweepStopped, UserError
+from ..inputs.cache import Preparer
+from ..records.folder import SEARCH
+from ..records.trials import Outcome, Start, State, Trial, checkpoints
+from ..specs.spec import Spec
+from ..specs.stored import spec_as_trained
+from ..training import checkpoints as stored
+from ..training.device import keep_freed_memory
+from .jobs import Attempt, Job, Place, Report
+from .plans import Plan, Task
+from .progress import LiveView
+
+STRIKES = 3  # Different trials that must fail in a row in one place.
+
+STALLED = "stalled"
+MAX_LOSSES = 3  # Workers that may die under a trial in a row, with no new checkpoint between them.
+MAX_STALLS = 2  # Fewer, since each takes long.
+MAX_FALSE_STARTS = 10  # Workers that may die in a row before they begin a trial, which is hardly its doing.
+EARLY_FAILURES = 5
+
+
+class Places:
+    """A place is barred when trials keep failing there. They then run elsewhere, which shows who was at fault."""
+
+    def __init__(self) -> None:
+        self.barred: dict[Place, set[str]] = {}  # With the trials that failed there, and have not failed elsewhere.
+        self._streaks: dict[Place, set[str]] = {}
+        self._moved: set[str] = set()
+        self._counts: dict[str, int] = {}
+
+    def recount(self, counts: dict[str, int]) -> None:
+        """`counts` has the number of places on each live node. If only barred ones are left, they are used."""
+        self._counts = counts
+        if self._open() <= 0:
+            self.barred.clear()
+
+    def succeeded(self, place: Place) -> None:
+        self._streaks.pop(place, None)
+
+    def failed(self, place: Place, trial: str) -> set[str]:
+        """The trials that deserve another run elsewhere."""
+        if place in self.barred:
+            self.barred[place].add(trial)
+            self._moved.add(trial)
+            return {trial}
+        if trial in self._moved:
+            self._clear_of(trial)
+            return set()
+        streak = self._streaks.setdefault(place, set())
+        streak.add(trial)
+        if len(streak) < STRIKES or self._open() < 2:
+            return set()
+        self.barred[place] = self._streaks.pop(place)
+        self._moved |= streak
+        return set(streak)
+
+    def _clear_of(self, trial: str) -> None:
+        for place, trials in list(self.barred.items()):
+            trials.discard(trial)
+            if not trials:
+                del self.barred[place]
+
+    def _open(self) -> int:
+        barred = Counter(place.node for place in self.barred)
+        return sum(count - barred[node] for node, count in self._counts.items())
+
+
+class Dispatcher:
+    def __init__(self, plan: Plan, preparer: Preparer, progress: LiveView) -> None:
+        self.plan, self.preparer, self.progress = plan, preparer, progress
+        self.active: dict[str, Trial] = {}
+        self.places = Places()
+        self._jobs: dict[str, Job] = {}  # Of the active trials.
+        self._losses: dict[str, tuple[list[str], int]] = {}
+        self._false_starts: Counter[str] = Counter()
+        self._started: dict[str, Trial] = {}
+        self._waiting = False  # Nothing can start until a trial ends.
+        for trial in (trial for group in plan.trials.values() for trial in group if trial.outcome):
+            trial.drop_checkpoints()
+
+    def has_work(self) -> bool:
+        return bool(self.active) or next(self.plan.tasks(), None) is not None
+
+    def next_job(self) -> Job | None:
+        while not self._waiting:
+            task = next((task for task in self.plan.tasks() if task.trial.id not in self.active), None)
+            if task is None:
+                self._waiting = True
+            elif job := self._job(task):
+                self._jobs[job.trial] = job
+                self.progress.update(self.active)
+                return job
+        return None
+
+    def _job(self, task: Task) -> Job | None:
+        trial = task.trial
+        spec = spec_for_scoring(self.plan, task) if trial.outcome else self.plan.spec
+        if spec is None:
+            self.plan.train_again(trial)
+            spec = self.plan.spec
+        elif not trial.outcome:
+            trial.new_attempt()
+        if not trial.outcome:
+            self._started.setdefault(trial.id, trial)
+        self.active[trial.id] = trial
+        try:
+            spec.run_config(trial.params)
+        except UserError as error:  # Each range is valid, but not this combination.
+            self._end(trial, State.FAILED, f"invalid settings: {error}", own_fault=True)
+            self._stop_if_hopeless()
+            return None
+        return job_for(task, spec, self.plan, self.preparer)
+
+    def on_report(self, trial_id: str, report: Report) -> bool:
+        """Whether the job is over."""
+        trial = self.active[trial_id]
+        if report.unfit:
+            self.on_lost(trial_id, report.unfit, False, report.place)
+            return True
+        if report.fault:
+            with suppress(OSError):  # The fault may be a full disk.
+                trial.write_loss(report.fault, report.traceback)
+            raise SweepStopped(f"{trial.label} could not go on: {report.fault}")
+        if report.start:
+            self._on_start(trial, report.start)
+        for scored in report.scored:
+            trial.write_score(scored.scoring, scored.score, scored.predictions)
+        if report.outcome:
+            self._on_outcome(trial, report.outcome)
+        if report.over:
+            self._release(trial)
+        elif report.progress:
+            trial.write_progress(report.progress)
+            if self.plan.follow(trial):
+                self._end(trial, State.PRUNED, f"behind other trials after epoch {len(trial.history)}")
+            else:
+                self.progress.epoch(trial, self.active)
+        over = trial_id not in self.active
+        if over and trial.outcome:
+            self._judge(report.place, trial, went_well=not trial.failed)
+        return over
+
+    def hand_back(self, trial_id: str) -> None:
+        """The job was not begun, and is for another worker."""
+        self._release(self.active[trial_id])
+
+    def _on_start(self, trial: Trial, start: Start) -> None:
+        job = self._jobs[trial.id]
+        del self._false_starts[trial.id]
+        if start.code != job.code.checksum():
+            raise SweepStopped(
+                f"A worker on {start.host} does not run the code of {job.code.name} that this launch recorded. "
+                "Were momentbench's own models edited meanwhile, or does that node import another copy of it?"
+            )
+        if job.trains:
+            trial.write_start(start)
+
+    def on_lost(
+        self, trial_id: str, cause: str, own_fault: bool, place: Place | None = None, details: str | None = None
+    ) -> None:
+        """The job's worker or node is gone. The trial goes on elsewhere, unless it is to blame or keeps losing."""
+        trial = self.active[trial_id]
+        saved = [path.name for path in checkpoints(trial.attempts)[-1:]]
+        before, count = self._losses.get(trial_id, (saved, 0))
+        count = count + 1 if before == saved else 1
+        self._losses[trial_id] = saved, count
+        trial.write_loss(cause, details)
+        if trial.outcome:
+            if count >= MAX_LOSSES:
+                raise SweepStopped(f"Scoring {trial.label} lost {count} workers: {cause}")
+            self._release(trial)
+        elif own_fault:
+            self._end(trial, State.FAILED, cause, own_fault=True)
+        elif count >= (MAX_STALLS if cause.startswith(STALLED) else MAX_LOSSES):
+            self._end(trial, State.FAILED, f"lost {count} workers: {cause}", own_fault=False)
+        else:
+            self.progress.say(f"{trial.label} lost its worker ({cause:.100}), and will resume.")
+            self._release(trial)
+        self._judge(place, trial, went_well=False)
+
+    def on_false_start(self, trial_id: str, cause: str, details: str | None = None) -> None:
+        """The job's worker died before it had begun. That counts as the trial's loss only if it keeps happening."""
+        self._false_starts[trial_id] += 1
+        if self._false_starts[trial_id] > MAX_FALSE_STARTS:
+            self.on_lost(trial_id, cause, False, details=details)
+            return
+        trial = self.active[trial_id]
+        trial.write_loss(cause, details)
+        self.progress.say(f"{trial.label} lost its worker before it began ({cause:.100}), and gets another.")
+        self._release(trial)
+
+    def _judge(self, place: Place | None, trial: Trial, went_well: bool) -> None:
+        """Count a job's end for or against its place, and run again what a bad place has failed."""
+        if place is not None and went_well:
+            self.places.succeeded(place)
+        elif place is not None and (wronged := self.places.failed(place, trial.id)):
+            start = trial.start()
+            where = (start.host if start else f"node {place.node:.8}") + (f", GPU {place.gpus}" if place.gpus else "")
+            self.progress.say(f"Trials keep failing on {where}. They run again elsewhere, and it gets no more.")
+            for other in (self._started[name] for name in sorted(wronged) if name in self._started):
+                self._losses.pop(other.id, None)
+                if other.failed:
+                    self.plan.train_again(other)
+        self._stop_if_hopeless()
+
+    def _end(self, trial: Trial, state: State, cause: str, own_fault: bool | None = None) -> None:
+        self._release(trial)
+        ended = Outcome(
+            state=state, history=trial.history, facts=trial.facts, time=time.time(), cause=cause, own_fault=own_fault
+        )
+        self._on_outcome(trial, ended)
+
+    def _on_outcome(self, trial: Trial, outcome: Outcome) -> None:
+        trial.write_outcome(outcome)
+        trial.drop_checkpoints()
+        self.plan.follow(trial)
+        self.progress.ended(trial, self.active)
+
+    def _release(self, trial: Trial) -> None:
+        del self.active[trial.id]
+        self._jobs.pop(trial.id, None)
+        self._waiting = False
+
+    def _stop_if_hopeless(self) -> None:
+        first = list(islice(self._started.values(), EARLY_FAILURES))
+        all_failed = len(first) == EARLY_FAILURES and all(trial.failed for trial in first)
+        if all_failed and not any(trial.complete for trial in self.plan.trials[SEARCH]):
+            raise SweepFailed(
+                f"The first {EARLY_FAILURES} trials all failed.\n{failures(first, self.plan.folder.name)}"
+            )
+
+
+OnEnd = Callable[[Dispatcher, SweepFailed | None], None]  # A sweep has no jobs left, or has been given up.
+
+
+def failures(trials: list[Trial], name: str) -> str:
+    failed = [trial for trial in trials if trial.failed][:EARLY_FAILURES]
+    lines = [f"  {trial.label}: {trial.cause}" for trial in failed]
+    hint = f"`logs {shlex.quote(name)}` shows their output and tracebacks. Once it is mended, pass --retry-failed."
+    return "\n".join([*lines, hint] if failed else [])
+
+
+def job_for(task: Task, spec: Spec, plan: Plan, preparer: Preparer) -> Job:
+    trial = task.trial
+    config = spec.run_config(trial.params)
+    test = any(scoring.split != plan.dataset.select_split for scoring in task.scorings)
+    return Job(
+        trial=trial.id,
+        attempt=trial.attempts[-1],
+        launch=plan.launch,
+        seed=trial.seed,
+        code=spec.code(spec.model_of(trial.params)),
+        settings=spec.resolved(trial.params),
+        objective=spec.objective,
+        prepared=preparer.prepare(config.model, config.data, test),
+        trains=not trial.outcome,
+        scorings=task.scorings,
+        checkpoints=checkpoints(trial.attempts),
+    )
+
+
+def spec_for_scoring(plan: Plan, task: Task) -> Spec | None:
+    """With the code that made the trial's weights. None if either is gone, so that it must be trained again."""
+    trial, folder = task.trial, plan.folder
+    if stored.load(trial.weights) is None:
+        return None
+    if not plan.is_outdated(trial) or (launch := folder.launch_of(trial)) is None:
+        return plan.spec
+    try:
+        spec = spec_as_trained(folder, launch, trial.params)
+        for scoring in task.scorings:
+            spec.run_config(scoring.decoding)
+    except UserError:
+        return None
+    return spec
+
+
+def run_here(dispatcher: Dispatcher, device: torch.device) -> None:
+    keep_freed_memory()
+    while job := dispatcher.next_job():
+        attempt = Attempt(job, device)
+        while not dispatcher.on_report(job.trial, attempt.advance(dispatcher.progress.step)):
+            pass

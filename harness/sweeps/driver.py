@@ -1,0 +1,222 @@
+"""A launch of sweeps, grids or a single run, from their checks to their standings."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+
+from ..console import say
+from ..errors import SweepFailed, UserError
+from ..inputs.cache import Preparer
+from ..inputs.dataset import Dataset
+from ..process import stopping_on_signals
+from ..records.base import FORMAT
+from ..records.folder import EARLIER, LAUNCHES, RETRAINS, SEARCH, STANDINGS, SweepFolder, write_copy
+from ..records.results import read_result
+from ..records.rows import RowRole, Standings, SweepState
+from ..records.sweep import DataInfo, Extraction, Kind, Manifest, SplitInfo
+from .checks import CheckedLaunch, check_launch, check_test_split, earlier_runs
+from .dispatcher import Dispatcher, OnEnd, failures
+from .order import Order, open_data
+from .plans import GridPlan, Plan, SearchPlan, SinglePlan
+from .progress import LiveView
+from .standings import standings
+
+Mirror = Callable[..., AbstractContextManager[object]]  # Keeps a view of the folders that it is given up to date.
+Runner = Callable[[Dispatcher], None]  # Runs jobs until there are none.
+
+PLANS: dict[str, type[Plan]] = {"sweep": SearchPlan, "ablate": GridPlan, "train": SinglePlan}
+
+SharedRunner = Callable[[list[Dispatcher], OnEnd], None]
+
+
+@dataclass(frozen=True)
+class ReadyLaunch:
+    """A launch that has passed its checks, and has recorded nothing yet."""
+
+    order: Order
+    checked: CheckedLaunch
+    preparer: Preparer
+
+
+def drive(order: Order, mirror: Mirror, runner: Runner) -> None:
+    """Run all that the folder lacks."""
+    with stopping_on_signals(), checked_and_locked(order) as ready:
+        plan = begin(ready)
+        with mirror(order.folder):
+            with LiveView(plan) as progress:
+                dispatcher = Dispatcher(plan, ready.preparer, progress)
+                if dispatcher.has_work():
+                    runner(dispatcher)
+            conclude(plan, ready.preparer)
+
+
+@contextmanager
+def checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
+    """This process is the folder's driver for the length of the block."""
+    dataset = open_data(order.spec, order.options)
+    check_test_split(order, dataset)
+    preparer = Preparer(dataset, order.options.cache_folder)
+    while True:  # Twice, if an earlier run has to make room.
+        with order.folder.driving():
+            checked = check_launch(order, preparer)
+            if not checked.replaces_run:
+                yield ReadyLaunch(order, checked, preparer)
+                return
+            _set_aside(order.folder)
+
+
+def begin(ready: ReadyLaunch) -> Plan:
+    """Record the launch, and work out what is left to do."""
+    order = ready.order
+    launch = _record(order, ready.checked, ready.preparer.dataset)
+    plan = PLANS[order.command](order.folder, ready.checked.spec, launch, order.test)
+    if order.options.retry_failed:
+        say(f"{plan.retry_failed()} failed trial(s) will run again.")
+    return plan
+
+
+def _set_aside(folder: SweepFolder) -> None:
+    name = f"{folder.name}~{max(earlier_runs(folder), default=0) + 1}"
+    folder.rename(name)
+    say(f"The model's code has changed, so it is trained anew. The earlier run stays on record as {name}.")
+
+
+def _record(order: Order, checked: CheckedLaunch, dataset: Dataset) -> int:
+    """The launch's number. Whatever its record refers to is written before it."""
+    folder = order.folder
+    say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
+    if folder.exists and folder.manifest.format < FORMAT:
+        _upgrade(folder)
+    for code in checked.spec.models().values():
+        if code.source:
+            write_copy(folder, code.source.checksum, code.source.files)
+    for earlier in checked.earlier:
+        folder.append(EARLIER, earlier)
+    launch = folder.append(LAUNCHES, checked.launch)
+    if not folder.exists:
+        kind = Kind.GRID if checked.spec.is_grid else Kind.SEARCH
+        data = _data_info(dataset, order.options.demo)
+        folder.write_manifest(Manifest(id=uuid.uuid4().hex, kind=kind, time=checked.launch.time, dataset=data))
+    return launch
+
+
+def _upgrade(folder: SweepFolder) -> None:
+    """Enter the trials in the ledger, and raise the format so that an older release keeps out. All else stays."""
+    for group in (SEARCH, RETRAINS):
+        for trial in folder.trials(group):
+            folder.add_trial(group, trial.record)
+    folder.write_manifest(folder.manifest)
+
+
+def _data_info(dataset: Dataset, synthetic: bool) -> DataInfo:
+    return DataInfo(
+        name=dataset.name,
+        label=dataset.label,
+        synthetic=synthetic,
+        protocol=dataset.protocol.name,
+        protocol_version=dataset.protocol.version,
+        features=dataset.feature_kind,
+        feature_size=dataset.features.size,
+        splits={
+            name: SplitInfo(role=role, queries=len(dataset.splits[name]), labelled=not dataset.is_withheld(name))
+            for name, role in dataset.roles.items()
+        },
+        benchmark=dataset.benchmark,
+        note=dataset.note,
+        folds=dataset.fold_count,
+        extracted=extractions(dataset),
+    )
+
+
+def extractions(dataset: Dataset) -> list[Extraction]:
+    origins = [stream.origin for stream in dataset.streams if stream.origin and not stream.captions]
+    if len(origins) < len(dataset.streams):
+        return []
+    return [Extraction(encoder=f"{origin.encoder}@{origin.revision}", stride=origin.stride) for origin in origins]
+
+
+def conclude(plan: Plan, preparer: Preparer) -> None:
+    """Record the rows of a plan that has no task left, or raise SweepFailed."""
+    if failure := _failure(plan):
+        rows, cost = read_result(plan.folder).rows, plan.folder.cost()
+        failed = Standings(launch=plan.launch, time=time.time(), state=SweepState.FAILED, rows=rows, cost=cost)
+        plan.folder.append(STANDINGS, failed)
+        raise SweepFailed(failure)
+    plan.folder.append(STANDINGS, standings(plan, preparer))
+
+
+def _failure(plan: Plan) -> str | None:
+    """Why there is no result, if there is none."""
+    entries, searched = plan.entries(), plan.trials[SEARCH]
+    judged = entries if plan.spec.is_grid else entries[:1]
+    if any(trial.complete for entry in judged for trial in entry.trials):
+        return None
+    if judged and judged[0].role is RowRole.WINNER:
+        return f"Every retraining of the winner failed.\n{failures(judged[0].trials, plan.folder.name)}"
+    if not judged and any(trial.complete for trial in searched):
+        limits = "; ".join(f"{name} {bounds}" for name, bounds in plan.spec.constraints.items())
+        return f"No complete trial keeps to the constraints ({limits}). Loosen them, or give a larger budget."
+    return f"Every trial failed.\n{failures(searched, plan.folder.name)}"
+
+
+def drive_together(by_data: dict[str, list[Order]], mirror: Mirror, runner: SharedRunner) -> dict[str, str]:
+    """Run all that the folders lack. Nothing is recorded unless every sweep passes its checks.
+
+    `by_data` holds the sweeps on each data set. Returns why each failed sweep failed, by its name.
+    """
+    failures: dict[str, str] = {}
+
+    def on_end(dispatcher: Dispatcher, failure: SweepFailed | None) -> None:
+        name = dispatcher.plan.folder.name
+        dispatcher.progress.clear()
+        try:
+            if failure:
+                raise failure
+            conclude(dispatcher.plan, dispatcher.preparer)
+            say(f"{name} has finished.")
+        except SweepFailed as error:
+            failures[name] = str(error)
+            say(f"{name} has failed. The others go on.")
+
+    with stopping_on_signals(), ExitStack() as stack:
+        launches: list[ReadyLaunch] = []
+        first_with: dict[str, str] = {}  # A data set's name, by its fingerprint.
+        for name, orders in by_data.items():
+            column = [_checked(stack, order) for order in orders]
+            _check_one_board(column)
+            if (other := first_with.setdefault(column[0].preparer.dataset.benchmark, name)) != name:
+                why = " --demo generates the same data for every folder of your own." if orders[0].options.demo else ""
+                raise UserError(f"{other} and {name} are the same data. Take one of them out.{why}")
+            launches += column
+        plans = [begin(ready) for ready in launches]
+        stack.enter_context(mirror(*(plan.folder for plan in plans)))
+        busy = []
+        for plan, ready in zip(plans, launches):
+            progress = stack.enter_context(LiveView(plan, f"{plan.folder.name}: "))
+            dispatcher = Dispatcher(plan, ready.preparer, progress)
+            if dispatcher.has_work():
+                busy.append(dispatcher)
+            else:
+                on_end(dispatcher, None)
+        if busy:
+            runner(busy, on_end)
+    return failures
+
+
+def _checked(stack: ExitStack, order: Order) -> ReadyLaunch:
+    say(f"Checking {order.folder.name}.")
+    return stack.enter_context(checked_and_locked(order))
+
+
+def _check_one_board(column: list[ReadyLaunch]) -> None:
+    first = column[0].preparer.dataset
+    for ready in column[1:]:
+        dataset = ready.preparer.dataset
+        if dataset.benchmark != first.benchmark:
+            paths = sorted({str(file.path) for each in (first, dataset) for file in each.files.values()})
+            raise UserError(
+                f"{column[0].order.folder.name} and {ready.order.folder.name} would not compare, since they read "
+                f"different sentences or evaluation labels from: {', '.join(paths)}."
+            )

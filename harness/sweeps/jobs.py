@@ -1,0 +1,236 @@
+"""A worker's side of a trial: the job that it gets, its attempt at it, and the reports that it sends back.
+
+A worker writes weights, and never a record.
+"""
+
+import errno
+import gc
+import os
+import socket
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from momentbench.models.base import Model
+
+from ..inputs.batches import SplitData
+from ..inputs.cache import Prepared
+from ..records.scores import Score, Scoring
+from ..records.trials import WEIGHTS, Epoch, ModelFacts, Outcome, Start, State, TrialProgress, attempts, checkpoint_name
+from ..settings import Settings
+from ..specs.spec import run_config
+from ..splits import Role, splits_with
+from ..training import checkpoints
+from ..training.device import describe
+from ..training.folds import weights_of_fold
+from ..training.inference import Diverged
+from ..training.registry import ModelCode
+from ..training.scoring import latency, score
+from ..training.trainer import Trainer
+
+REPORT_SECONDS = 5.0  # A longer epoch pauses this often, to report and perhaps to save.
+CHECKPOINT_SHARE = 0.05  # The most of a trial's time that checkpoints take.
+_STORAGE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.ESTALE)
+
+OnStep = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    """It holds settings and source, and no class: unpickling one would import whatever file has its name."""
+
+    trial: str
+    attempt: Path
+    launch: int
+    seed: int
+    code: ModelCode
+    settings: Settings  # All of them, so that no default of the worker's has a say.
+    objective: list[str]
+    prepared: Prepared
+    trains: bool  # Otherwise the attempt has its weights, and only scorings are left.
+    scorings: list[Scoring]
+    checkpoints: list[Path]  # Of the trial's earlier attempts, oldest first.
+
+
+class Place(NamedTuple):
+    """Where a worker runs, as Ray names it."""
+
+    node: str
+    gpus: str
+
+
+@dataclass(frozen=True)
+class Scored:
+    scoring: Scoring
+    score: Score
+    predictions: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """One step of a job: its start, an epoch, the end of training, or its scores. An empty one is a sign of life."""
+
+    over: bool = False
+    start: Start | None = None
+    progress: TrialProgress | None = None
+    outcome: Outcome | None = None
+    scored: list[Scored] = field(default_factory=list)
+    fault: str | None = None  # It is not the trial's doing, and stops the sweep.
+    traceback: str | None = None  # Of the fault.
+    unfit: str | None = None  # Why this worker cannot run any job.
+    parked: bool = False  # The worker's place is barred, so it leaves its job to another.
+    place: Place | None = None
+
+
+class Parcel:
+    """Tune keeps every trial's last result for good. So a report travels in this, and is taken out."""
+
+    def __init__(self, report: Report) -> None:
+        self._contents = [report]
+
+    def take(self) -> Report:
+        return self._contents.pop()
+
+
+class Storage:
+    """For a worker that sees the sweep's folder and the cache."""
+
+    def save(self, path: Path, state: dict[str, Any]) -> None:
+        checkpoints.save(path, state)
+
+    def load(self, path: Path) -> dict[str, Any] | None:
+        """None if the file is gone or damaged."""
+        return checkpoints.load(path)
+
+    def remove(self, path: Path) -> None:
+        path.unlink(missing_ok=True)
+
+    def prepared(self, prepared: Prepared) -> Prepared:
+        """The same data, at paths that this process can read."""
+        return prepared
+
+
+class Attempt:
+    def __init__(self, job: Job, device: torch.device, gpu_share: float = 1.0, storage: Storage | None = None) -> None:
+        self.job, self.device, self.gpu_share = job, device, gpu_share
+        self.storage = storage or Storage()
+        self.trainer: Trainer | None = None
+        self._facts: ModelFacts | None = None
+        self._started, self._trained = False, not job.trains
+        self._checkpoints = list(job.checkpoints)
+        self._next_checkpoint = 0.0
+
+    def advance(self, on_step: OnStep | None = None, seconds: float = REPORT_SECONDS) -> Report:
+        """The next step of the job. Training returns at an epoch's end, or sooner once `seconds` have passed."""
+        try:
+            if any(attempt > self.job.attempt for attempt in attempts(self.job.attempt.parent)):
+                return Report(over=True)  # This worker was given up for dead.
+            if not self._started:
+                return self._start()
+            with self.job.code.running() as kind:
+                return self._score(kind) if self._trained else self._train(kind, on_step, seconds)
+        except (Exception, SystemExit) as error:
+            self.trainer = None
+            return Report(over=True, fault=cause_of(error), traceback=traceback.format_exc())
+
+    def _start(self) -> Report:
+        self._started = True
+        host, code = socket.gethostname(), self.job.code.checksum()
+        return Report(start=Start(launch=self.job.launch, host=host, pid=os.getpid(), time=time.time(), code=code))
+
+    def _train(self, kind: type[Model], on_step: OnStep | None, seconds: float) -> Report:
+        checkpoint = None if self.trainer else self._newest_checkpoint()
+        try:
+            trainer = self.trainer = self.trainer or self._resume(kind, checkpoint)
+            if not trainer.finished:
+                trainer.run_for(seconds, on_step)
+            if self._facts is None and not trainer.paused:
+                self._facts = self._measure(trainer)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, OSError) and error.errno in _STORAGE_FAULTS:
+                raise
+            outcome = self._outcome(
+                State.FAILED, cause=cause_of(error), traceback=traceback.format_exc(), own_fault=True
+            )
+            self.release()
+            return Report(over=True, outcome=outcome)
+        if not trainer.finished:
+            self._checkpoint(trainer)
+            if trainer.paused:
+                return Report()
+            return Report(progress=TrialProgress(history=self._history(), facts=self._facts))
+        self.storage.save(self.job.attempt / WEIGHTS, trainer.best_weights)
+        outcome = self._outcome(State.COMPLETE)
+        self.trainer, self._trained = None, True
+        return Report(over=not self.job.scorings, outcome=outcome)
+
+    def _history(self) -> list[Epoch]:
+        return [Epoch.from_flat(epoch) for epoch in self.trainer.history] if self.trainer else []
+
+    def _outcome(self, state: State, **more: str | bool) -> Outcome:
+        ended = {"state": state, "history": self._history(), "facts": self._facts, "time": time.time()}
+        return Outcome.model_validate(ended | more)
+
+    def _measure(self, trainer: Trainer) -> ModelFacts:
+        prepared = self.job.prepared
+        data = SplitData(prepared, splits_with(Role.SELECT, prepared.roles)[0], self.device, self.gpu_share)
+        return ModelFacts(
+            parameters=trainer.parameter_count,
+            device=describe(self.device),
+            shape=asdict(prepared.shape),
+            latency=latency(trainer.learner.scored, data),
+        )
+
+    def _newest_checkpoint(self) -> dict[str, Any] | None:
+        """Of those that are not damaged."""
+        return next(filter(None, map(self.storage.load, reversed(self._checkpoints))), None)
+
+    def _resume(self, kind: type[Model], checkpoint: dict[str, Any] | None) -> Trainer:
+        job = self.job
+        config = run_config(kind, job.settings, job.objective)
+        trainer = Trainer(config, job.prepared, job.seed, self.device, self.gpu_share)
+        if checkpoint is not None:
+            trainer.restore(checkpoint)
+        return trainer
+
+    def _checkpoint(self, trainer: Trainer) -> None:
+        if (started := time.monotonic()) < self._next_checkpoint:
+            return
+        path = self.job.attempt / checkpoint_name(len(trainer.history), trainer.paused.steps if trainer.paused else 0)
+        self.storage.save(path, trainer.state())
+        self._checkpoints.append(path)
+        while len(self._checkpoints) > 2:
+            self.storage.remove(self._checkpoints.pop(0))
+        self._next_checkpoint = started + (time.monotonic() - started) / CHECKPOINT_SHARE
+
+    def _score(self, kind: type[Model]) -> Report:
+        job, scored = self.job, []
+        weights = self.storage.load(job.attempt / WEIGHTS) or {}
+        for scoring in job.scorings:
+            config = run_config(kind, job.settings | scoring.decoding, job.objective)
+            models = []
+            for fold in (None, *range(job.prepared.folds or 0)):
+                models.append(config.build_model(job.prepared.shape).to(self.device))
+                models[-1].load_state_dict(weights_of_fold(weights, fold))
+            data = SplitData(job.prepared, scoring.split, self.device, self.gpu_share)
+            scored.append(Scored(scoring, *score(models[0], data, config.train, models[1:])))
+        return Report(over=True, scored=scored)
+
+    def release(self) -> None:
+        """Give the memory back, since the worker goes on to another trial."""
+        self.trainer = None
+        if self.device.type == "cuda":
+            gc.collect()
+            torch.cuda.empty_cache()
+
+
+def cause_of(error: BaseException) -> str:
+    message = (str(error).strip().splitlines() or [""])[0][:500]
+    if isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in message:
+        return f"out of memory: {message}"
+    return f"diverged: {message}" if isinstance(error, Diverged) else f"{type(error).__name__}: {message}"

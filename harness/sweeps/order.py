@@ -1,0 +1,83 @@
+"""What a launch is asked to do."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..benchmarks.catalog import default_folder
+from ..errors import UserError
+from ..inputs.cache import Prepared, Preparer
+from ..inputs.dataset import Dataset, dataset_label, load_dataset
+from ..inputs.demo import demo_folder
+from ..records.folder import SweepFolder
+from ..records.sweep import Request
+from ..specs.spec import Spec
+from ..sweeps import STALL_SECONDS
+
+Command = Literal["sweep", "ablate", "train"]
+
+
+@dataclass(frozen=True)
+class Options:
+    results: Path = Path("results")
+    data: Path | None = None
+    cache: Path | None = None
+    demo: bool = False
+    address: str | None = None
+    wait_for_nodes: float = 0.0
+    tracking_uri: str | None = None
+    accept_source_change: bool = False
+    retry_failed: bool = False
+    stall_timeout: float = STALL_SECONDS  # 0 waits for ever.
+
+    def __post_init__(self) -> None:
+        if self.demo and self.data is not None:
+            raise UserError("--demo generates its own data, so it does not go with --data.")
+        if self.results.exists() and not self.results.is_dir():
+            raise UserError(f"--results {self.results} is not a folder.")
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.cache or self.results / ".cache"
+
+    @property
+    def cluster(self) -> str | None:
+        """Under `ray job submit`, the cluster that runs the job."""
+        return self.address or ("auto" if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else None)
+
+    def data_folder(self, dataset: str) -> Path:
+        return demo_folder(dataset, self.results) if self.demo else self.data or default_folder(dataset)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A resolved spec, and the folder that it is to run in."""
+
+    command: Command
+    spec: Spec
+    request: Request
+    folder: SweepFolder
+    options: Options
+    test: bool  # Whether to score the report splits.
+
+
+def default_name(spec_name: str, options: Options) -> str:
+    if options.demo:
+        return f"{spec_name}_demo"
+    return spec_name.replace("custom", dataset_label("custom", options.data)) if options.data else spec_name
+
+
+def open_data(spec: Spec, options: Options) -> Dataset:
+    data = spec.run_config().data
+    return load_dataset(data, options.data_folder(data.name), options.cache_folder)
+
+
+def prepare_all(spec: Spec, preparer: Preparer) -> dict[str, Prepared]:
+    """The data of the recipe (under ""), of every cell, and of every searched choice that changes it."""
+    variations = {"": {}, **spec.cells()} if spec.is_grid else {"": {}}
+    for key, dimension in spec.search.items():
+        if not dimension.depends_on() and key.startswith("model."):
+            variations |= {f"{key}={choice}": {key: choice} for choice in dimension.choices or []}
+    configs = {name: spec.run_config(settings) for name, settings in variations.items()}
+    return {name: preparer.prepare(config.model, config.data) for name, config in configs.items()}

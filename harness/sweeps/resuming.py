@@ -1,0 +1,92 @@
+"""What may change under a sweep's name, and the refusal of all else."""
+
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError, first_few
+from ..inputs.config import PATH_KEYS
+from ..records.folder import SEARCH, SweepFolder
+from ..records.rows import RowRole
+from ..records.sweep import Kind
+from ..settings import value_text
+from ..specs.spec import Spec
+from ..specs.stored import is_same_code, stored_spec
+from ..training.registry import ModelCode
+
+ANOTHER_NAME = "Undo the change, or start afresh under another --name."
+
+
+def _fixed(spec: Spec) -> dict[str, Any]:
+    values = dict(spec.recipe())
+    for model, recipe in spec.recipes.items():
+        values |= {f"{key} of {model}": value for key, value in recipe.items()}
+    values = {key: value for key, value in values.items() if key.split()[0].removeprefix("data.") not in PATH_KEYS}
+    values |= spec.model_dump(include={"objective", "seed", "baseline"})
+    values |= {f"search.{key}": dimension.model_dump(exclude_defaults=True) for key, dimension in spec.search.items()}
+    values |= {f"decode.{key}": choices for key, choices in spec.decode.items()}
+    if spec.is_grid:
+        return values | {f"cell {name}": settings for name, settings in spec.cells().items()}
+    return values | spec.model_dump(include={"sampler", "pruner"})
+
+
+def differences(before: Spec, now: Spec) -> dict[str, str]:
+    """By key, each as a line to show."""
+    old, new = _fixed(before), _fixed(now)
+    return {
+        key: f"  {key}: {value_text(old.get(key, 'unset'))} → {value_text(new.get(key, 'unset'))}"
+        for key in old | new
+        if key not in old or key not in new or old[key] != new[key]
+    }
+
+
+def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
+    """The spec with which the sweep goes on. It may search other ranges and more keys, and have more cells."""
+    launch = folder.last_launch()
+    before = stored_spec(launch, {name: spec.code(name) for name in launch.code})
+    # Format 1 trained other models with the first one's defaults. Its grids go on as they began.
+    old_models = {name for each in folder.launches() if each.format == 1 for name in each.code}
+    kept = {name: before.recipes[name] for name in spec.recipes if name in old_models & before.recipes.keys()}
+    spec = spec.model_copy(update={"recipes": spec.recipes | kept})
+    allowed = {f"search.{key}" for key in spec.search}
+    allowed |= {f"cell {name}" for name in spec.cells().keys() - before.cells().keys()}
+    allowed |= {
+        f"{key} of {name}" for name in spec.recipes.keys() - before.recipes.keys() for key in spec.recipes[name]
+    }
+    if changes := [line for key, line in differences(before, spec).items() if key not in allowed]:
+        raise UserError("\n".join([f"{folder.name} was started with another spec:", *changes, ANOTHER_NAME]))
+    return spec
+
+
+def check_data(folder: SweepFolder, fingerprints: dict[str, str]) -> None:
+    before = folder.last_launch().fingerprints
+    if changed := [f"  {k}: {v} → {fingerprints[k]}" for k, v in before.items() if fingerprints.get(k, v) != v]:
+        changed += [f"  It ran with data.text_encoder={used}" for used in folder.last_launch().encoders.values()]
+        raise UserError("\n".join([f"The data has changed since {folder.name} was started:", *changed, ANOTHER_NAME]))
+
+
+def check_trials(folder: SweepFolder) -> None:
+    """A search's trial can be trained again from its record. One with no record at all cannot be drawn again."""
+    if folder.manifest.kind is Kind.GRID:
+        return
+    standings, known = folder.stored_standings(), folder.trial_records(SEARCH)
+    counts = [row.cost.trials for row in standings.rows if row.role is RowRole.WINNER] if standings else []
+    if missing := [f"{n:04}" for n in range(max([folder.next_number(SEARCH), *counts])) if n not in known]:
+        raise UserError(
+            f"{folder.path / SEARCH} lacks {first_few(missing)}, and no record is left of what that trial tried. "
+            "Restore it from a copy of the results folder, or start afresh under another --name."
+        )
+
+
+def known_fingerprint(folder: SweepFolder, code: ModelCode) -> str:
+    """Code that this sweep has run before keeps the fingerprint under which its trials know it."""
+    for launch in reversed(folder.launches() if folder.exists and not code.built_in else []):
+        if recorded := launch.code.get(code.name):
+            same = is_same_code(folder, code, recorded)
+            if same or (same is None and _untouched_since(code, launch.time)):
+                return recorded.fingerprint
+    return code.fingerprint
+
+
+def _untouched_since(code: ModelCode, time: float) -> bool:
+    paths = [Path(origin) for origin in code.source.origins.values()] if code.source else []
+    return all(path.stat().st_mtime <= time for path in paths if path.exists())

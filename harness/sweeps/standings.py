@@ -1,0 +1,133 @@
+"""A finished launch's rows: means over seeds with their intervals, differences, and what they cost."""
+
+import math
+import time
+
+from ..errors import UserError
+from ..inputs.cache import Preparer
+from ..records.figures import row_figures, scores_by_seed
+from ..records.folder import RETRAINS, SEARCH, code_labels, mixed_code, words_source
+from ..records.rows import Cost, Row, RowRole, Standings, SweepState
+from ..records.scores import Score, Scoring
+from ..records.trials import cost_of
+from ..search.encoding import is_number
+from ..settings import Settings
+from ..specs.space import Dimension
+from ..specs.spec import Spec
+from ..splits import TRAIN
+from .baselines import prior_row, similarity_row
+from .plans import Entry, Plan, SearchPlan
+
+NEAR_AN_EDGE = 0.03  # Of the range's width.
+JUST_PAST = 1e-6
+
+
+def standings(plan: Plan, preparer: Preparer) -> Standings:
+    """Differences are from a grid's baseline, or from a search's recipe."""
+    entries, whole = plan.entries(), plan.folder.cost()
+    baseline = next((entry for entry in entries if entry.suffix == f":{plan.spec.baseline or 'recipe'}"), None)
+    tests = plan.folder.tests()
+    costs = [_cost(plan, entry, whole, tests.count(entry.suffix)) for entry in entries]
+    rows = [_row(plan, preparer, entry, baseline, cost) for entry, cost in zip(entries, costs)]
+    tested = any(split in row.figures for row in rows for split in plan.dataset.report_splits)
+    if prior := prior_row(plan.folder, plan.spec, preparer, tested):
+        rows.append(prior)
+    if similarity := similarity_row(plan.folder, plan.spec, preparer, tested):
+        rows.append(similarity)
+    front, on_edges = [], []
+    if isinstance(plan, SearchPlan) and (winner := plan.winner()):
+        front = plan.study.front() if plan.spec.second_objective else []
+        on_edges = edges(plan.spec, winner.params)
+    state = SweepState.FINISHED
+    return Standings(
+        launch=plan.launch, time=time.time(), state=state, rows=rows, cost=whole, front=front, edges=on_edges
+    )
+
+
+def _scores(plan: Plan, entry: Entry) -> dict[str, dict[int, Score]]:
+    runs, splits = [trial for trial in entry.trials if trial.complete], plan.dataset.report_splits
+    return {
+        split: scores_by_seed(runs, Scoring(split, entry.decoding)) for split in (plan.dataset.select_split, *splits)
+    }
+
+
+def _cost(plan: Plan, entry: Entry, whole: Cost, tests: int) -> Cost:
+    """A winner cost all that its search trained, since without the search there would be no such row."""
+    if entry.role is RowRole.WINNER:
+        return whole.model_copy(update={"tests": tests})
+    group = RETRAINS if entry.chosen else SEARCH
+    seeds = [trial for trial in plan.trials[group] if trial.params == entry.trials[0].params]
+    return cost_of([*seeds, entry.chosen] if entry.chosen else seeds, 1, tests)
+
+
+def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, cost: Cost) -> Row:
+    runs = sorted((trial for trial in entry.trials if trial.complete), key=lambda trial: -trial.value)
+    facts = runs[0].facts if runs else None
+    config, model = plan.spec.run_config(entry.settings), plan.spec.model_of(entry.settings)
+    prepared, labels = preparer.prepare(config.model, config.data), f"{TRAIN} annotations"
+    compared = [*runs, *(baseline.trials if baseline else [])]
+    if entry.role is RowRole.WINNER:
+        compared += plan.trials[SEARCH]
+    theirs = _scores(plan, baseline) if baseline and baseline is not entry else {}
+    return Row(
+        suffix=entry.suffix,
+        role=entry.role,
+        model=model,
+        supervision=config.data.supervision,
+        blind=config.data.blind,
+        seeds=len(runs),
+        cost=cost,
+        device=facts.device if facts else None,
+        parameters=facts.parameters if facts else None,
+        settings=entry.settings,
+        decoding=entry.decoding,
+        runs=[trial.id for trial in runs],
+        trial=entry.chosen.number if entry.chosen else None,
+        code=code_labels(plan.folder, runs),
+        mixed_code=mixed_code(plan.folder, compared, model, plan.folder.launch(plan.launch).code[model]),
+        training_labels=prepared.fingerprints[labels],
+        training_labels_format_1=prepared.format_1_fingerprints[labels],
+        words=words_source(plan.spec.recipe(model) | entry.settings),
+        **row_figures(_scores(plan, entry), theirs),
+    )
+
+
+def edges(spec: Spec, params: Settings) -> list[str]:
+    """The keys whose value lies on an end of its range, or very near one, where the setting allows more."""
+    values, found = spec.recipe() | params, []
+    for key, dimension in spec.search.items():
+        if not dimension.applies(values):
+            continue
+        if any(_is_allowed(spec, params | {key: outside}) for outside in _just_outside(dimension, values, key)):
+            found.append(key)
+    return found
+
+
+def _just_outside(dimension: Dimension, values: Settings, key: str) -> list[float]:
+    """Values a little past the end that the key's value is near, if it is near one.
+
+    Choices have no ends, and a range of two values has nothing else. The key below another is no end of its range.
+    """
+    value, high = values[key], dimension.high
+    low = values[dimension.above] if dimension.above else dimension.low
+    if high is None or low is None or not is_number(value) or (dimension.log and value <= 0):
+        return []
+    least = 1 if isinstance(high, int) else JUST_PAST * (abs(low) or abs(high))
+    step = dimension.step or least
+    if high - low <= step:
+        return []
+    scale = math.log if dimension.log else float
+    position = (scale(value) - scale(low)) / (scale(high) - scale(low))
+    if abs(position - 1) <= NEAR_AN_EDGE:
+        return [high + least, high + step]
+    if abs(position) <= NEAR_AN_EDGE and not dimension.above:
+        return [low - least, low - step]
+    return []
+
+
+def _is_allowed(spec: Spec, params: Settings) -> bool:
+    try:
+        spec.run_config(params)
+    except UserError:
+        return False
+    return True

@@ -1,0 +1,63 @@
+"""What a search takes from another sweep's trials."""
+
+from ..console import say
+from ..errors import UserError, first_few
+from ..inputs.config import PATH_KEYS
+from ..records.folder import SweepFolder
+from ..records.lineage import with_ancestors
+from ..records.sweep import Earlier, EarlierTrial, Kind
+from ..settings import Settings
+from ..specs.spec import Spec
+
+BEST_POINTS = 3  # Tried here when the other sweep's scores do not carry over.
+
+
+def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], code: str) -> Earlier:
+    """Its scores inform this search only if a trial here would score the same. Its best point is always tried."""
+    launch = other.last_launch()
+    if launch.model != spec.model["name"]:
+        raise UserError(f"start_from: {other.name} trains {launch.model}, and this search {spec.model['name']}.")
+    ended = [trial for trial in other.trials() if trial.outcome]
+    complete = [trial for trial in ended if trial.complete and trial.record.repeats is None]
+    if other.manifest.kind is Kind.GRID or not complete:
+        raise UserError(f"start_from: {other.name} is not a search with a complete trial.")
+
+    def point(params: Settings) -> Settings:
+        return {key: value for key, value in (launch.recipe | params).items() if key in spec.search}
+
+    standings = other.stored_standings()
+    winner = standings.rows[0].trial if standings and standings.rows else None
+    complete.sort(key=lambda trial: (trial.number != winner, -trial.value))
+    if differences := _differences(other, spec, fingerprints, code):
+        best = [point(trial.params) for trial in complete[:BEST_POINTS]]
+        say(f"{other.name} differs in {first_few(differences)}, so its scores are not used. Its best points are tried.")
+        return Earlier(lineage=with_ancestors(other), best=best, trials=[])
+    trials = [
+        EarlierTrial(
+            number=trial.number,
+            seed=trial.seed,
+            params=point(trial.params),
+            curve=[epoch.objective for epoch in trial.history],
+            state=trial.state(None),
+            seconds=trial.seconds,
+            repeats=trial.record.repeats,
+            measures=trial.measures,
+        )
+        for trial in ended
+    ]
+    return Earlier(lineage=with_ancestors(other), best=[point(complete[0].params)], trials=trials)
+
+
+def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], code: str) -> list[str]:
+    """`fingerprints` holds the data's under both formats."""
+    launch, ours = other.last_launch(), spec.recipe()
+    settings = [key for key in ours if key not in spec.search and key.removeprefix("data.") not in PATH_KEYS]
+    found = [key for key in settings if key in launch.space or launch.recipe.get(key, ours[key]) != ours[key]]
+    if launch.objective != spec.objective:
+        found.append("the objective")
+    if not {value for key, value in launch.fingerprints.items() if " of " not in key} <= fingerprints:
+        found.append("the data")
+    codes = [each.code[launch.model] for each in other.launches()]
+    if any(not theirs.built_in and theirs.fingerprint != code for theirs in codes):
+        found.append("the model's code")
+    return found

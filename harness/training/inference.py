@@ -1,0 +1,170 @@
+"""Running a model over a split: its answers in seconds, whether it sees a video whole or in pieces."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from momentbench.models.base import Batch, Model, Ranking
+from momentbench.models.moments import nms
+
+from ..evaluation.average_precision import CLIP_SECONDS, grades_by_clip, highlights
+from ..evaluation.metrics import TIE, PerQuery, pad_spans
+from ..evaluation.protocols import PROTOCOLS
+from ..inputs.batches import SplitData
+from ..inputs.frames import borders, piece_starts
+from .config import TrainConfig
+from .device import autocast
+from .folds import models_with_unseen_queries
+from .learner import rank, total_and_terms
+from .sampling import by_video, evaluation_batches, split_every
+
+SAME_MOMENT = 0.7  # Two pieces' moments that overlap by more are one.
+
+
+class Diverged(Exception):
+    """The model's numbers are no longer finite."""
+
+
+class Answers(NamedTuple):
+    moments: np.ndarray  # (B, k, 2) in seconds; NaN in an empty place
+    scores: np.ndarray  # (B, k)
+    saliency: list[np.ndarray] | None  # For each query, a value for each equal part of its video.
+
+
+def in_seconds(ranking: Ranking, durations: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """(B, k, 2) moments within their videos, and their (B, k) scores."""
+    found, found_scores = (part[:, :k].double().cpu().numpy() for part in ranking)
+    filled = found_scores != -np.inf
+    if not (np.isfinite(found[filled]).all() and np.isfinite(found_scores[filled]).all()):
+        raise Diverged("the model's predictions are not finite")
+    moments, scores = np.full((len(found), k, 2), np.nan), np.full((len(found), k), -np.inf)
+    seconds = (found.clip(0, 1) * durations[:, None, None]).round(9)
+    moments[:, : found.shape[1]] = np.where(filled[..., None], seconds, np.nan)
+    scores[:, : found.shape[1]] = found_scores
+    return moments, scores
+
+
+def answers(ranking: Ranking, durations: np.ndarray, real_shares: np.ndarray, k: int) -> Answers:
+    """`real_shares` is how much of each query's video is not padding."""
+    saliency = None
+    if ranking.saliency is not None:
+        curves = ranking.saliency.double().cpu().numpy()
+        saliency = [curve[: max(1, round(share * len(curve)))] for curve, share in zip(curves, real_shares)]
+        if not all(np.isfinite(curve).all() for curve in saliency):
+            raise Diverged("the model's saliency is not finite")
+    return Answers(*in_seconds(ranking, durations, k), saliency)
+
+
+def answers_in_pieces(
+    model: Model, batch_at: Callable[[np.ndarray], Batch], frames: int, duration: float, k: int, at_once: int
+) -> Answers:
+    """For some queries on one long video. `batch_at(starts)` has all of them on the first piece, then on the next.
+
+    A piece answers for the moments whose middles are nearer to its own than to another's, so it sees them whole.
+    """
+    length = model.config.video_input().length
+    starts = piece_starts(frames, length)
+    by_piece = []
+    for own_starts in split_every(starts, at_once):
+        batch = batch_at(own_starts)
+        found = answers(rank(model, batch, k), np.full(len(batch), length), np.ones(len(batch)), k)
+        for own in np.split(np.arange(len(batch)), len(own_starts)):
+            saliency = None if found.saliency is None else [found.saliency[query] for query in own]
+            by_piece.append(Answers(found.moments[own], found.scores[own], saliency))
+    edges = borders(starts, frames, length)
+    moments = np.stack([piece.moments + start for piece, start in zip(by_piece, starts)], 1)  # (B, pieces, k, 2)
+    scores, middles = np.stack([piece.scores for piece in by_piece], 1), moments.mean(3)
+    owned = (edges[:-1, None] <= middles) & (middles <= edges[1:, None])
+    owned[~owned.any((1, 2))] = True
+    candidates = torch.from_numpy(np.nan_to_num(moments / frames)).flatten(1, 2)
+    merged = nms(candidates, torch.from_numpy(np.where(owned, scores, -np.inf)).flatten(1), SAME_MOMENT, k)
+    saliency = _joined_saliency(by_piece, starts, edges, length)
+    return Answers(*in_seconds(merged, np.full(len(moments), duration), k), saliency)
+
+
+def _joined_saliency(
+    by_piece: list[Answers], starts: np.ndarray, edges: np.ndarray, length: int
+) -> list[np.ndarray] | None:
+    stretches = []
+    for piece, start, first, last in zip(by_piece, starts, edges.astype(int), edges[1:].astype(int)):
+        if piece.saliency is None:
+            return None
+        stretches.append([curve_at(curve, (np.arange(first, last) + 0.5 - start) / length) for curve in piece.saliency])
+    return list(np.concatenate(stretches, axis=1))
+
+
+def curve_at(curve: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """At these fractions of the time whose equal parts it has a value for."""
+    return np.interp(times, (np.arange(len(curve)) + 0.5) / len(curve), curve)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    moments: np.ndarray  # (Q, K, 2) in seconds; NaN in an empty place
+    scores: np.ndarray  # (Q, K)
+    values: PerQuery
+    saliency: list[np.ndarray] | None = None  # For each query and clip, where the protocol and the model have it.
+
+
+def evaluate(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> Evaluation:
+    depth = PROTOCOLS[data.prepared.protocol].depth
+    moments, scores = np.empty((len(data), depth, 2)), np.empty((len(data), depth))
+    saliency: dict[int, np.ndarray] = {}
+    for judge, own in models_with_unseen_queries(model, fold_models, data):
+        for queries, found in answers_by_batch(judge, data, own, depth, config.eval_batch_size):
+            moments[queries], scores[queries] = found.moments, found.scores
+            saliency |= zip(queries, found.saliency or [])
+    curves = [saliency[query] for query in range(len(data))] if len(saliency) == len(data) else None
+    return evaluation_of(Answers(moments, scores, curves), data)
+
+
+def answers_by_batch(
+    model: Model, data: SplitData, own: np.ndarray, k: int, size: int
+) -> list[tuple[np.ndarray, Answers]]:
+    """The answers to these queries, a batch of up to `size` at a time."""
+    if data.prepared.in_pieces:
+        groups = [own[group] for queries in by_video(data.video_rows[own]) for group in split_every(queries, size)]
+        return [(queries, _in_pieces(model, data, queries, k, size)) for queries in groups]
+    batches = [own[batch] for batch in evaluation_batches(data.video_rows[own], size)]
+    rankings = [rank(model, data.batch(queries, False), k) for queries in batches]  # All, before a GPU is waited for.
+    length = data.prepared.video_length
+    return [
+        (queries, answers(ranking, data.durations[queries], data.frame_counts(queries) / length, k))
+        for queries, ranking in zip(batches, rankings)
+    ]
+
+
+def _in_pieces(model: Model, data: SplitData, queries: np.ndarray, k: int, size: int) -> Answers:
+    def batch_at(starts: np.ndarray) -> Batch:
+        return data.batch(np.tile(queries, len(starts)), False, starts=starts.repeat(len(queries)))
+
+    frames, duration = int(data.frame_counts(queries)[0]), data.durations[queries[0]]
+    return answers_in_pieces(model, batch_at, frames, duration, k, size // len(queries))
+
+
+def evaluation_of(found: Answers, data: SplitData) -> Evaluation:
+    """Of answers to all the split's queries. A split whose labels are withheld gets no values."""
+    protocol, windows, by_clip = PROTOCOLS[data.prepared.protocol], data.table["windows"], None
+    values = protocol.score(found.moments, pad_spans(windows), TIE) if any(windows) else {}
+    if protocol.graded and found.saliency is not None:
+        by_clip = [
+            curve_at(curve, (np.arange(int(duration / CLIP_SECONDS)) + 0.5) * CLIP_SECONDS / duration).round(6)
+            for curve, duration in zip(found.saliency, data.durations)
+        ]
+        if values and "grades" in data.table:
+            values |= highlights(by_clip, list(map(grades_by_clip, data.table["grades"], data.durations)))
+    return Evaluation(found.moments, found.scores, values, by_clip)
+
+
+def validation_loss(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> float:
+    """The mean loss over batches of the training size, in the file's order."""
+    losses = []
+    with torch.no_grad(), autocast(data.device, config.precision):
+        for judge, own in models_with_unseen_queries(model, fold_models, data):
+            batches = np.array_split(own, math.ceil(len(own) / config.batch_size))
+            losses += [total_and_terms(judge.eval().loss(data.batch(queries, True)))[0] for queries in batches]
+    return float(torch.stack(losses).mean())
