@@ -124,7 +124,7 @@ def call_inline(capsys, *arguments, code=0):
     from momentbench.harness.api import launch as launching
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(launching, "drive", lambda order, mirror, runner: drive_inline(order))
+        patch.setattr(launching, "drive", lambda orders, mirror, runner: drive_inline(*orders))
         return call(capsys, *arguments, code=code)
 
 
@@ -145,11 +145,21 @@ def run_inline(spec, results, overrides=(), name="s", test=None, runner=None, co
     return drive_inline(Order(command, loaded, request, folder, options, test), runner)
 
 
-def drive_inline(order, runner=None):
+def run_jobs(dispatcher):
     from momentbench.harness.sweeps.dispatcher import run_here
+
+    run_here([dispatcher], lambda dispatcher, failure: None, torch.device("cpu"))
+
+
+def drive_inline(order, runner=None):
+    """`runner` gets the sweep's dispatcher."""
     from momentbench.harness.sweeps.driver import drive
 
-    drive(order, contextlib.nullcontext, runner or (lambda dispatcher: run_here(dispatcher, torch.device("cpu"))))
+    def run(dispatchers, on_end):
+        (runner or run_jobs)(*dispatchers)
+        on_end(*dispatchers, None)
+
+    drive([order], contextlib.nullcontext, run)
     return order.folder
 
 

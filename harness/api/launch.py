@@ -85,7 +85,7 @@ def run(order: Order, device: str = "auto") -> None:
     runner: Runner = functools.partial(run_on_cluster, options=options)
     if order.command == "train":
         runner = functools.partial(run_here, device=choose_device(device))
-    drive(order, mirror, runner)
+    drive([order], mirror, runner)
 
 
 def dry_run(order: Order, device: str = "auto") -> str:

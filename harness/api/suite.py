@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from ..cluster.connection import share_cluster
+from ..cluster.connection import run_on_cluster
 from ..console import say
 from ..errors import SweepFailed, UserError
 from ..inputs.config import DataConfig
-from ..inputs.dataset import protocol_of
+from ..inputs.dataset import Dataset, protocol_of
 from ..records.folder import SweepFolder
 from ..reporting.boards import metrics_named
 from ..reporting.paper.contents import PaperTable, check_label, paper_table, split_label
@@ -24,7 +24,7 @@ from ..specs.resolve import FIXED_DATA, errors_prefixed
 from ..specs.suite import SuiteData, SuiteModel, read_suite, sweep_name
 from ..specs.validation import validated
 from ..splits import VALIDATION
-from ..sweeps.driver import drive_together
+from ..sweeps.driver import drive
 from ..sweeps.order import Options, Order
 from .launch import plan_launch
 
@@ -122,13 +122,30 @@ def _table_request(section: _TableSection, members: list[Member], shared: Settin
     )
 
 
+def _check_columns(members: list[Member], datasets: list[Dataset]) -> None:
+    """Each data set of the file is one benchmark, and no two are the same."""
+    first_of: dict[str, tuple[Member, Dataset]] = {}
+    for member, dataset in zip(members, datasets):
+        first, its_data = first_of.setdefault(member.data.key, (member, dataset))
+        if dataset.benchmark != its_data.benchmark:
+            paths = sorted({str(file.path) for each in (its_data, dataset) for file in each.files.values()})
+            raise UserError(
+                f"{first.order.folder.name} and {member.order.folder.name} would not compare, since they read "
+                f"different sentences or evaluation labels from: {', '.join(paths)}."
+            )
+    key_of: dict[str, str] = {}
+    for key, (member, dataset) in first_of.items():
+        if (other := key_of.setdefault(dataset.benchmark, key)) != key:
+            why = " --demo generates the same data for every folder of your own." if member.order.options.demo else ""
+            raise UserError(f"{other} and {key} are the same data. Take one of them out.{why}")
+
+
 def run_suite(suite: PlannedSuite) -> FinishedSuite:
     options = suite.options
-    by_data: dict[str, list[Order]] = {}
-    for member in suite.members:
-        by_data.setdefault(member.data.key, []).append(member.order)
     mirror = functools.partial(mirrored, uri=tracking_uri(options.results, options.tracking_uri))
-    failures = drive_together(by_data, mirror, functools.partial(share_cluster, options=options))
+    runner = functools.partial(run_on_cluster, options=options)
+    orders = [member.order for member in suite.members]
+    failures = drive(orders, mirror, runner, functools.partial(_check_columns, suite.members))
     causes = [f"{name} has failed. {cause}" for name, cause in failures.items()]
     failure = SweepFailed("\n".join(causes)) if causes else None
     finished = [member for member in suite.members if member.order.folder.name not in failures]

@@ -18,7 +18,7 @@ from unittest.mock import DEFAULT, patch
 import momentbench
 
 from ..console import say
-from ..errors import SweepFailed, UserError
+from ..errors import UserError
 from ..files import PACKAGE_ROOT, digest, python_path
 from ..process import stopping_on_signals
 from ..records.folder import LAUNCHES
@@ -122,15 +122,7 @@ def _staged(scratch: Path, user_code: list[Path]) -> list[str]:
     return [str(path) for path in sorted(scratch.iterdir())]
 
 
-def run_on_cluster(dispatcher: Dispatcher, options: Options) -> None:
-    def on_end(_: Dispatcher, failure: SweepFailed | None) -> None:
-        if failure:
-            raise failure
-
-    share_cluster([dispatcher], on_end, options)
-
-
-def share_cluster(dispatchers: list[Dispatcher], on_end: OnEnd, options: Options) -> None:
+def run_on_cluster(dispatchers: list[Dispatcher], on_end: OnEnd, options: Options) -> None:
     """Run these sweeps' jobs side by side. They all ask for the same resources."""
     specs = [dispatcher.plan.spec for dispatcher in dispatchers]
     packages = sorted({path for spec in specs for path in user_packages(spec)})

@@ -286,9 +286,12 @@ def spec_for_scoring(plan: Plan, task: Task) -> Spec | None:
     return spec
 
 
-def run_here(dispatcher: Dispatcher, device: torch.device) -> None:
+def run_here(dispatchers: list[Dispatcher], on_end: OnEnd, device: torch.device) -> None:
+    """Run the jobs in this process, one after another."""
     keep_freed_memory()
-    while job := dispatcher.next_job():
-        attempt = Attempt(job, device)
-        while not dispatcher.on_report(job.trial, attempt.advance(dispatcher.progress.step)):
-            pass
+    for dispatcher in dispatchers:
+        while job := dispatcher.next_job():
+            attempt = Attempt(job, device)
+            while not dispatcher.on_report(job.trial, attempt.advance(dispatcher.progress.step)):
+                pass
+        on_end(dispatcher, None)

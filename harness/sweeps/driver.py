@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 from ..console import say
-from ..errors import SweepFailed, UserError
+from ..errors import SweepFailed
 from ..inputs.cache import Preparer
 from ..inputs.dataset import Dataset
 from ..process import stopping_on_signals
@@ -24,11 +24,9 @@ from .progress import LiveView
 from .standings import standings
 
 Mirror = Callable[..., AbstractContextManager[object]]  # Keeps a view of the folders that it is given up to date.
-Runner = Callable[[Dispatcher], None]  # Runs jobs until there are none.
+Runner = Callable[[list[Dispatcher], OnEnd], None]  # Runs jobs until there are none.
 
 PLANS: dict[str, type[Plan]] = {"sweep": SearchPlan, "ablate": GridPlan, "train": SinglePlan}
-
-SharedRunner = Callable[[list[Dispatcher], OnEnd], None]
 
 
 @dataclass(frozen=True)
@@ -40,20 +38,56 @@ class ReadyLaunch:
     preparer: Preparer
 
 
-def drive(order: Order, mirror: Mirror, runner: Runner) -> None:
-    """Run all that the folder lacks."""
-    with stopping_on_signals(), checked_and_locked(order) as ready:
-        plan = begin(ready)
-        with mirror(order.folder):
-            with LiveView(plan) as progress:
-                dispatcher = Dispatcher(plan, ready.preparer, progress)
-                if dispatcher.has_work():
-                    runner(dispatcher)
-            conclude(plan, ready.preparer)
+def drive(
+    orders: list[Order], mirror: Mirror, runner: Runner, check_together: Callable[[list[Dataset]], None] | None = None
+) -> dict[str, str]:
+    """Run all that the folders lack. Nothing is recorded unless every sweep passes its checks.
+
+    `check_together` gets each order's data. A lone sweep that fails raises SweepFailed. Of several, the others go
+    on, and the result says why each failed one failed, by its name.
+    """
+    several = len(orders) > 1
+    causes: dict[str, str] = {}
+
+    def on_end(dispatcher: Dispatcher, failure: SweepFailed | None) -> None:
+        name = dispatcher.plan.folder.name
+        dispatcher.progress.clear()
+        try:
+            if failure:
+                raise failure
+            _conclude(dispatcher.plan, dispatcher.preparer)
+        except SweepFailed as error:
+            if not several:
+                raise
+            causes[name] = str(error)
+        if several:
+            say(f"{name} has failed. The others go on." if name in causes else f"{name} has finished.")
+
+    with stopping_on_signals(), ExitStack() as stack:
+        launches = []
+        for order in orders:
+            if several:
+                say(f"Checking {order.folder.name}.")
+            launches.append(stack.enter_context(_checked_and_locked(order)))
+        if check_together:
+            check_together([ready.preparer.dataset for ready in launches])
+        plans = [_begin(ready) for ready in launches]
+        stack.enter_context(mirror(*(plan.folder for plan in plans)))
+        busy = []
+        for plan, ready in zip(plans, launches):
+            progress = stack.enter_context(LiveView(plan, f"{plan.folder.name}: " if several else ""))
+            dispatcher = Dispatcher(plan, ready.preparer, progress)
+            if dispatcher.has_work():
+                busy.append(dispatcher)
+            else:
+                on_end(dispatcher, None)
+        if busy:
+            runner(busy, on_end)
+    return causes
 
 
 @contextmanager
-def checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
+def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
     """This process is the folder's driver for the length of the block."""
     dataset = open_data(order.spec, order.options)
     check_test_split(order, dataset)
@@ -67,7 +101,7 @@ def checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
             _set_aside(order.folder)
 
 
-def begin(ready: ReadyLaunch) -> Plan:
+def _begin(ready: ReadyLaunch) -> Plan:
     """Record the launch, and work out what is left to do."""
     order = ready.order
     launch = _record(order, ready.checked, ready.preparer.dataset)
@@ -137,7 +171,7 @@ def extractions(dataset: Dataset) -> list[Extraction]:
     return [Extraction(encoder=f"{origin.encoder}@{origin.revision}", stride=origin.stride) for origin in origins]
 
 
-def conclude(plan: Plan, preparer: Preparer) -> None:
+def _conclude(plan: Plan, preparer: Preparer) -> None:
     """Record the rows of a plan that has no task left, or raise SweepFailed."""
     if failure := _failure(plan):
         rows, cost = read_result(plan.folder).rows, plan.folder.cost()
@@ -159,64 +193,3 @@ def _failure(plan: Plan) -> str | None:
         limits = "; ".join(f"{name} {bounds}" for name, bounds in plan.spec.constraints.items())
         return f"No complete trial keeps to the constraints ({limits}). Loosen them, or give a larger budget."
     return f"Every trial failed.\n{failures(searched, plan.folder.name)}"
-
-
-def drive_together(by_data: dict[str, list[Order]], mirror: Mirror, runner: SharedRunner) -> dict[str, str]:
-    """Run all that the folders lack. Nothing is recorded unless every sweep passes its checks.
-
-    `by_data` holds the sweeps on each data set. Returns why each failed sweep failed, by its name.
-    """
-    failures: dict[str, str] = {}
-
-    def on_end(dispatcher: Dispatcher, failure: SweepFailed | None) -> None:
-        name = dispatcher.plan.folder.name
-        dispatcher.progress.clear()
-        try:
-            if failure:
-                raise failure
-            conclude(dispatcher.plan, dispatcher.preparer)
-            say(f"{name} has finished.")
-        except SweepFailed as error:
-            failures[name] = str(error)
-            say(f"{name} has failed. The others go on.")
-
-    with stopping_on_signals(), ExitStack() as stack:
-        launches: list[ReadyLaunch] = []
-        first_with: dict[str, str] = {}  # A data set's name, by its fingerprint.
-        for name, orders in by_data.items():
-            column = [_checked(stack, order) for order in orders]
-            _check_one_board(column)
-            if (other := first_with.setdefault(column[0].preparer.dataset.benchmark, name)) != name:
-                why = " --demo generates the same data for every folder of your own." if orders[0].options.demo else ""
-                raise UserError(f"{other} and {name} are the same data. Take one of them out.{why}")
-            launches += column
-        plans = [begin(ready) for ready in launches]
-        stack.enter_context(mirror(*(plan.folder for plan in plans)))
-        busy = []
-        for plan, ready in zip(plans, launches):
-            progress = stack.enter_context(LiveView(plan, f"{plan.folder.name}: "))
-            dispatcher = Dispatcher(plan, ready.preparer, progress)
-            if dispatcher.has_work():
-                busy.append(dispatcher)
-            else:
-                on_end(dispatcher, None)
-        if busy:
-            runner(busy, on_end)
-    return failures
-
-
-def _checked(stack: ExitStack, order: Order) -> ReadyLaunch:
-    say(f"Checking {order.folder.name}.")
-    return stack.enter_context(checked_and_locked(order))
-
-
-def _check_one_board(column: list[ReadyLaunch]) -> None:
-    first = column[0].preparer.dataset
-    for ready in column[1:]:
-        dataset = ready.preparer.dataset
-        if dataset.benchmark != first.benchmark:
-            paths = sorted({str(file.path) for each in (first, dataset) for file in each.files.values()})
-            raise UserError(
-                f"{column[0].order.folder.name} and {ready.order.folder.name} would not compare, since they read "
-                f"different sentences or evaluation labels from: {', '.join(paths)}."
-            )

@@ -32,11 +32,9 @@ def inline(tmp_path, monkeypatch):
     """Suites run their trials in this process, one sweep after another."""
 
     def runner(dispatchers, on_end, options):
-        for dispatcher in dispatchers:
-            run_here(dispatcher, torch.device("cpu"))
-            on_end(dispatcher, None)
+        run_here(dispatchers, on_end, torch.device("cpu"))
 
-    monkeypatch.setattr(suite, "share_cluster", runner)
+    monkeypatch.setattr(suite, "run_on_cluster", runner)
     monkeypatch.setattr(suite, "mirrored", lambda *folders, uri: contextlib.nullcontext())
     monkeypatch.chdir(tmp_path)
     toy_spec(tmp_path, trials=50, hours=1, seeds=9, objective="R5_IoU0.1")

@@ -3,7 +3,6 @@
 import shutil
 
 import pytest
-import torch
 from playwright.sync_api import expect, sync_playwright
 from support import (
     answers,
@@ -13,6 +12,7 @@ from support import (
     require,
     rows_of,
     run_inline,
+    run_jobs,
     running,
     summary,
     toy_spec,
@@ -21,7 +21,6 @@ from support import (
 
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.reporting.report.page import report_html
-from momentbench.harness.sweeps.dispatcher import run_here
 
 LAPTOP = {"width": 1366, "height": 768}
 GRID = "=1+1 <b>a_b & 50%"
@@ -100,7 +99,7 @@ def test_a_running_sweep_has_a_report_with_optunas_charts(tmp_path):
 
     def runner(dispatcher):
         pages.append(report_html(SweepFolder(tmp_path, "s")))
-        run_here(dispatcher, torch.device("cpu"))
+        run_jobs(dispatcher)
         pages.append(report_html(SweepFolder(tmp_path, "s")))
 
     run_inline(toy_spec(tmp_path, pruner="none", objective="mIoU"), tmp_path, {"seeds": 1}, runner=runner)

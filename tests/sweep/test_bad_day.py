@@ -14,6 +14,7 @@ from support import (
     launch,
     rows_of,
     run_inline,
+    run_jobs,
     story,
     toy_spec,
     unlucky_spec,
@@ -23,7 +24,7 @@ from support import (
 from momentbench import UserError
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.specs.loading import load_spec
-from momentbench.harness.sweeps.dispatcher import Places, run_here
+from momentbench.harness.sweeps.dispatcher import Places
 from momentbench.harness.sweeps.jobs import Attempt, Place
 
 CPU = torch.device("cpu")
@@ -136,7 +137,7 @@ def test_workers_that_die_before_they_begin_do_not_fail_a_trial_at_once(tmp_path
     def runner(dispatcher):
         for _ in range(false_starts):
             dispatcher.on_false_start(dispatcher.next_job().trial, "its node has died")
-        run_here(dispatcher, torch.device("cpu"))
+        run_jobs(dispatcher)
 
     folder = run_inline(toy_spec(tmp_path), tmp_path, {"trials": 2, "seeds": 1}, runner=runner)
     assert [trial.failed for trial in folder.trials()] == [failed, False]
