@@ -121,7 +121,7 @@ def _checked_spec(order: Order) -> Spec:
         cache = options.cache_folder if options.cache_folder.exists() else Path(scratch, "cache")
         dataset = open_data(order.spec, replace(options, results=Path(scratch), cache=cache))
         check_test_split(order, dataset)
-        checked = check_launch(order, Preparer(dataset, cache, resample=False))
+        checked = check_launch(order, Preparer(dataset, cache, with_videos=False))
     if checked.replaces_run:
         say("The model's code has changed, so it would be trained anew, and the earlier run set aside.")
     return checked.spec

@@ -63,7 +63,7 @@ def prepare(
     cache: common.Cache = None,
     demo: common.Demo = False,
 ) -> None:
-    """Parse the sentences and resample the videos ahead of time. It needs no GPU."""
+    """Parse the sentences and store the videos ahead of time. It needs no GPU."""
     from ..inputs.cache import Preparer
     from ..specs.loading import load_spec, parse_overrides
     from ..sweeps.order import Options, open_data, prepare_all

@@ -17,6 +17,7 @@ from ray import tune
 
 from ..files import build_once, digest
 from ..inputs.cache import Prepared
+from ..inputs.videos import StoredVideos
 from ..records.trials import LOG
 from ..sweeps.jobs import Attempt, Job, Parcel, Place, Report, Storage, cause_of
 from ..training import checkpoints
@@ -137,10 +138,12 @@ class ClusterStorage(Storage):
             self.driver.call("remove", path)
 
     def prepared(self, prepared: Prepared) -> Prepared:
+        if videos := prepared.videos:
+            videos = StoredVideos(self._on_this_node(videos.index), tuple(map(self._on_this_node, videos.packs)))
         return replace(
             prepared,
             splits={name: self._on_this_node(folder) for name, folder in prepared.splits.items()},
-            videos=self._on_this_node(prepared.videos) if prepared.videos else None,
+            videos=videos,
             text=self._on_this_node(prepared.text) if prepared.text else None,
         )
 

@@ -28,9 +28,8 @@ from .frames import resample, starts_around
 from .labels import Labels
 from .language import chain, word_vectors
 from .ragged import Ragged
+from .videos import Videos, to_device
 from .words import EDGES, SENTENCES, TOKENS, VECTORS, WORDS, tokenise
-
-RESIDENT_SHARE = 0.25  # Of a GPU's free memory, the most that features may take to stay on it.
 
 
 class Frames(NamedTuple):
@@ -88,40 +87,6 @@ def _padded_words(sentences: list[Sentence], static: bool) -> dict[str, np.ndarr
     return arrays
 
 
-def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
-    tensor = torch.from_numpy(array)
-    # A copy from pinned memory does not make the host wait for the device.
-    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
-
-
-class Videos:
-    """Padded videos on the device: resident on a GPU that has room, else read for each batch."""
-
-    def __init__(self, folder: Path, length: int, device: torch.device, share: float) -> None:
-        self.frames, self.length, self.device = Ragged(folder / "frames.bin"), length, device
-        self.resident: torch.Tensor | None = None
-        shape = (len(self.frames.lengths), length, self.frames.width)
-        if device.type == "cuda" and self.frames.lengths.max() <= length:
-            free, total = torch.cuda.mem_get_info(device)
-            if 4 * np.prod(shape) < RESIDENT_SHARE * min(free, share * total):
-                self.make_resident()
-
-    def make_resident(self) -> None:
-        rows = np.arange(len(self.frames.lengths))
-        resident = torch.empty(len(rows), self.length, self.frames.width, device=self.device)
-        for first in range(0, len(rows), 64):
-            resident[first : first + 64] = self.read(rows[first : first + 64])
-        self.resident = resident
-
-    def read(self, rows: np.ndarray) -> torch.Tensor:
-        if self.resident is not None:
-            return self.resident.index_select(0, to_device(rows, self.device))
-        return to_device(self.frames.padded(rows, self.length), self.device)
-
-    def read_pieces(self, rows: np.ndarray, starts: np.ndarray) -> torch.Tensor:
-        return to_device(self.frames.pieces(rows, starts, self.length), self.device)
-
-
 # A reused worker keeps its last data open for the next trial.
 _videos = functools.lru_cache(maxsize=1)(Videos)
 _ragged = functools.lru_cache(maxsize=6)(Ragged)
@@ -137,7 +102,7 @@ class SplitData:
         self.video_rows, self.text_rows = np.array(self.table["video_row"]), np.array(self.table["text_row"])
         self.labels, self.durations = Labels(self.table), np.array(self.table["duration"])
         videos, text = prepared.videos, prepared.text
-        self.videos = _videos(videos, prepared.video_length, device, gpu_share) if videos else None
+        self.videos = _videos(videos, prepared.video_input, device, gpu_share) if videos else None
         self.text = [_ragged(text / name) for name in (TOKENS, EDGES, VECTORS)] if text else None
         self.whole_sentences = _ragged(text / SENTENCES) if text and prepared.encoder else None
         self.folds = np.array(self.table["fold"]) if "fold" in self.table else None
@@ -152,7 +117,7 @@ class SplitData:
 
         Of a video in pieces, each query sees the one that begins at its frame in `starts`, or else one with its label.
         """
-        whole, length = self.frame_counts(queries), self.prepared.video_length
+        whole, length = self.frame_counts(queries), self.prepared.video_input.length
         if starts is None and self.prepared.in_pieces:
             starts = starts_around(self.labels.anchors(queries), whole, length)
         starts = np.zeros(len(queries), np.int64) if starts is None else starts
@@ -177,21 +142,18 @@ class SplitData:
         )
 
     def frame_counts(self, queries: np.ndarray) -> np.ndarray:
-        """The real frames of each query's video, as it is stored."""
-        return self.videos.frames.lengths[self.video_rows[queries]] if self.videos else np.ones(len(queries), np.int64)
+        """The real frames of each query's video, once it is resampled."""
+        return self.videos.counts[self.video_rows[queries]] if self.videos else np.ones(len(queries), np.int64)
 
     def _frames(self, rows: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> Frames | None:
-        if self.videos is None:
-            return None
-        padded = self.videos.read_pieces(rows, starts) if self.prepared.in_pieces else self.videos.read(rows)
-        return Frames(padded, counts)
+        return Frames(self.videos.read(rows, starts), counts) if self.videos else None
 
     def tokens(self, query: int) -> list[str] | None:
         """The query's words as the model sees them; None for precomputed features."""
         if self.text is None or not (path := self.text[0].path.with_name(WORDS)).exists():
             return None
-        words, row = read_json(path), self.text_rows[query : query + 1]
-        return [words[index] for index in self.text[0].padded(row, self.text[0].lengths[row[0]])[0, :, 0]]
+        words = read_json(path)
+        return [words[index] for index in self.text[0].item(self.text_rows[query])[:, 0]]
 
     def _sentences(self, rows: np.ndarray) -> list[Sentence] | None:
         if self.text is None:

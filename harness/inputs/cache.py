@@ -1,27 +1,25 @@
 """The prepared cache: everything a trial reads, built once and keyed by its inputs and settings."""
 
 import functools
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from momentbench.models.base import DataShape, ModelConfig, TextInput, VideoInput
 
-from ..console import progress
 from ..files import build_once, digest, read_json, write_json
 from ..readers.queries import Query, video_key
 from ..splits import TRAIN, USUAL_ROLES, Role
 from . import fingerprints, format_1
 from .config import DataConfig
 from .dataset import Dataset, shared_from
-from .features import reading_videos
-from .frames import resample
 from .labels import further_labels, labels, trainable
-from .ragged import Ragged, write_ragged
+from .ragged import Ragged
+from .videos import StoredVideos, store_videos
 from .words import ENCODER, SENTENCES, VECTORS, prepare_text, prepare_word_table
 
-LAYOUT = "v1"  # The cache's subfolder. A new layout takes a new name, and old ones can be deleted.
+LAYOUT = "v2"  # The cache's subfolder. A new layout takes a new name, and old ones can be deleted.
 
 
 @dataclass(frozen=True)
@@ -30,10 +28,10 @@ class Prepared:
 
     splits: dict[str, Path]
     roles: dict[str, Role]  # Of `splits`.
-    videos: Path | None
+    videos: StoredVideos | None
     text: Path | None
     parses: bool
-    video_length: int
+    video_input: VideoInput
     shape: DataShape
     protocol: str
     blind: bool
@@ -41,7 +39,10 @@ class Prepared:
     format_1_fingerprints: dict[str, str]  # The same keys, as a sweep of format 1 stored them.
     folds: int | None = None
     encoder: str | None = None  # The text encoder's NAME@REVISION.
-    in_pieces: bool = False  # Videos are stored at their own rate, and shown `video_length` frames at a time.
+
+    @property
+    def in_pieces(self) -> bool:
+        return self.video_input.resampling == "pieces"
 
 
 @dataclass(frozen=True)
@@ -61,18 +62,18 @@ class Preparer:
     """Prepares one data set for any number of models and settings."""
 
     def __init__(
-        self, dataset: Dataset, cache: Path, word_table: np.ndarray | None = None, resample: bool = True
+        self, dataset: Dataset, cache: Path, word_table: np.ndarray | None = None, with_videos: bool = True
     ) -> None:
         """`word_table` is a released checkpoint's, to be used in place of any other vectors.
 
-        Without `resample` the videos are left out, which is enough for a launch's checks.
+        Leaving the videos out is enough for a launch's checks.
         """
-        self.word_table, self.resample = word_table, resample
+        self.word_table, self.with_videos = word_table, with_videos
         self.dataset, self.cache = dataset, cache.resolve() / LAYOUT
         self.videos = sorted(dataset.features.frames)
         self.queries = dataset.queries
         self._split = functools.cache(self._prepare_split)
-        self._videos = functools.cache(self._prepare_videos)
+        self._videos = functools.cache(lambda: store_videos(dataset, self.videos, self.cache))
         self._text = functools.cache(self._prepare_text)
         self._fingerprints = functools.cache(self._hash_content)
         self._format_1_fingerprints = functools.cache(self._hash_as_format_1)
@@ -86,10 +87,10 @@ class Preparer:
         return Prepared(
             splits=splits,
             roles=roles,
-            videos=self._videos(video_input) if video_input and self.resample else None,
+            videos=self._videos() if video_input and self.with_videos else None,
             text=text.folder,
             parses=text_input == "parses",
-            video_length=video_input.length if video_input else 1,
+            video_input=video_input or VideoInput(1),
             shape=DataShape(
                 feature_size=self.dataset.features.size,
                 word_size=text.word_size,
@@ -103,7 +104,6 @@ class Preparer:
             format_1_fingerprints=self._format_1_fingerprints(config) | {"words": text.format_1_fingerprint},
             folds=self.dataset.fold_count,
             encoder=text.encoder,
-            in_pieces=video_input is not None and video_input.resampling == "pieces",
         )
 
     def _hash_content(self, config: DataConfig) -> dict[str, str]:
@@ -141,19 +141,6 @@ class Preparer:
             sentence_size=Ragged(folder / SENTENCES).width if config.text_encoder else None,
             encoder=read_json(folder / ENCODER) if config.text_encoder else None,
         )
-
-    def _prepare_videos(self, wanted: VideoInput) -> Path:
-        stretch, durations = self.dataset.stretch, self.dataset.durations
-
-        def build(target: Path) -> None:
-            with reading_videos(list(self.dataset.streams)) as read:
-                videos = progress(self.videos, "Resampling videos")
-                write_ragged(
-                    target / "frames.bin", (resample(read(v, durations[v]), wanted, stretch[v]) for v in videos)
-                )
-
-        key = digest(self.dataset.features.fingerprint, asdict(wanted), [stretch[v] for v in self.videos])
-        return build_once(self.cache / f"videos-{key}", build)
 
     def _prepare_split(self, split: str, config: DataConfig) -> Path:
         queries, role = self._queries_of(split, config), self.dataset.roles[split]

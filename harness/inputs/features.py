@@ -74,13 +74,30 @@ def streams_of(paths: Sequence[Path], config: DataConfig) -> list[Stream]:
 
 def joined(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Side by side, at the rate of the one with most rows. Each is scaled to unit length, so none drowns another."""
+    counts = [len(part) for part in parts]
+    return joined_rows(parts, counts, np.arange(max(counts)))
+
+
+def joined_rows(parts: Sequence[np.ndarray], counts: Sequence[int], rows: np.ndarray) -> np.ndarray:
+    """Some rows of that, once each part is cut or padded with zeros to its count."""
     if len(parts) == 1:
-        return parts[0]
-    rows, scaled = max(map(len, parts)), []
-    for part in parts:
-        nearest = ((np.arange(rows) + 0.5) * len(part) / rows).astype(int)
-        scaled.append((part / np.linalg.norm(part, axis=1, keepdims=True).clip(min=1e-12))[nearest])
+        return rows_at(parts[0][: counts[0]], rows)
+    scaled = []
+    for part, count in zip(parts, counts):
+        nearest = rows_at(part[:count], ((rows + 0.5) * count / max(counts)).astype(int))
+        scaled.append(nearest / np.linalg.norm(nearest, axis=1, keepdims=True).clip(min=1e-12))
     return np.hstack(scaled)
+
+
+def rows_at(frames: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A copy of those rows. One past the end is zeros."""
+    taken = frames.take(rows, 0, mode="clip")
+    taken[rows >= len(frames)] = 0
+    return taken
+
+
+def content_hash(frames: np.ndarray) -> str:
+    return digest(frames.shape, hashlib.sha256(np.ascontiguousarray(frames).data).hexdigest())
 
 
 @contextmanager
@@ -123,7 +140,7 @@ def survey(stream: Stream, videos: list[str], cache: Path | None) -> StreamSurve
         for video in progress(videos, "Checking features"):
             frames = np.ascontiguousarray(store.read(video))
             shapes[video] = frames.shape
-            contents[video] = digest(frames.shape, hashlib.sha256(frames.data).hexdigest())
+            contents[video] = content_hash(frames)
             whole.update(f"{video_key(video)}{frames.shape}".encode())
             whole.update(frames.data)
             equal = _equal_rows_at_end(frames)

@@ -1,10 +1,28 @@
 """Bringing a video's frames to the length that a model asks for, whole or in pieces."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 import torch
 import torch.nn.functional as F
 
 from momentbench.models.base import VideoInput
+
+from .features import rows_at
+
+Take = Callable[[np.ndarray], np.ndarray]  # Gives a copy of a video's rows, by their numbers.
+
+
+def stretched(count: int, stretch: float) -> int:
+    return max(1, round(count * stretch))
+
+
+def resampled_count(count: int, wanted: VideoInput) -> int:
+    """How many real frames a model gets of a video that has `count`."""
+    if wanted.resampling == "subsample":
+        return min(count, wanted.length)
+    return max(count, wanted.length) if wanted.resampling == "pieces" else wanted.length
 
 
 def resample(features: np.ndarray, wanted: VideoInput, stretch: float = 1.0) -> np.ndarray:
@@ -12,18 +30,47 @@ def resample(features: np.ndarray, wanted: VideoInput, stretch: float = 1.0) -> 
 
     `stretch` first pads with zeros, or cuts, by that factor.
     """
-    frames = torch.from_numpy(features)
-    frames = F.pad(frames, (0, 0, 0, max(1, round(len(frames) * stretch)) - len(frames)))
+    return resample_rows(functools.partial(rows_at, features), stretched(len(features), stretch), wanted)
+
+
+def resample_rows(take: Take, count: int, wanted: VideoInput, part: slice = slice(None)) -> np.ndarray:
+    """A part of the result for a video of `count` rows. It takes only the rows that it needs."""
+    if resampled_count(count, wanted) == count:
+        return _scaled(take(np.arange(count)[part]), wanted).numpy()
+    if wanted.resampling == "subsample":
+        return _scaled(take(_middle_rows(count, wanted.length)[part]), wanted).numpy()
+    rows, pairs, weights = _linear_blend(count, wanted.length)
+    frames = _scaled(take(rows), wanted)
+    return F.embedding_bag(pairs[part], frames, per_sample_weights=weights[part], mode="sum").numpy()
+
+
+def _scaled(own_copy: np.ndarray, wanted: VideoInput) -> torch.Tensor:
+    frames = torch.from_numpy(own_copy)
     if wanted.scaling != "none":
-        frames = F.normalize(frames, dim=1)
+        F.normalize(frames, dim=1, out=frames)
     if wanted.scaling == "unit_variance":
-        frames = frames * frames.shape[1] ** 0.5
-    if wanted.resampling == "interpolate" or (wanted.resampling == "pieces" and len(frames) < wanted.length):
-        frames = F.interpolate(frames.T[None], wanted.length, mode="linear", align_corners=False)[0].T
-    elif wanted.resampling == "subsample" and len(frames) > wanted.length:
-        cuts = (torch.arange(wanted.length + 1) / wanted.length * len(frames)).round().clamp(max=len(frames) - 1)
-        frames = frames[((cuts[:-1] + cuts[1:]) / 2).round().long()]
-    return frames.contiguous().numpy()
+        frames *= frames.shape[1] ** 0.5
+    return frames
+
+
+@functools.lru_cache(maxsize=2048)
+def _middle_rows(count: int, length: int) -> np.ndarray:
+    cuts = (torch.arange(length + 1) / length * count).round().clamp(max=count - 1)
+    return ((cuts[:-1] + cuts[1:]) / 2).round().long().numpy()
+
+
+@functools.lru_cache(maxsize=2048)
+def _linear_blend(count: int, length: int) -> tuple[np.ndarray, torch.Tensor, torch.Tensor]:
+    """The rows that interpolation reads, and for each new frame the places of two of them, and their weights.
+
+    The roundings and the order of each pair are those of `F.interpolate`, so that the result is too.
+    """
+    step = float(np.float32(count) / np.float32(length))
+    position = (step * (np.arange(length) + 0.5) - 0.5).astype(np.float32).clip(min=0)
+    before, share = np.divmod(position, 1)
+    neighbours = np.stack([before + 1, before], 1).astype(np.int64).clip(max=count - 1)
+    rows, pairs = np.unique(neighbours, return_inverse=True)
+    return rows, torch.from_numpy(pairs), torch.from_numpy(np.stack([share, 1 - share], 1))
 
 
 def piece_starts(frames: int, length: int) -> np.ndarray:

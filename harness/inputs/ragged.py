@@ -33,15 +33,5 @@ class Ragged:
         shape = (int(self.offsets[-1]), self.width)
         return np.memmap(self.path, self.type, "r", shape=shape) if shape[0] else np.zeros(shape, self.type)
 
-    def padded(self, items: np.ndarray, length: int) -> np.ndarray:
-        """(items, length, width)."""
-        rows, result = np.asarray(self.rows()), np.empty((len(items), length, self.width), self.type)
-        for out, first, count in zip(result, self.offsets[items], self.lengths[items]):
-            out[:count] = rows[first : first + count]
-            out[count:] = 0
-        return result
-
-    def pieces(self, items: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
-        """(items, length, width): each item's rows from its start on."""
-        rows = np.asarray(self.rows())
-        return np.stack([rows[first : first + length] for first in self.offsets[items] + starts])
+    def item(self, place: int) -> np.ndarray:
+        return np.asarray(self.rows())[self.offsets[place] : self.offsets[place + 1]]

@@ -131,7 +131,7 @@ def answers_by_batch(
         return [(queries, _in_pieces(model, data, queries, k, size)) for queries in groups]
     batches = [own[batch] for batch in evaluation_batches(data.video_rows[own], size)]
     rankings = [rank(model, data.batch(queries, False), k) for queries in batches]  # All, before a GPU is waited for.
-    length = data.prepared.video_length
+    length = data.prepared.video_input.length
     return [
         (queries, answers(ranking, data.durations[queries], data.frame_counts(queries) / length, k))
         for queries, ranking in zip(batches, rankings)

@@ -61,7 +61,7 @@ def test_a_sweep_outlives_a_node_and_stores_no_secret(cloud, monkeypatch):
         before = wait_for(in_the_middle)
         cloud.remove_node(before.start().host)
         (survivor,) = cloud.nodes
-        (videos,) = wait_for(lambda: list(cloud.folder.glob(f"{survivor}/cache/*/videos-*/frames.bin")))
+        (videos,) = wait_for(lambda: list(cloud.folder.glob(f"{survivor}/cache/*/pack-*/frames.bin")))
         landed = videos.stat().st_mtime_ns
         assert_finishes(cloud, driver)
     assert videos.stat().st_mtime_ns == landed

@@ -82,7 +82,7 @@ def test_two_sweeps_share_a_folder_but_one_cannot_run_twice(tmp_path):
     assert histories(folders[0]) == histories(folders[1])
     for folder in folders:
         assert_mlflow_mirrors(folder)
-    assert len([path for path in tmp_path.glob("results/.cache/*/videos-*") if path.is_dir()]) == 1
+    assert len([path for path in tmp_path.glob("results/.cache/*/pack-*") if path.is_dir()]) == 1
 
 
 def test_a_full_disk_stops_cleanly_and_room_resumes(tmp_path):

@@ -1,0 +1,127 @@
+"""Videos in the cache. Each array is stored once, at its own rate, and resampled as batches are built.
+
+A pack holds arrays under the hashes of their numbers. A data set's index says which arrays each video is made of, so
+subsets, other names and other joins of the same features share the packs.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+
+from momentbench.models.base import VideoInput
+
+from ..console import progress
+from ..errors import UserError
+from ..files import build_once, digest, read_json, write_json
+from .dataset import Dataset
+from .features import Stream, content_hash, joined_rows
+from .frames import resample_rows, resampled_count, stretched
+from .ragged import Ragged, write_ragged
+
+FRAMES, CONTENTS, INDEX = "frames.bin", "contents.json", "videos.json"
+RESIDENT_SHARE = 0.25  # Of a GPU's free memory, the most that features may take to stay on it.
+KEPT_BYTES = 2**28  # Resampled videos that a process keeps in its own memory.
+
+
+@dataclass(frozen=True)
+class StoredVideos:
+    index: Path
+    packs: tuple[Path, ...]
+
+
+def store_videos(dataset: Dataset, videos: list[str], cache: Path) -> StoredVideos:
+    """Pack the arrays that the cache lacks."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "packs.lock"):
+        packed = _packed(cache)
+        for stream, found in dataset.streams.items():
+            if lacking := {found.contents[video]: video for video in videos if found.contents[video] not in packed}:
+                build_once(cache / f"pack-{digest(list(lacking))}", functools.partial(_write_pack, stream, lacking))
+                packed = _packed(cache)
+    index = []
+    for video in videos:
+        arrays = [packed[found.contents[video]] for found in dataset.streams.values()]
+        duration = dataset.durations[video]
+        counts = [stream.rows(found.frames[video], duration) for stream, found in dataset.streams.items()]
+        index.append({"arrays": arrays, "counts": counts, "rows": stretched(max(counts), dataset.stretch[video])})
+    packs = sorted({cache / pack for entry in index for pack, _ in entry["arrays"]})
+    folder = build_once(cache / f"videos-{digest(index)}", lambda target: write_json(target / INDEX, index))
+    return StoredVideos(folder, tuple(packs))
+
+
+def _packed(cache: Path) -> dict[str, tuple[str, int]]:
+    """Each stored array's pack and its place there, by its hash."""
+    packs = sorted(path for path in cache.glob("pack-*") if not path.suffix)
+    return {content: (pack.name, place) for pack in packs for place, content in enumerate(read_json(pack / CONTENTS))}
+
+
+def _write_pack(stream: Stream, video_of: dict[str, str], target: Path) -> None:
+    def arrays() -> Iterator[np.ndarray]:
+        with stream.open() as store:
+            for content, video in progress(list(video_of.items()), "Storing videos"):
+                frames = store.read(video)
+                if content_hash(frames) != content:
+                    raise UserError(f"{stream} changed while it was being read. Run the command again.")
+                yield frames
+
+    write_ragged(target / FRAMES, arrays())
+    write_json(target / CONTENTS, list(video_of))
+
+
+def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    tensor = torch.from_numpy(array)
+    # A copy from pinned memory does not make the host wait for the device.
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+
+
+class Videos:
+    """Padded videos on the device: resident on a GPU that has room, else made for each batch."""
+
+    def __init__(self, stored: StoredVideos, wanted: VideoInput, device: torch.device, share: float) -> None:
+        self.wanted, self.device = wanted, device
+        self._index = read_json(stored.index / INDEX)
+        self._packs = {pack.name: Ragged(pack / FRAMES) for pack in stored.packs}
+        self.counts = np.array([resampled_count(entry["rows"], wanted) for entry in self._index])  # Of real frames.
+        self._shape = wanted.length, sum(self._packs[pack].width for pack, _ in self._index[0]["arrays"])
+        self._fits_memory = 4 * self._shape[1] * self.counts.cumsum() <= KEPT_BYTES
+        self._kept: dict[int, np.ndarray] = {}
+        self.resident: torch.Tensor | None = None
+        if device.type == "cuda" and self.counts.max() <= wanted.length:
+            free, total = torch.cuda.mem_get_info(device)
+            if 4 * len(self.counts) * np.prod(self._shape) < RESIDENT_SHARE * min(free, share * total):
+                self.make_resident()
+
+    def make_resident(self) -> None:
+        resident = torch.empty(len(self.counts), *self._shape, device=self.device)
+        for first in range(0, len(self.counts), 64):
+            rows = np.arange(len(self.counts))[first : first + 64]
+            resident[first : first + 64] = self.read(rows, np.zeros_like(rows))
+        self.resident, self._kept = resident, {}
+
+    def read(self, rows: np.ndarray, starts: np.ndarray) -> torch.Tensor:
+        """(rows, length, size): each video's frames from its start on, which is 0 unless it is shown in pieces."""
+        if self.resident is not None:
+            return self.resident.index_select(0, to_device(rows, self.device))
+        padded = np.empty((len(rows), *self._shape), np.float32)
+        for target, row, start in zip(padded, rows, starts):
+            frames = self._frames(row, slice(start, start + self.wanted.length))
+            target[: len(frames)] = frames
+            target[len(frames) :] = 0
+        return to_device(padded, self.device)
+
+    def _frames(self, row: int, part: slice) -> np.ndarray:
+        if not self._fits_memory[row]:
+            return self._resampled(row, part)
+        if row not in self._kept:
+            self._kept[row] = self._resampled(row, slice(None))
+        return self._kept[row][part]
+
+    def _resampled(self, row: int, part: slice) -> np.ndarray:
+        entry = self._index[row]
+        parts = [self._packs[pack].item(place) for pack, place in entry["arrays"]]
+        return resample_rows(functools.partial(joined_rows, parts, entry["counts"]), entry["rows"], self.wanted, part)
