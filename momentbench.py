@@ -26,9 +26,12 @@ if TYPE_CHECKING:
     from momentbench.harness.api.notebook import winner as winner
     from momentbench.harness.api.trained import Moment as Moment
     from momentbench.harness.api.trained import TrainedModel as TrainedModel
+    from momentbench.harness.benchmarks.base import Benchmark as Benchmark
     from momentbench.harness.errors import SweepFailed as SweepFailed
     from momentbench.harness.errors import SweepStopped as SweepStopped
     from momentbench.harness.errors import UserError as UserError
+    from momentbench.harness.evaluation.protocols import Protocol as Protocol
+    from momentbench.harness.readers.queries import Query as Query
     from momentbench.harness.search.optuna_plugins import CurveSampler as CurveSampler
     from momentbench.harness.search.optuna_plugins import RungPruner as RungPruner
     from momentbench.harness.training.contract import check_model as check_model
@@ -42,6 +45,9 @@ if TYPE_CHECKING:
 # Each is imported when first used, so that the command line starts without PyTorch.
 _EXPORTS = {
     "models.base": ["Batch", "DataShape", "Model", "ModelConfig", "Ranking", "VideoInput"],
+    "harness.benchmarks.base": ["Benchmark"],
+    "harness.evaluation.protocols": ["Protocol"],
+    "harness.readers.queries": ["Query"],
     "harness.training.contract": ["check_model"],
     "harness.api.notebook": [
         *("ablate", "compare", "evaluate", "export", "leaderboard", "load"),

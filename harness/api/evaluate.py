@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ import torch
 from momentbench.models.base import DataShape
 from momentbench.models.checkpoints import read_weights
 
-from ..benchmarks.catalog import default_folder
+from ..benchmarks.catalog import as_metrics, default_folder
 from ..console import say
 from ..errors import UserError, did_you_mean
 from ..files import write_text
@@ -31,6 +31,7 @@ from ..records.folder import changed_code, note_test
 from ..records.scores import Prediction, Score
 from ..specs.resolve import FIXED_DATA
 from ..specs.spec import Spec
+from ..specs.stored import stored_benchmark
 from ..specs.validation import validated
 from ..splits import TRAIN, VALIDATION, Role, split_as_typed
 from ..sweeps.driver import extractions
@@ -49,16 +50,23 @@ class Evaluated:
 
 
 def evaluate_row(
-    name: str, split: str, overrides: Mapping[str, Any], options: Options, device: torch.device, output: Path | None
+    name: str,
+    split: str,
+    overrides: Mapping[str, Any],
+    options: Options,
+    device: torch.device,
+    output: Path | None,
+    metrics: Sequence[str] = (),
 ) -> Evaluated:
     trained = trained_row(name, options.results)
     stored, split = from_row(trained), split_as_typed(split)
     config = _data_config(stored, overrides)
-    dataset = load_dataset(config, _data_folder(trained, config, options), options.cache_folder, enough=split)
-    is_own = dataset.benchmark == trained.result.manifest.dataset.benchmark
+    benchmark = stored_benchmark(trained.result.folder, config, as_metrics(metrics))
+    dataset = load_dataset(config, _data_folder(trained, config, options), options.cache_folder, split, benchmark)
+    is_own = dataset.fingerprint == trained.result.manifest.dataset.benchmark
     if dataset.folds and not is_own and split in (TRAIN, VALIDATION):  # Only its own videos were dealt into folds.
         config = config.model_copy(update={"folds": None})
-        dataset = load_dataset(config, dataset.folder, options.cache_folder, enough=split)
+        dataset = load_dataset(config, dataset.folder, options.cache_folder, split, benchmark)
     if split not in dataset.roles:
         raise UserError(f"{dataset.label} has no split {split}. {did_you_mean(split, dataset.roles)} Pass --split.")
     is_test = dataset.roles[split] is Role.REPORT
@@ -133,7 +141,9 @@ def _leaks(
         return check_report_splits(dataset)
     folder = data_folder_of(trained.result.folder)
     try:
-        trained_on = load_dataset(stored.spec.run_config().data, folder, options.cache_folder)
+        config = stored.spec.run_config().data
+        benchmark = stored_benchmark(trained.result.folder, config)
+        trained_on = load_dataset(config, folder, options.cache_folder, benchmark=benchmark)
     except UserError:
         return [f"the model's own data is no longer in {folder}, so nothing shows that these queries are new to it."]
     return check_against_training(dataset, split, trained_on)
@@ -176,7 +186,9 @@ def _check_shape(found: DataShape, trained: DataShape, dataset: Dataset) -> None
         if size != wanted:
             raise UserError(f"The {what} of {dataset.label} have size {size}, but the model was trained on {wanted}.")
     if found.chunks != trained.chunks:
-        raise UserError("DiDeMo's official protocol needs a model that was trained for it, and suits no other data.")
+        raise UserError(
+            "A protocol of whole chunks, such as DiDeMo's official one, goes only with a model trained under it."
+        )
 
 
 def _count_test(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool) -> None:
@@ -184,7 +196,7 @@ def _count_test(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool)
     folder, row = trained.result.folder, trained.row
     same_queries = fingerprints.of_evaluation(dataset.splits[split]) in trained.launch.fingerprints.values()
     code = changed_code(folder, row.model, trained.launch.code[row.model])
-    note_test(folder.path, row.suffix, row.settings, code, None if is_own or same_queries else dataset.benchmark)
+    note_test(folder.path, row.suffix, row.settings, code, None if is_own or same_queries else dataset.fingerprint)
 
 
 def _default_output(trained: TrainedRow, dataset: Dataset, split: str) -> Path:

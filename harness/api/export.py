@@ -31,7 +31,7 @@ def export_row(name: str, results: Path, output: Path, data: Path | None = None)
         raise UserError(f"{output} exists and is not an empty folder. Remove it, or choose another --output.")
     trained = trained_row(name, results)
     stored = from_row(trained, data)
-    if stored.code.live_class:
+    if stored.code.live:
         raise UserError(
             f"{stored.code.name} was defined in a script or a notebook, so there is no source to export. "
             "Put the class in a file of its own, and train it again."
@@ -74,7 +74,8 @@ def _write(trained: TrainedRow, stored: StoredModel, folder: Path) -> None:
 def _spec_text(trained: TrainedRow, stored: StoredModel) -> str:
     spec = finished_spec(trained.result, stored.spec.recipe())
     if stored.code.source:
-        spec["model_folders"] = [SOURCE]
+        plugins = [code.folder for code in trained.launch.plugins.values() if code.folder]
+        spec["model_folders"] = [SOURCE, *dict.fromkeys(plugins)]
     text = yaml.safe_dump(spec, sort_keys=False, allow_unicode=True)
     return f"# This model's settings, to train it again. `predict` reads {EXPORT}, and not this file.\n{text}"
 

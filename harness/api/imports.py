@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..console import say
 from ..errors import UserError, did_you_mean
-from ..evaluation.protocols import Clip, RankBy, Ties
+from ..evaluation.protocols import Clip, RankBy
 from ..files import digest
 from ..inputs.config import DataConfig
 from ..inputs.dataset import Dataset, load_dataset
@@ -16,13 +16,14 @@ from ..inputs.leaks import check_report_splits
 from ..readers.predictions import Predicted, out_of_order, read_predictions
 from ..readers.queries import Query, video_key
 from ..records.figures import figures, score_of
-from ..records.folder import LAUNCHES, STANDINGS, SweepFolder, note_test
+from ..records.folder import LAUNCHES, STANDINGS, SweepFolder, note_test, write_copy
 from ..records.rows import Cost, Row, RowRole, Standings, SweepState
 from ..records.scores import Prediction, Score, ScoreFolder, Scoring, as_lines
 from ..records.sweep import Kind, Launch, Manifest
+from ..specs.stored import stored_benchmark
 from ..specs.validation import validated
 from ..splits import Role, split_as_typed
-from ..sweeps.checks import provenance
+from ..sweeps.checks import plugin_records, provenance
 from ..sweeps.order import Options
 from .score import matched_by_qid, query_values
 from .trained import data_folder_of
@@ -40,14 +41,18 @@ def import_predictions(
     if folder.exists and (folder.manifest.kind is not Kind.IMPORTED or folder.manifest.dataset != data):
         raise UserError(f"{name} already names a sweep, or predictions for other data. Choose another --name.")
     config = validated(DataConfig, sibling.last_launch().spec["data"], "data")
-    dataset = load_dataset(config, options.data or data_folder_of(sibling), options.cache_folder)
-    if dataset.benchmark != data.benchmark:
+    where, benchmark = options.data or data_folder_of(sibling), stored_benchmark(sibling, config)
+    dataset = load_dataset(config, where, options.cache_folder, benchmark=benchmark)
+    if dataset.fingerprint != data.benchmark:
         raise UserError(f"{dataset.folder} no longer holds the data that {sibling.name} ran on. Pass --data.")
     by_split = _scored_files(files, dataset, split)
     if any(dataset.roles[scored] is Role.REPORT for scored in by_split):
         for warning in check_report_splits(dataset):
             say(f"Warning: {warning}")
     with folder.driving():
+        for plugin in benchmark.plugins:
+            if plugin.source:
+                write_copy(folder, plugin.source.checksum, plugin.source.files)
         launch = folder.append(LAUNCHES, _launch(name, sibling.last_launch(), dataset))
         if not folder.exists:
             folder.write_manifest(Manifest(id=uuid.uuid4().hex, kind=Kind.IMPORTED, time=time.time(), dataset=data))
@@ -95,8 +100,8 @@ def _split_of(path: Path, lines: list[Predicted], dataset: Dataset, asked: str |
 
 def _scored(path: Path, lines: list[Predicted], queries: list[Query], dataset: Dataset) -> ScoredSeed:
     """As a sweep scores its own. The data set's labels are clipped already, where its protocol does that."""
-    protocol = dataset.protocol
-    values = query_values(protocol, queries, lines, path, Clip.NONE, Ties.HIT, RankBy.GIVEN)
+    scorer = dataset.benchmark.scorer
+    values = query_values(scorer, queries, lines, path, Clip.NONE, RankBy.GIVEN)
     predictions = [
         Prediction(
             qid=query.qid,
@@ -104,12 +109,12 @@ def _scored(path: Path, lines: list[Predicted], queries: list[Query], dataset: D
             query=query.sentence,
             duration=query.duration,
             relevant_windows=[list(window) for window in query.windows],
-            pred_relevant_windows=_with_scores(line)[: protocol.depth],
+            pred_relevant_windows=_with_scores(line)[: scorer.depth],
             iou=float(overlap) / 100,
         )
         for query, line, overlap in zip(queries, lines, values["mIoU"])
     ]
-    return score_of(values, [line.vid for line in predictions]), predictions
+    return score_of(values, [line.vid for line in predictions], scorer.unbounded), predictions
 
 
 def _with_scores(line: Predicted) -> list[list[float]]:
@@ -122,11 +127,13 @@ def _launch(name: str, sibling: Launch, dataset: Dataset) -> Launch:
     """Its spec says only what data it is on."""
     spec = {"model": {"name": name}, "data": sibling.spec["data"], "objective": sibling.objective, "train": {}}
     spec |= {"search": {}, "decode": {}, "variants": {}, "grid": {}, "baseline": None, "published": None}
+    spec["metrics"] = sibling.metrics
     return Launch(
         time=time.time(),
         spec=spec,
         fingerprints={},
         code={},
+        plugins=plugin_records(dataset.benchmark),
         accepted_source_change=[],
         data_folder=str(dataset.folder.resolve()),
         **provenance(),

@@ -162,5 +162,5 @@ def _checked_nodes(order: Order) -> list[Node]:
         from ..cluster.preflight import check_nodes, live_nodes
 
         nodes = list(live_nodes().values())
-        check_nodes(request_for(spec.resources, nodes), spec.resources, list(spec.models().values()), spec.variables())
+        check_nodes(request_for(spec.resources, nodes), spec.resources, spec.workers_code(), spec.variables())
         return nodes

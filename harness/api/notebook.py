@@ -303,6 +303,7 @@ def evaluate(
     output: PathLike | None = None,
     results: PathLike = "results",
     device: str = "auto",
+    metrics: Sequence[str] = (),
 ) -> dict[str, float]:
     """Run a row's model on a split, write its predictions, and return its metrics. Scoring a test split is counted.
 
@@ -314,12 +315,13 @@ def evaluate(
         output: The file for the predictions. By default it lies in the sweep's folder.
         results: The folder of all sweeps.
         device: auto, cpu, cuda or cuda:N.
+        metrics: Further metrics, such as R10_IoU0.75, or NAME=module:function for one of your own.
 
     Example:
         >>> momentbench.evaluate("viga_kitchen", data="garage", output="garage.jsonl")["mIoU"]
     """
     options, file = Options(Path(results), Path(data) if data else None), Path(output) if output else None
-    return evaluate_row(name, split, overrides or {}, options, choose_device(device), file).metrics
+    return evaluate_row(name, split, overrides or {}, options, choose_device(device), file, metrics).metrics
 
 
 def export(name: str, output: PathLike, results: PathLike = "results", *, data: PathLike | None = None) -> None:

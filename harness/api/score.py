@@ -1,18 +1,21 @@
 """Scoring any tool's predictions against an annotation file."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
 
-from ..benchmarks.catalog import read_annotations
+from ..benchmarks.catalog import PROTOCOLS, as_metrics, name_as_typed, open_benchmark, read_annotations
 from ..console import say
 from ..errors import UserError, first_few
-from ..evaluation.average_precision import CLIP_SECONDS, MOMENT_METRICS, grades_by_clip, highlights
-from ..evaluation.metrics import TIE, PerQuery, means, pad_spans
-from ..evaluation.protocols import PROTOCOLS, Clip, Protocol, RankBy, Ties
+from ..evaluation.average_precision import CLIP_SECONDS, grades_by_clip, highlights
+from ..evaluation.metrics import PerQuery, means, pad_spans
+from ..evaluation.protocols import Clip, Protocol, RankBy, Ties
+from ..evaluation.scorer import Scorer
+from ..plugins.plugin import Plugins
 from ..readers.predictions import Predicted, out_of_order, prediction_doubts, read_predictions
 from ..readers.queries import Query, check_times, clipped, is_empty, overshoots
 
@@ -22,24 +25,32 @@ def score_files(
     predictions: Path,
     protocol: str | None = None,
     clip: Clip | None = None,
-    ties: Ties = Ties.HIT,
+    ties: Ties | None = None,
     order: RankBy = RankBy.GIVEN,
+    metrics: Sequence[str] = (),
+    benchmark: str | None = None,
 ) -> dict[str, float]:
-    """The protocol is DiDeMo's official one for a DiDeMo file, and otherwise plain recall."""
-    if protocol is not None and protocol.lower() not in PROTOCOLS:
+    """Without a benchmark or a protocol, the layout of the labels says which protocol is meant."""
+    if benchmark:
+        opened = open_benchmark(name_as_typed(benchmark), protocol, as_metrics(metrics))
+        queries, scorer = opened.read(truth), opened.scorer
+    elif protocol is not None and protocol.lower() not in PROTOCOLS:
         raise UserError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {protocol}.")
-    graded = protocol is not None and PROTOCOLS[protocol.lower()].graded
-    queries, didemo = read_annotations(truth, graded=graded)
+    else:
+        asked = PROTOCOLS[protocol.lower()] if protocol else None
+        queries, suggested = read_annotations(truth, graded=bool(asked and asked.graded))
+        scorer = Scorer.of(asked or suggested, as_metrics(metrics), Plugins())
+    chosen = replace(scorer.protocol, ties=ties or scorer.protocol.ties)
     check_times(queries, truth)
-    chosen = PROTOCOLS[(protocol or ("official" if didemo else "recall")).lower()]
     if unlabelled := next((query for query in queries if not query.windows), None):
         raise UserError(f"{unlabelled.where} has no start and end, which scoring needs. Are its labels withheld?")
     lines = matched_by_qid(read_predictions(predictions), queries, predictions, str(truth))
     if order is RankBy.GIVEN and (unsorted := out_of_order(lines)):
         say(f"Warning: in {len(unsorted):,} queries a later window has a higher score. --order score sorts them.")
     clip = clip or (Clip.LABELS if chosen.clips_labels else Clip.NONE)
-    say(_conventions(chosen, queries, clip, ties, order))
-    return {"queries": len(queries), **means(query_values(chosen, queries, lines, predictions, clip, ties, order))}
+    say(_conventions(chosen, queries, clip, Ties(chosen.ties), order))
+    values = query_values(replace(scorer, protocol=chosen), queries, lines, predictions, clip, order)
+    return {"queries": len(queries), **means(values)}
 
 
 def matched_by_qid(lines: list[Predicted], queries: list[Query], path: Path, truth: str) -> list[Predicted]:
@@ -60,14 +71,14 @@ def matched_by_qid(lines: list[Predicted], queries: list[Query], path: Path, tru
 
 
 def query_values(
-    protocol: Protocol,
+    scorer: Scorer,
     queries: list[Query],
     lines: list[Predicted],
     path: Path,
     clip: Clip,
-    ties: Ties,
     order: RankBy,
 ) -> PerQuery:
+    protocol = scorer.protocol
     if order is RankBy.SCORE:
         if unscored := [line.qid for line in lines if np.isnan(line.scores).any()]:
             raise UserError(
@@ -78,14 +89,14 @@ def query_values(
     durations = np.array([query.duration for query in queries])[:, None, None]
 
     def score(ranked: list[Predicted]) -> PerQuery:
-        predicted = pad_spans([line.windows for line in ranked], protocol.depth)
+        predicted = pad_spans([line.windows for line in ranked], scorer.depth)
         predicted = predicted.clip(0, durations) if clip is Clip.BOTH else predicted
-        return protocol.score(predicted, annotated, TIE if ties is Ties.HIT else -TIE)
+        return scorer.score(predicted, annotated)
 
     values = score(lines)
-    if protocol.graded and out_of_order(lines):  # Its evaluator sorts the first ten for mAP, and nothing for recall.
+    if protocol.ranked_by_score and out_of_order(lines):
         resorted = score([_by_score(line, protocol.depth) for line in lines])
-        values |= {name: resorted[name] for name in MOMENT_METRICS}
+        values |= {name: resorted[name] for name in protocol.ranked_by_score}
     if protocol.graded:
         values |= _highlights(queries, lines, path)
     return values
@@ -126,7 +137,8 @@ def _conventions(protocol: Protocol, queries: list[Query], clip: Clip, ties: Tie
         Clip.BOTH: f"labels and predictions are clipped to their video: {counts}",
         Ties.HIT: "an IoU of exactly the threshold is a hit",
         Ties.MISS: "an IoU of exactly the threshold is a miss",
-        RankBy.GIVEN: "windows rank in the order given" + (", and by score for mAP" if protocol.graded else ""),
+        RankBy.GIVEN: "windows rank in the order given"
+        + (", and by score for mAP" if protocol.ranked_by_score else ""),
         RankBy.SCORE: "windows rank by their scores",
     }
     chosen = {"--clip": clip, "--ties": ties, "--order": order}

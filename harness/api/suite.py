@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 from ..cluster.connection import run_on_cluster
 from ..console import say
-from ..errors import SweepFailed, UserError
+from ..errors import SweepFailed, UserError, errors_prefixed
 from ..inputs.config import DataConfig
-from ..inputs.dataset import Dataset, protocol_of
+from ..inputs.dataset import Dataset
 from ..records.folder import SweepFolder
 from ..reporting.boards import metrics_named
 from ..reporting.paper.contents import PaperTable, check_label, paper_table, split_label
@@ -20,7 +20,7 @@ from ..reporting.paper.request import Spread, TableRequest, Width
 from ..reporting.tracking.processes import mirrored, tracking_uri
 from ..settings import Settings, value_text
 from ..specs.loading import load_spec
-from ..specs.resolve import FIXED_DATA, errors_prefixed
+from ..specs.resolve import FIXED_DATA
 from ..specs.suite import SuiteData, SuiteModel, read_suite, sweep_name
 from ..specs.validation import validated
 from ..splits import VALIDATION
@@ -108,7 +108,7 @@ def _labelled(given: dict[str, str] | list[str] | str) -> list[str]:
 def _table_request(section: _TableSection, members: list[Member], shared: Settings, test: bool) -> TableRequest:
     """Checked now, and not after the training."""
     metrics = _labelled(section.metrics)
-    offered = [name for member in members for name in protocol_of(member.order.spec.run_config().data).metrics]
+    offered = [name for member in members for name in member.order.spec.benchmark().scorer.names]
     with errors_prefixed("table"):
         metrics_named([split_label(text)[1] for text in metrics], offered)
         check_label(section.label)
@@ -127,7 +127,7 @@ def _check_columns(members: list[Member], datasets: list[Dataset]) -> None:
     first_of: dict[str, tuple[Member, Dataset]] = {}
     for member, dataset in zip(members, datasets):
         first, its_data = first_of.setdefault(member.data.key, (member, dataset))
-        if dataset.benchmark != its_data.benchmark:
+        if dataset.fingerprint != its_data.fingerprint:
             paths = sorted({str(file.path) for each in (its_data, dataset) for file in each.files.values()})
             raise UserError(
                 f"{first.order.folder.name} and {member.order.folder.name} would not compare, since they read "
@@ -135,7 +135,7 @@ def _check_columns(members: list[Member], datasets: list[Dataset]) -> None:
             )
     key_of: dict[str, str] = {}
     for key, (member, dataset) in first_of.items():
-        if (other := key_of.setdefault(dataset.benchmark, key)) != key:
+        if (other := key_of.setdefault(dataset.fingerprint, key)) != key:
             why = " --demo generates the same data for every folder of your own." if member.order.options.demo else ""
             raise UserError(f"{other} and {key} are the same data. Take one of them out.{why}")
 

@@ -1,83 +1,224 @@
-"""The data sets we know."""
+"""The benchmarks that we know, and opening one of those or of the user's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError, did_you_mean
+from ..errors import UserError, did_you_mean, errors_prefixed
+from ..evaluation.metrics import Recall, metric_named
+from ..evaluation.protocols import Protocol, Ties
+from ..evaluation.scorer import AskedMetrics, Scorer
+from ..plugins.plugin import Plugin, Plugins
 from ..readers import query_lines, spreadsheet, video_keyed
-from ..readers.json_files import JsonObject, as_records, load_values, unknown_layout
+from ..readers.json_files import JsonObject, as_records, json_values, last_loaded, number, span, unknown_layout
 from ..readers.queries import Query
-from . import charades, didemo
-from .activitynet import ACTIVITYNET
-from .base import DatasetInfo
-from .charades import CHARADES, CHARADES_CD
-from .custom import CUSTOM
-from .didemo import DIDEMO
-from .qvhighlights import QVHIGHLIGHTS
-from .tacos import TACOS, TACOS_TALL
+from ..readers.sentences import checked_sentence
+from ..splits import TRAIN, VALIDATION, is_report_name
+from .activitynet import ActivityNet
+from .base import Benchmark, as_names
+from .charades import Charades, CharadesCD
+from .custom import Custom
+from .didemo import DiDeMo
+from .qvhighlights import QVHighlights
+from .tacos import Tacos, TacosTall
 
-DATASETS = {
-    "tacos": TACOS,
-    "tacos_tall": TACOS_TALL,
-    "activitynet": ACTIVITYNET,
-    "charades": CHARADES,
-    "charades_cd": CHARADES_CD,
-    "didemo": DIDEMO,
-    "qvhighlights": QVHIGHLIGHTS,
-    "custom": CUSTOM,
+BUILT_IN: dict[str, Benchmark] = {
+    "tacos": Tacos(),
+    "tacos_tall": TacosTall(),
+    "activitynet": ActivityNet(),
+    "charades": Charades(),
+    "charades_cd": CharadesCD(),
+    "didemo": DiDeMo(),
+    "qvhighlights": QVHighlights(),
+    "custom": Custom(),
 }
+PROTOCOLS = {protocol.name: protocol for benchmark in BUILT_IN.values() for protocol in benchmark.protocols}
 
 
-def dataset_info(name: str) -> DatasetInfo:
-    if name not in DATASETS:
-        raise UserError(f"There is no data set {name}. {did_you_mean(name, DATASETS)}")
-    return DATASETS[name]
+def is_users(name: str) -> bool:
+    return ":" in name
+
+
+def name_as_typed(name: str) -> str:
+    return name if is_users(name) else name.lower()
+
+
+def built_in(name: str) -> Benchmark:
+    """For a user's benchmark it gives one with no quirks, which is all that a trained model needs of it."""
+    if is_users(name):
+        return Benchmark()
+    if name not in BUILT_IN:
+        hint = f"{did_you_mean(name, BUILT_IN)} Name a benchmark of your own as module:Class."
+        raise UserError(f"There is no data set {name}. {hint}")
+    return BUILT_IN[name]
 
 
 def default_folder(name: str) -> Path:
-    return Path("data", dataset_info(name).folder or name)
+    return Path("data", built_in(name).folder or name.rpartition(":")[2].lower())
+
+
+@dataclass(frozen=True)
+class OpenBenchmark:
+    """A benchmark under one of its protocols, with all the metrics that are asked of it."""
+
+    name: str
+    definition: Benchmark
+    scorer: Scorer
+    plugin: Plugin | None = None
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.scorer.protocol
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        return [*([self.plugin] if self.plugin else []), *self.scorer.functions.values()]
+
+    @property
+    def headline(self) -> list[str]:
+        return self.named(self.protocol.headline or as_names(self.definition.headline))
+
+    @property
+    def objective(self) -> list[str]:
+        return self.named(self.protocol.objective or as_names(self.definition.objective))
+
+    def named(self, metrics: Iterable[str]) -> list[str]:
+        return [metric_named(name, self.scorer.names) for name in metrics]
+
+    def read(self, path: Path, lengths: spreadsheet.Lengths | None = None) -> list[Query]:
+        if self.plugin:
+            with self.plugin.loaded(), self.plugin.blamed():
+                given = self.definition.read(path)
+                queries = [_checked_query(query, path) for query in given or []]
+            if given is not None:
+                return _not_empty(queries, path)
+        return read_annotations(path, self.definition.counts_frames, self.protocol.graded, lengths)[0]
+
+
+def open_benchmark(
+    name: str, protocol: str | None = None, metrics: AskedMetrics | None = None, plugins: Plugins | None = None
+) -> OpenBenchmark:
+    plugins = plugins or Plugins()
+    plugin = plugins.find(name, "data.name") if is_users(name) else None
+    definition = _users(plugin) if plugin else built_in(name)
+    offered = {each.name.lower(): each for each in definition.protocols}
+    if protocol is not None and protocol.lower() not in offered:
+        raise UserError(f"data.protocol: {name} is scored by {' or '.join(offered)}, not {protocol}.")
+    chosen = offered[protocol.lower()] if protocol else definition.protocols[0]
+    own = as_metrics(definition.metrics)
+    if plugin:
+        own |= {
+            each: None
+            for each in (*as_names(definition.headline), *as_names(definition.objective))
+            if Recall.named(each)
+        }
+        if plugin.source:  # Its functions lie beside it.
+            plugins.folders = [*plugins.folders, Path(plugin.source.folder)]
+    return OpenBenchmark(name, definition, Scorer.of(chosen, own | dict(metrics or {}), plugins), plugin)
+
+
+def as_metrics(given: Mapping[str, Any] | str | Sequence[Any]) -> dict[str, Any]:
+    """From a mapping, or from names and NAME=module:function. A function itself stands for its name."""
+    if isinstance(given, Mapping):
+        return {name: f"{f.__module__}:{f.__name__}" if callable(f) else f for name, f in given.items()}
+    metrics: dict[str, Any] = {}
+    for entry in as_names(given):
+        if isinstance(entry, Mapping):
+            metrics |= as_metrics(entry)
+        else:
+            name, _, function = str(entry).partition("=")
+            metrics[name.strip()] = function.strip() or None
+    return metrics
+
+
+def _users(plugin: Plugin) -> Benchmark:
+    with plugin.loaded() as kind, plugin.blamed():
+        if not (isinstance(kind, type) and issubclass(kind, Benchmark)):
+            raise UserError(f"data.name: {plugin.name} is no subclass of momentbench.Benchmark.")
+        with errors_prefixed(plugin.name):
+            _check(kind)
+        return kind()
+
+
+def _check(kind: type[Benchmark]) -> None:
+    for attribute in ("annotations", "features"):
+        if not isinstance(getattr(kind, attribute), Mapping) or not getattr(kind, attribute):
+            raise UserError(f"`{attribute}` must be a dictionary of file names.")
+    odd = [split for split in kind.annotations if split not in (TRAIN, VALIDATION) and not is_report_name(split)]
+    if odd or TRAIN not in kind.annotations or any(split != split.lower() for split in kind.annotations):
+        raise UserError("`annotations` must have train, and its other splits must be val, test or test_NAME.")
+    if not kind.headline or not kind.objective:
+        raise UserError("`headline` and `objective` must each name a metric.")
+    protocols = kind.protocols if isinstance(kind.protocols, list | tuple) else []
+    if not protocols or any(type(protocol) is not Protocol for protocol in protocols):
+        raise UserError('`protocols` must be a list such as [momentbench.Protocol("strict", ties="miss")].')
+    for protocol in protocols:
+        if protocol.ties not in list(Ties):
+            raise UserError(f'ties must be "hit" or "miss", not {protocol.ties!r}.')
+        if PROTOCOLS.get(protocol.name.lower(), protocol) != protocol:
+            raise UserError(f"the protocol {protocol.name} is one of momentbench's. Give yours another name.")
+
+
+def _checked_query(query: object, path: Path) -> Query:
+    """A user's reader gets the checks that ours make."""
+    if not isinstance(query, Query):
+        raise UserError(f"{path}: `read` must give momentbench.Query objects, not {query!r:.60}.")
+    where = query.where or f"{path}, query {query.qid}"
+    fields = JsonObject({"qid": query.qid, "video": query.video, "duration": query.duration}, where)
+    windows = [list(window) if isinstance(window, Iterable) else window for window in query.windows]
+    return replace(
+        query,
+        qid=fields.identifier("qid"),
+        video=fields.identifier("video"),
+        sentence=checked_sentence(query.sentence, where),
+        duration=fields.positive("duration"),
+        windows=tuple(span(window, where) for window in windows),
+        glance=None if query.glance is None else number(query.glance, "a glance", where),
+        split=None if query.split is None else str(query.split).strip().lower(),
+        where=where,
+    )
 
 
 def read_annotations(
-    path: Path, tacos: bool = False, graded: bool = False, lengths: spreadsheet.Lengths | None = None
-) -> tuple[list[Query], bool]:
-    """A file's queries, and whether its windows are several annotators' (DiDeMo).
+    path: Path, in_frames: bool = False, graded: bool = False, lengths: spreadsheet.Lengths | None = None
+) -> tuple[list[Query], Protocol]:
+    """A file's queries, in any benchmark's layout or a usual one. And the protocol that its layout suggests.
 
     Args:
         path: The file.
-        tacos: It is TACoS's, even if its video ids are not of that form.
-        graded: Read QVHighlights' saliency grades too.
+        in_frames: Its times may be TACoS's frames, even if its video ids are not of that form.
+        graded: Read saliency grades too.
         lengths: Gives a video's duration to a table that has none.
     """
-    queries: Iterable[Query]
-    several_annotators = False
-    if path.suffix.lower() == ".txt":
-        queries = charades.read_lines(path)
-    elif path.suffix.lower() in (".csv", ".tsv"):
-        queries = spreadsheet.read_rows(path, lengths)
-    elif path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise UserError(f"{path} is a workbook, which is not read. Save its sheet as CSV (UTF-8).")
-    else:
-        queries, several_annotators = _read_json(path, tacos, graded)
+    try:
+        for benchmark in BUILT_IN.values():
+            if (queries := benchmark.read(path)) is not None:
+                return _not_empty(queries, path), benchmark.file_protocol
+        return _not_empty(_read_usual(path, in_frames, graded, lengths), path), Benchmark.file_protocol
+    finally:
+        last_loaded.cache_clear()
+
+
+def _not_empty(queries: Iterable[Query], path: Path) -> list[Query]:
     if not (found := list(queries)):
         raise UserError(f"{path} holds no queries.")
-    return found, several_annotators
+    return found
 
 
-def _read_json(path: Path, tacos: bool, graded: bool) -> tuple[Iterable[Query], bool]:
-    values = load_values(path)
+def _read_usual(path: Path, in_frames: bool, graded: bool, lengths: spreadsheet.Lengths | None) -> Iterable[Query]:
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return spreadsheet.read_rows(path, lengths)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UserError(f"{path} is a workbook, which is not read. Save its sheet as CSV (UTF-8).")
+    values = json_values(path)
     content: Any = values[0][0] if len(values) == 1 else None
     if isinstance(content, list) and content and all(isinstance(row, list) for row in content):
-        return video_keyed.read_rows(content, path), False
-    if isinstance(content, dict) and not query_lines.is_query(whole := JsonObject(content, str(path))):
-        if "videos" in whole and "moments" in whole:
-            return didemo.read_vlgnet_release(whole), True
-        if path.suffix.lower() != ".jsonl":
-            return video_keyed.read_videos(content, path, tacos), False
+        return video_keyed.read_rows(content, path)
+    is_object = isinstance(content, dict) and path.suffix.lower() != ".jsonl"
+    if is_object and not query_lines.is_query(JsonObject(content, str(path))):
+        return video_keyed.read_videos(content, path, in_frames)
     records = as_records(values, path)
-    if any("times" in record and "relevant_windows" not in record for record in records):
-        return map(didemo.read_query, records), True
     if records and not any(map(query_lines.is_query, records)):
         raise unknown_layout(path, records[0].fields)
-    return (query_lines.read_query(record, graded) for record in records), False
+    return (query_lines.read_query(record, graded) for record in records)

@@ -7,51 +7,51 @@ from pathlib import Path
 from ..errors import UserError
 from ..files import read_text
 from ..readers.json_files import DOCS, JsonObject, load_json, number, numbered_lines, span
-from ..readers.queries import MAX_ANNOTATION_BYTES, Query, in_fixed_order, is_empty, video_key
+from ..readers.queries import MAX_ANNOTATION_BYTES, Query
 from ..readers.sentences import checked_sentence
 from ..readers.tables import TimeReader, read_table
 from ..splits import TEST, TRAIN, VALIDATION
-from .base import PLAIN_FILES, TIGHT_OBJECTIVE, VIGA_SOURCE, DatasetInfo, Format, file_names
+from .base import PLAIN_FILES, VIGA_SOURCE, DemoVideo, Download, file_names
 
 
-class Charades(DatasetInfo):
-    def divide(self, queries: dict[str, list[Query]], paths: dict[str, Path]) -> dict[str, list[Query]]:
-        """Holds out a tenth of the training videos, chosen by their ids alone."""
-        if VALIDATION in queries:
-            return queries
-        training = queries[TRAIN]
-        videos = in_fixed_order(training)
-        if len(videos) < 2:
-            raise UserError(f"{paths[TRAIN]} needs at least two videos, so that one can be held out for validation.")
-        held = set(videos[: max(1, round(len(videos) / 10))])
-        return queries | {
-            TRAIN: [query for query in training if video_key(query.video) not in held],
-            VALIDATION: [query for query in training if video_key(query.video) in held and not is_empty(query)],
-        }
+class Charades(Download):
+    annotations = {split: (f"charades_sta_{split}.txt", *PLAIN_FILES[split]) for split in (TRAIN, TEST)}
+    features = {"c3d": ("c3d",), "vgg": ("vgg_rgb_features.hdf5", "vgg"), "i3d": ("i3d",)}
+    source = f"{VIGA_SOURCE} (annotations, the Charades_v1 CSV files, and how to get each kind of features)"
+    holds_parses = False
+
+    def read(self, path: Path) -> Iterator[Query] | None:
+        return _read_lines(path) if path.suffix.lower() == ".txt" else None
+
+    def default_kinds(self) -> list[str]:
+        return ["c3d"]
+
+    def write_demo(self, path: Path, videos: list[DemoVideo]) -> None:
+        lines = (
+            f"{video.name} {start} {end}##{glance}##{sentence}\n"
+            for video in videos
+            for (start, end), glance, sentence in zip(video.moments, video.glances, video.sentences)
+        )
+        path.write_text("".join(lines))
+        table = path.with_name(path.stem.replace("charades_sta", "Charades_v1") + ".csv")
+        table.write_text("id,length\n" + "".join(f"{video.name},{video.seconds}\n" for video in videos))
 
 
-CHARADES = Charades(
-    annotations={split: (f"charades_sta_{split}.txt", *PLAIN_FILES[split]) for split in (TRAIN, TEST)},
-    features={"c3d": ("c3d",), "vgg": ("vgg_rgb_features.hdf5", "vgg"), "i3d": ("i3d",)},
-    source=f"{VIGA_SOURCE} (annotations, the Charades_v1 CSV files, and how to get each kind of features)",
-    objective=TIGHT_OBJECTIVE,
-    format=Format.TEXT_LINES,
-    note="validation is a fixed tenth of the training videos",
-)
+class CharadesCD(Download):
+    """One test split has the training set's distribution of moments in time, and the other does not."""
 
-# One test split has the training set's distribution of moments in time, and the other does not.
-CHARADES_CD = DatasetInfo(
-    annotations={
+    annotations = {
         split: (f"charades_{split}.json", *file_names(split))
         for split in (TRAIN, VALIDATION, f"{TEST}_iid", f"{TEST}_ood")
-    },
-    features={"i3d": CHARADES.features["i3d"]} | dict(CHARADES.features),
-    source="github.com/yytzsy/grounding_changing_distribution, whose README links the I3D features",
-    objective=TIGHT_OBJECTIVE,
-)
+    }
+    features = {"i3d": Charades.features["i3d"], **Charades.features}
+    source = "github.com/yytzsy/grounding_changing_distribution, whose README links the I3D features"
+
+    def default_kinds(self) -> list[str]:
+        return ["i3d"]
 
 
-def read_lines(path: Path) -> Iterator[Query]:
+def _read_lines(path: Path) -> Iterator[Query]:
     text = read_text(path, MAX_ANNOTATION_BYTES)
     if text.strip() and "##" not in text:
         raise UserError(

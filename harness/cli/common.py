@@ -27,6 +27,10 @@ Demo = Annotated[bool, Option("--demo", help="Use generated data and a shrunken 
 DryRun = Annotated[bool, Option("--dry-run", help="Make a launch's checks, show the resolved spec, and stop.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Test = Annotated[bool, Option("--test", help="Also score the test split. Each use is counted.")]
+MoreMetrics = Annotated[
+    list[str] | None,
+    Option("--metric", help="A further metric, such as R10_IoU0.75, or NAME=module:function. Repeat it for more."),
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Seeds = Annotated[int | None, Option(min=1, help="How many fresh seeds each reported row is trained on.")]
 TrackingUri = Annotated[
@@ -64,4 +68,4 @@ def print_metrics(metrics: dict[str, float], as_json: bool) -> None:
         return
     for name, value in metrics.items():
         text = f"{value:,}" if name == "queries" else f"{value:.2f}"
-        print(f"{name:<11} {text:>8}")
+        print(f"{name:<{max(11, *map(len, metrics))}} {text:>8}")

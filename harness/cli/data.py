@@ -14,7 +14,9 @@ from . import common
 
 
 def check(
-    dataset: Annotated[str, Argument(help="A data set's name, as `list` shows them, or a custom folder.")],
+    dataset: Annotated[
+        str, Argument(help="A data set's name, as `list` shows them, module:Class, or a custom folder.")
+    ],
     overrides: Annotated[
         list[str] | None, Argument(metavar="[data.KEY=VALUE]...", help="Such as data.features=i3d.")
     ] = None,
@@ -24,7 +26,7 @@ def check(
     results: common.Results = common.RESULTS,
 ) -> None:
     """Read a data set, and say what is in it and what is wrong with it."""
-    from ..benchmarks.catalog import DATASETS
+    from ..benchmarks.catalog import BUILT_IN, name_as_typed
     from ..inputs.config import DataConfig
     from ..inputs.dataset import load_dataset
     from ..inputs.demo import VECTORS
@@ -34,11 +36,11 @@ def check(
     from ..specs.validation import validated
     from ..sweeps.order import Options
 
-    if dataset.lower() not in DATASETS and data is None and Path(dataset).is_dir():
+    if dataset.lower() not in BUILT_IN and data is None and Path(dataset).is_dir():
         dataset, data = "custom", Path(dataset)
     settings = {key.removeprefix("data."): value for key, value in parse_overrides(overrides or []).items()}
     demo_words = {"vectors": VECTORS} if demo else {}
-    config = validated(DataConfig, demo_words | settings | {"name": dataset.lower()}, "data")
+    config = validated(DataConfig, demo_words | settings | {"name": name_as_typed(dataset)}, "data")
     found = summarise(load_dataset(config, Options(results, data, demo=demo).data_folder(config.name)), config)
     if as_json:
         return common.print_json(found)
@@ -80,21 +82,26 @@ def score(
         str | None, Option(help="recall, qvhighlights, or for DiDeMo official (its default) or consensus.")
     ] = None,
     clip: Annotated[Clip | None, Option(help="What is clipped to the video. Default: as the protocol has it.")] = None,
-    ties: Annotated[Ties, Option(help="What an IoU of exactly the threshold is.")] = Ties.HIT,
+    ties: Annotated[Ties | None, Option(help="What an IoU of exactly the threshold is. Default: a hit.")] = None,
     order: Annotated[RankBy, Option(help="Rank windows as the file gives them, or by their scores.")] = RankBy.GIVEN,
+    metric: common.MoreMetrics = None,
+    benchmark: Annotated[
+        str | None, Option(help="Read and score as this benchmark does: one of ours, or module:Class.")
+    ] = None,
     as_json: common.Json = False,
 ) -> None:
     """Score any tool's predictions."""
     from ..api.score import score_files
 
-    common.print_metrics(score_files(truth, predictions, protocol, clip, ties, order), as_json)
+    scores = score_files(truth, predictions, protocol, clip, ties, order, metric or [], benchmark)
+    common.print_metrics(scores, as_json)
 
 
 def list_all(results: common.Results = common.RESULTS) -> None:
     """List the specs, models and data sets, and the sweeps in the results folder."""
-    from momentbench.models import BUILT_IN
+    from momentbench import models
 
-    from ..benchmarks.catalog import DATASETS
+    from ..benchmarks import catalog
     from ..records.folder import SweepFolder
     from ..records.results import read_result
     from ..specs.files import shipped_specs
@@ -110,8 +117,8 @@ def list_all(results: common.Results = common.RESULTS) -> None:
     groups = {
         "Specs for `sweep` and `train`": [name for name, path in specs.items() if path.parent.name != "ablations"],
         "Specs for `ablate`": [name for name, path in specs.items() if path.parent.name == "ablations"],
-        "Models": list(BUILT_IN),
-        "Data sets": list(DATASETS),
+        "Models": list(models.BUILT_IN),
+        "Data sets": list(catalog.BUILT_IN),
         f"In {results}": [f"{folder.name} ({state_of(folder)})" for folder in SweepFolder.all(results)],
     }
     print("\n\n".join("\n  ".join([f"{title}:", *names]) for title, names in groups.items() if names))

@@ -34,6 +34,7 @@ def evaluate(
     results: common.Results = common.RESULTS,
     cache: common.Cache = None,
     demo: common.Demo = False,
+    metric: common.MoreMetrics = None,
     as_json: common.Json = False,
 ) -> None:
     """Run a row's model on any split or data set, and write its predictions. Scoring a test split is counted.
@@ -48,11 +49,11 @@ def evaluate(
     options, words = Options(results, data, cache, demo), overrides or []
     if checkpoint is None or _is_override(checkpoint):
         settings = parse_overrides([checkpoint, *words] if checkpoint else [])
-        metrics = evaluate_row(name, split, settings, options, choose_device(device), output).metrics
+        metrics = evaluate_row(name, split, settings, options, choose_device(device), output, metric or []).metrics
     elif split != VALIDATION and not is_report_name(split):
         raise UserError(f"--split must be val or a test split, not {split}.")
     else:
-        spec = load_spec(name, parse_overrides(words), demo)
+        spec = load_spec(name, parse_overrides(words) | ({"metrics": metric} if metric else {}), demo)
         metrics = score_released(spec, Path(checkpoint), options, split, choose_device(device), output)
     common.print_metrics(metrics, as_json)
 

@@ -155,5 +155,4 @@ def run_on_cluster(dispatchers: list[Dispatcher], on_end: OnEnd, options: Option
 
 def user_packages(spec: Spec) -> list[Path]:
     """Jobs carry the recorded source. The rest of a user's package is shipped for what it imports by computed names."""
-    sources = [code.source for code in spec.models().values() if code.source]
-    return sorted({path for source in sources for path in source.top_level_paths()})
+    return sorted({path for source in spec.sources() for path in source.top_level_paths()})

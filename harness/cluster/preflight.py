@@ -13,9 +13,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ..console import say
 from ..errors import UserError
+from ..plugins.plugin import Plugin
 from ..specs.spec import Resources, Spec
 from ..sweeps.order import Options
-from ..training.registry import ModelCode
 from .resources import Allocation, Node, check_gpus, check_versions, no_node_fits, request_for
 
 PROBE_SECONDS = 120
@@ -30,9 +30,8 @@ def checked_request(specs: list[Spec], options: Options) -> Allocation:
     wanted = specs[0].resources
     request = choose_request(wanted, options.wait_for_nodes)
     if options.cluster:
-        models = [code for spec in specs for code in spec.models().values()]
         variables = {name: value for spec in specs for name, value in spec.variables().items()}
-        check_nodes(request, wanted, models, variables)
+        check_nodes(request, wanted, [code for spec in specs for code in spec.workers_code()], variables)
     elif request.gpus and not torch.cuda.is_available():
         check_gpus(request, wanted, ["this machine"])
     return request
@@ -57,26 +56,27 @@ def choose_request(wanted: Resources, wait: float) -> Allocation:
     return request
 
 
-def check_nodes(request: Allocation, wanted: Resources, models: list[ModelCode], variables: dict[str, str]) -> None:
-    """Every node that can take a trial must import the model, and should have a usable GPU and the same versions."""
+def check_nodes(request: Allocation, wanted: Resources, code: list[Plugin], variables: dict[str, str]) -> None:
+    """Every node that can take a trial must import the code, and should have a usable GPU and the same versions."""
 
     # Defined here, it travels by value, and so runs even where our package does not import.
-    def probe(pickled_models: bytes, variables: dict[str, str], gpus: bool) -> dict[str, Any]:
+    def probe(pickled_code: bytes, variables: dict[str, str], gpus: bool) -> dict[str, Any]:
         os.environ.update(variables)
         if gpus:
             os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # Ray hides the GPUs from a task that asks for none.
         try:
-            for model in pickle.loads(pickled_models):
-                model.checksum()
+            for plugin in pickle.loads(pickled_code):
+                with plugin.loaded():
+                    pass
         except (Exception, SystemExit) as error:
-            return {"fault": f"cannot import the model ({error}). Install the same packages on every node"}
+            return {"fault": f"cannot import the model or a metric ({error}). Install the same packages on every node"}
         import torch
 
         versions = ", ".join(f"{name} {version(name).partition('+')[0]}" for name in ("torch", "numpy"))
         return {"versions": versions, "cuda": gpus and torch.cuda.is_available()}
 
     remote = ray.remote(num_cpus=0, max_calls=1)(probe)
-    arguments = cloudpickle.dumps(models), variables, bool(request.gpus)
+    arguments = cloudpickle.dumps(code), variables, bool(request.gpus)
     names = {node["NodeID"]: f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})" for node in ray.nodes()}
     probes = {
         node: remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote(*arguments)

@@ -102,6 +102,14 @@ def difference_interval(sums: np.ndarray, counts: np.ndarray, less: np.ndarray |
     return Interval(found.mean, max(found.mean - below, -100.0), min(found.mean + above, 100.0))
 
 
+def plain_interval(sums: np.ndarray, counts: np.ndarray, less: np.ndarray | None = None) -> Interval:
+    """Student's, for a value or a difference of which no bounds are known."""
+    found = student_interval(sums, counts, less)
+    if found.half_width is None:
+        return Interval(found.mean, None, None)
+    return Interval(found.mean, found.mean - found.half_width, found.mean + found.half_width)
+
+
 def _mean_sums(sums: np.ndarray, less: np.ndarray | None) -> np.ndarray:
     return sums.mean(0) if less is None else sums.mean(0) - less.mean(0)
 

@@ -4,29 +4,61 @@ A metric may cover only some of the queries. Its value for the others is NaN.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+
+from ..errors import UserError, did_you_mean
 
 Span = tuple[float, float]
 PerQuery = dict[str, np.ndarray]
 
 RANKS = (1, 5)
+MAX_RANK = 1000
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 TIE = 1e-6  # An IoU this little under a threshold is an exact tie, bent by rounding.
 
 
-def recall_name(k: int, threshold: float) -> str:
-    return f"R{k}_IoU{threshold:.1f}"
+class Recall(NamedTuple):
+    """The share of queries for which one of the first `rank` moments reaches an IoU."""
+
+    rank: int
+    threshold: float
+
+    @property
+    def name(self) -> str:
+        return f"R{self.rank}_IoU{np.format_float_positional(self.threshold, trim='0')}"
+
+    @classmethod
+    def named(cls, name: str) -> "Recall | None":
+        """From R1_IoU0.5 or R1@0.5, in any letter case. None if the name is of another kind."""
+        if not (match := re.fullmatch(r"r([0-9]{1,9})(?:_iou|@)([0-9]*\.?[0-9]+)", name.strip().lower())):
+            return None
+        rank, threshold = int(match[1]), float(match[2])
+        if not (1 <= rank <= MAX_RANK and 0 < threshold <= 1):
+            raise UserError(f"{name} needs a rank from 1 to {MAX_RANK:,}, and an IoU above 0 and up to 1.")
+        return cls(rank, threshold)
 
 
 def recall_names(thresholds: Sequence[float] = THRESHOLDS) -> list[str]:
-    return [recall_name(k, threshold) for k in RANKS for threshold in thresholds] + ["mIoU"]
+    return [Recall(rank, threshold).name for rank in RANKS for threshold in thresholds] + ["mIoU"]
+
+
+def metric_named(typed: str, known: Iterable[str]) -> str:
+    """In its own spelling: one of those known, or recall at any rank and threshold."""
+    spelling = {name.lower(): name for name in known}
+    plain = typed.strip().lower().removeprefix("val/")
+    if plain in spelling:
+        return spelling[plain]
+    if found := Recall.named(plain):
+        return found.name
+    raise UserError(f"{typed} is not a metric here. {did_you_mean(typed, spelling.values())}")
 
 
 def at_rank_five(metric: str) -> str:
     """The top-5 counterpart of a top-1 metric."""
-    return "R5_IoU0.5" if metric == "mIoU" else re.sub(r"^(R|Rank)1", r"\g<1>5", metric)
+    return "R5_IoU0.5" if metric == "mIoU" else re.sub(r"^(R|Rank)1(?![0-9])", r"\g<1>5", metric)
 
 
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -47,16 +79,21 @@ def pad_spans(rows: Sequence[Sequence[Span]], width: int | None = None) -> np.nd
 
 
 def recall(
-    predicted: np.ndarray, truth: np.ndarray, thresholds: Sequence[float] = THRESHOLDS, slack: float = TIE
+    predicted: np.ndarray, truth: np.ndarray, names: Sequence[str] = tuple(recall_names()), slack: float = TIE
 ) -> PerQuery:
-    """Score (Q, K, 2) ranked moments against (Q, windows, 2); the best-matching window counts."""
-    overlap = iou(predicted[:, : max(RANKS), None], truth[:, None]).max(2)
-    values = {
-        recall_name(k, threshold): 100.0 * (overlap[:, :k].max(1) >= threshold - slack)
-        for k in RANKS
-        for threshold in thresholds
-    }
-    return values | {"mIoU": 100.0 * overlap[:, 0]}
+    """Those of these metrics that are a recall or mIoU.
+
+    It scores (Q, K, 2) ranked moments against (Q, windows, 2), and the best-matching window counts.
+    """
+    overlap = iou(predicted[:, :, None], truth[:, None]).max(2)
+    values = {}
+    for name in names:
+        if name == "mIoU":
+            values[name] = 100.0 * overlap[:, 0]
+        elif wanted := Recall.named(name):
+            best = overlap[:, : wanted.rank].max(1)
+            values[name] = 100.0 * ((best > 0) & (best >= wanted.threshold - slack))
+    return values
 
 
 def means(values: PerQuery) -> dict[str, float]:

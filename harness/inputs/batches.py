@@ -13,7 +13,7 @@ import torch.nn.functional as F
 
 from momentbench.models.base import Batch, DataShape, ModelConfig, TextInput
 
-from ..benchmarks.catalog import dataset_info
+from ..benchmarks.catalog import built_in
 from ..console import say
 from ..errors import UserError
 from ..files import read_json
@@ -22,7 +22,6 @@ from ..readers.queries import MAX_WORDS, Query
 from ..readers.sentences import checked_sentence
 from .cache import Prepared
 from .config import DataConfig, locate
-from .dataset import protocol_of
 from .encoders import encoder_for, find_encoder
 from .frames import resample, starts_around
 from .labels import Labels
@@ -226,12 +225,12 @@ def single_query(
         raise UserError(
             f"These features have size {frames.shape[1]}, but the model was trained on {shape.feature_size}."
         )
-    info, protocol = dataset_info(data.name), protocol_of(data)
+    benchmark = built_in(data.name)
     query = Query("", "", checked_sentence(sentence, "The query"), duration, (), where="The query")
-    (query,) = info.on_timeline([query], protocol)
+    (query,) = benchmark.on_timeline([query], shape.chunks)
     video, length, words = None, 1, None
     if video_input := model.video_input():
-        stretch = info.stretch(duration, None if data.stride else {len(frames)}, protocol)
+        stretch = benchmark.stretch(duration, None if data.stride else {len(frames)}, shape.chunks)
         video, length = resample(frames, video_input, stretch), video_input.length
     if text_input := model.text_input():
         words = _embedded(query, query_features, text_input, data, folder)

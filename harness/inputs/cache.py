@@ -8,6 +8,7 @@ import numpy as np
 
 from momentbench.models.base import DataShape, ModelConfig, TextInput, VideoInput
 
+from ..evaluation.scorer import Scorer
 from ..files import build_once, digest, read_json, write_json
 from ..readers.queries import Query, video_key
 from ..splits import TRAIN, USUAL_ROLES, Role
@@ -33,7 +34,7 @@ class Prepared:
     parses: bool
     video_input: VideoInput
     shape: DataShape
-    protocol: str
+    scorer: Scorer
     blind: bool
     fingerprints: dict[str, str]  # Of content: "features", "words", and "NAME annotations" for all the data's splits.
     format_1_fingerprints: dict[str, str]  # The same keys, as a sweep of format 1 stored them.
@@ -98,7 +99,7 @@ class Preparer:
                 sentence_size=text.sentence_size,
                 shared_from=shared_from(self.dataset, config, text.encoder, text.sentence_size),
             ),
-            protocol=self.dataset.protocol.name,
+            scorer=self.dataset.benchmark.scorer,
             blind=config.blind,
             fingerprints=self._fingerprints(config) | {"words": text.fingerprint},
             format_1_fingerprints=self._format_1_fingerprints(config) | {"words": text.format_1_fingerprint},

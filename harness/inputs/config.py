@@ -19,7 +19,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isin
 class DataConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    name: str
+    name: str  # A benchmark of ours, or module:Class.
     # A kind that the data set has (c3d, vgg, i3d), or a file or folder. A list of them is joined.
     features: str | tuple[str, ...] | None = None
     streams: Names = ()  # Which of each video's arrays to read, such as rgb and flow.
@@ -32,7 +32,7 @@ class DataConfig(BaseModel):
     shared_space: bool | None = None
     tests: Names | None = None  # The report splits' files, without their suffix.
     folds: int | None = Field(None, ge=2, le=MAX_FOLDS)  # Cross-validate over the training and validation videos.
-    protocol: Literal["recall", "official", "consensus", "qvhighlights"] | None = None
+    protocol: str | None = None  # One of the benchmark's.
     supervision: Supervision = "full"
     glance_seed: int = 0
     blind: bool = False

@@ -4,10 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..benchmarks.base import DatasetInfo
-from ..benchmarks.catalog import dataset_info, read_annotations
+from ..benchmarks.catalog import OpenBenchmark, open_benchmark
 from ..errors import UserError, first_few
-from ..evaluation.protocols import PROTOCOLS, Protocol
+from ..evaluation.protocols import Protocol
 from ..files import digest
 from ..readers.queries import Query, check_times, clipped, in_fixed_order, is_empty, overshoots, video_key
 from ..records.sweep import CAPTIONS
@@ -17,6 +16,7 @@ from .features import FeatureSurvey, Stream, StreamSurvey, as_used, streams_of, 
 from .locations import Files, find_files, report_name
 
 SPELLINGS = {"training": TRAIN, "validation": VALIDATION, "valid": VALIDATION, "dev": VALIDATION, "testing": TEST}
+HELD_OUT_NOTE = "validation is a fixed tenth of the training videos"
 HELD_SHARE = 0.15  # For validation, and as much again for the test.
 DIVIDED_NOTE = "its videos are divided by their names, 15% for validation and 15% for the test"
 
@@ -32,13 +32,6 @@ class Split:
         return {video_key(query.video) for query in self.queries}
 
 
-def protocol_of(config: DataConfig) -> Protocol:
-    offered = dataset_info(config.name).protocols
-    if config.protocol not in (None, *offered):
-        raise UserError(f"data.protocol: {config.name} is scored by {' or '.join(offered)}, not {config.protocol}.")
-    return PROTOCOLS[config.protocol or offered[0]]
-
-
 def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split:
     check_times(queries, path)
     if not protocol.clips_labels:
@@ -46,26 +39,23 @@ def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split
     return Split(path, [clipped(query) for query in queries], sum(map(overshoots, queries)))
 
 
-def read_splits(found: Files, config: DataConfig, stream: Stream) -> dict[str, Split]:
-    protocol, in_frames = protocol_of(config), dataset_info(config.name).counts_frames
+def read_splits(benchmark: OpenBenchmark, found: Files, config: DataConfig, stream: Stream) -> dict[str, Split]:
     with stream.open() as store:
 
         def length(video: str) -> float | None:
             store.require([video])
             return store.duration(video)
 
-        def read(path: Path) -> list[Query]:
-            return read_annotations(path, in_frames, protocol.graded, length)[0]
-
         if found.table:
-            queries = divide_table(read(found.table), found.table, config)
+            queries = divide_table(benchmark.read(found.table, length), found.table, config)
         else:
-            queries = {split: _of_one_split(read(path)) for split, path in found.annotations.items()}
+            queries = {split: _of_one_split(benchmark.read(path, length)) for split, path in found.annotations.items()}
     for split in queries.keys() - {TRAIN, VALIDATION}:
         if all(map(is_empty, queries[split])):  # Placeholders, such as [0, 0].
             queries[split] = [replace(query, windows=()) for query in queries[split]]
     return {
-        split: checked_split(found.table or found.annotations[split], own, protocol) for split, own in queries.items()
+        split: checked_split(found.table or found.annotations[split], own, benchmark.protocol)
+        for split, own in queries.items()
     }
 
 
@@ -132,6 +122,19 @@ def divide_table(queries: list[Query], path: Path, config: DataConfig) -> dict[s
     return {name: splits[name] for name in wanted}
 
 
+def with_validation_held_out(splits: dict[str, list[Query]], path: Path) -> dict[str, list[Query]]:
+    """A tenth of the training videos, chosen by their ids alone."""
+    training = splits[TRAIN]
+    videos = in_fixed_order(training)
+    if len(videos) < 2:
+        raise UserError(f"{path} needs at least two videos, so that one can be held out for validation.")
+    held = set(videos[: max(1, round(len(videos) / 10))])
+    return splits | {
+        TRAIN: [query for query in training if video_key(query.video) not in held],
+        VALIDATION: [query for query in training if video_key(query.video) in held and not is_empty(query)],
+    }
+
+
 def pooled_into_folds(splits: dict[str, list[Query]], folds: int) -> tuple[dict[str, list[Query]], dict[str, int]]:
     """For cross-validation: training and validation both become all their queries. And each video's fold."""
     training, validation = splits[TRAIN], splits.get(VALIDATION, [])
@@ -150,10 +153,9 @@ def pooled_into_folds(splits: dict[str, list[Query]], folds: int) -> tuple[dict[
 
 @dataclass(frozen=True)
 class Dataset:
-    name: str
+    benchmark: OpenBenchmark
     label: str  # What results show: for `custom`, the folder's name.
     folder: Path
-    protocol: Protocol
     files: dict[str, Split]  # As the files have them.
     splits: dict[str, list[Query]]  # As they are used, with validation held out where there is none.
     roles: dict[str, Role]  # Of `splits`.
@@ -167,8 +169,12 @@ class Dataset:
     stretch: dict[str, float]
 
     @property
-    def info(self) -> DatasetInfo:
-        return dataset_info(self.name)
+    def name(self) -> str:
+        return self.benchmark.name
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.benchmark.protocol
 
     @property
     def fold_count(self) -> int | None:
@@ -184,8 +190,8 @@ class Dataset:
         return self.roles.get(split) is Role.REPORT and not self.splits[split][0].windows
 
     @property
-    def benchmark(self) -> str:
-        """A fingerprint that two results share if they can be ranked together."""
+    def fingerprint(self) -> str:
+        """Of all its sentences, its evaluation labels, its features and its protocol."""
 
         def labels(query: Query) -> tuple[object, ...]:
             return (query.duration, query.windows, query.grades) if query.grades else (query.duration, query.windows)
@@ -201,15 +207,22 @@ class Dataset:
         return digest(content, self.features.fingerprint, self.protocol.name)
 
 
-def dataset_label(name: str, folder: Path) -> str:
-    return dataset_info(name).label(name, folder)
+def load_dataset(
+    config: DataConfig,
+    folder: Path,
+    cache: Path | None = None,
+    enough: str | None = None,
+    benchmark: OpenBenchmark | None = None,
+) -> Dataset:
+    """With `enough`, a folder that lacks other splits gives a data set of that split alone.
 
-
-def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None, enough: str | None = None) -> Dataset:
-    """With `enough`, a folder that lacks other splits gives a data set of that split alone."""
-    info, protocol, found = dataset_info(config.name), protocol_of(config), find_files(config, folder, enough)
+    `benchmark` is the one that `config` names, as a spec has opened it.
+    """
+    benchmark = benchmark or open_benchmark(config.name, config.protocol)
+    definition, chunks = benchmark.definition, benchmark.protocol.chunks
+    found = find_files(definition, config, folder, enough)
     streams = streams_of(found.features, config)
-    files = read_splits(found, config, streams[0])
+    files = read_splits(benchmark, found, config, streams[0])
     splits = {split: file.queries for split, file in files.items()}
     folds: dict[str, int] = {}
     note = ""
@@ -219,26 +232,23 @@ def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None, en
         check_apart(files, config)
         if config.folds:
             splits, folds = pooled_into_folds(splits, config.folds)
-        else:
-            splits = info.divide(splits, {split: file.path for split, file in files.items()})
-            if found.table and not splits[TRAIN][0].split:
-                note = DIVIDED_NOTE
-            elif VALIDATION not in files:
-                note = info.note
+        elif VALIDATION not in files:
+            splits, note = with_validation_held_out(splits, files[TRAIN].path), HELD_OUT_NOTE
+        elif found.table and not splits[TRAIN][0].split:
+            note = DIVIDED_NOTE
         roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in dict.fromkeys([TRAIN, VALIDATION, *splits])}
         check_labelled(splits, roles, config)
     durations = {query.video: query.duration for split in roles for query in splits[split]}
     surveys = [survey(stream, sorted(durations), cache) for stream in streams]
     features = as_used(streams, surveys, durations)
-    kind = CAPTIONS if streams[0].captions and len(streams) == 1 else found.feature_kind
+    kind = _feature_kind(found, streams)
     rows = None if streams[0].stride else set(features.frames.values())
     return Dataset(
-        name=config.name,
-        label=info.label(config.name, folder) + (f"_{CAPTIONS}" if kind == CAPTIONS else ""),
+        benchmark=benchmark,
+        label=definition.label(config.name, folder) + (f"_{CAPTIONS}" if kind == CAPTIONS else ""),
         folder=folder,
-        protocol=protocol,
         files=files,
-        splits={split: info.on_timeline(queries, protocol) for split, queries in splits.items()},
+        splits={split: definition.on_timeline(queries, chunks) for split, queries in splits.items()},
         roles=roles,
         folds=folds,
         note=note,
@@ -246,8 +256,22 @@ def load_dataset(config: DataConfig, folder: Path, cache: Path | None = None, en
         streams=dict(zip(streams, surveys)),
         feature_kind=kind,
         features=features,
-        stretch={video: info.stretch(length, rows, protocol) for video, length in durations.items()},
+        stretch={video: definition.stretch(length, rows, chunks) for video, length in durations.items()},
     )
+
+
+def _feature_kind(found: Files, streams: list[Stream]) -> str:
+    """What a store says of its own making outranks its name."""
+    kinds = []
+    for kind, path in zip(found.kinds, found.features):
+        own = [stream for stream in streams if stream.path == path]
+        if any(stream.captions for stream in own):
+            kinds.append(CAPTIONS)
+        elif kind == CAPTIONS and any(stream.origin for stream in own):
+            kinds.append("extracted")
+        else:
+            kinds.append(kind)
+    return "+".join(kinds)
 
 
 def narrowed(dataset: Dataset, split: str) -> Dataset:

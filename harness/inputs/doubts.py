@@ -39,8 +39,8 @@ def split_counts(split: str, file: Split) -> dict[str, int]:
 def feature_doubts(dataset: Dataset) -> list[str]:
     found = []
     for stream, survey in dataset.streams.items():
-        if not dataset.info.is_padded(set(survey.frames.values())):
-            found += timing_doubts(stream, survey, dataset.durations, dataset.info.steady_rate)
+        if not dataset.benchmark.definition.is_padded(set(survey.frames.values())):
+            found += timing_doubts(stream, survey, dataset.durations, dataset.benchmark.definition.steady_rate)
     queries, frames = dataset.splits.get(VALIDATION, []), dataset.features.frames
     longest = [max(end - start for start, end in query.windows) for query in queries]
     fine = sum(0 < length < dataset.durations[q.video] / frames[q.video] / 2 for q, length in zip(queries, longest))
@@ -83,7 +83,7 @@ def _word_doubts(dataset: Dataset, config: DataConfig) -> list[str]:
         return []
     queries = dataset.queries
     if config.query_features:
-        query_feature_files(queries, find_query_features(config, dataset.folder))
+        query_feature_files(queries, find_query_features(dataset.benchmark.definition, config, dataset.folder))
         return []
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
         try:

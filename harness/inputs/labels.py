@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..benchmarks.catalog import dataset_info
+from ..benchmarks.catalog import built_in
 from ..errors import UserError
 from ..evaluation.average_precision import CLIP_SECONDS, HIGHLIGHT_GRADE, grades_by_clip
 from ..evaluation.metrics import Span
@@ -35,12 +35,11 @@ def trainable(queries: list[Query], config: DataConfig) -> list[Query]:
 
 def labels(queries: list[Query], config: DataConfig) -> np.ndarray:
     """As fractions of the video: (Q,) glances under glance supervision, else (Q, 2) moments."""
-    info = dataset_info(config.name)
 
     def label(query: Query) -> float | Span:
         if config.supervision == "glance" and query.glance is not None:
             return query.glance
-        start, end = info.window_to_learn(query)
+        start, end = built_in(config.name).window_to_learn(query)
         if config.supervision == "full":
             return start, end
         # A query's draw depends on the seed and on its id alone, not on the rest of the file.
@@ -69,7 +68,7 @@ def further_labels(queries: list[Query], config: DataConfig) -> dict[str, list]:
 
 def _all_windows(query: Query, config: DataConfig) -> list:
     """As fractions. The one that `labels` gives comes first."""
-    first, windows = dataset_info(config.name).window_to_learn(query), list(query.windows)
+    first, windows = built_in(config.name).window_to_learn(query), list(query.windows)
     if first in windows:
         windows.remove(first)
     kept = [first, *(window for window in windows if window[0] < window[1])]

@@ -69,7 +69,7 @@ def _compare(dataset: Dataset, reported: str, seen: str) -> list[str]:
     if copies:
         warnings.append(f"{overlap}, so {use} sees them: {first_few((query.qid for query in copies), 3)}.")
     videos = {video_key(query.video) for query in ours} & {video_key(query.video) for query in theirs}
-    if videos and not dataset.info.shares_videos:
+    if videos and not dataset.benchmark.definition.shares_videos:
         warnings.append(
             f"{their_path} and {our_path} share videos, so {use} sees test videos: {first_few(sorted(videos))}."
         )

@@ -1,18 +1,17 @@
 """Finding a data set's files in the releases that people download, and in their own folders."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..benchmarks.base import SUFFIXES, file_names
-from ..benchmarks.catalog import dataset_info
+from ..benchmarks.base import SUFFIXES, Benchmark, as_names, file_names
+from ..benchmarks.catalog import is_users
 from ..errors import UserError, first_few
 from ..readers.features import NUMPY, READ, TORCH
+from ..records.sweep import CAPTIONS
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, is_report_name
 from .config import DataConfig, locate
-
-ONE_TABLE = ("labels.csv", "labels.tsv", "annotations.csv", "annotations.tsv")
 
 
 @dataclass(frozen=True)
@@ -20,38 +19,46 @@ class Files:
     annotations: dict[str, Path]  # By split. Empty where one table holds all splits.
     table: Path | None
     features: list[Path]
-    feature_kind: str  # The kinds of features, or the names of the user's own files.
+    kinds: list[str]  # Of each of the features: one of the benchmark's kinds, or the name of the user's own file.
 
 
-def find_files(config: DataConfig, folder: Path, enough: str | None = None) -> Files:
+def find_files(benchmark: Benchmark, config: DataConfig, folder: Path, enough: str | None = None) -> Files:
     """Or an error that says what to get. A folder that lacks other splits will do if it has the split `enough`."""
-    info = dataset_info(config.name)
-    places = info.annotation_places(folder, config.supervision == "glance")
-    wanted = _wanted_annotations(config, places)
+    places = benchmark.annotation_places(folder, config.supervision == "glance")
+    wanted = _wanted_annotations(benchmark, config, places)
     found = {split: _first(places, names) for split, names in wanted.items()}
-    table = _first(places, ONE_TABLE) if found[TRAIN] is None else None
+    table = _first(places, as_names(benchmark.table)) if found[TRAIN] is None else None
     if config.folds and found.get(VALIDATION) is None:
         found.pop(VALIDATION, None)
     if enough and found.get(enough) and None in found.values():
         found, table = {enough: found[enough]}, None
-    kinds = list(config.feature_names) or [_default_kind(config, folder)]
-    features = [_features(config, kind, folder) for kind in kinds]
+    kinds = list(config.feature_names) or [_default_kind(benchmark, folder)]
+    features = [_features(benchmark, kind, folder) for kind in kinds]
 
-    home = info.annotation_folder(folder)
+    home = benchmark.annotation_folder(folder)
     missing = [] if table else [str(home / wanted[split][0]) for split, path in found.items() if path is None]
-    missing += [info.wanted_features(folder, kind.lower()) for kind, path in zip(kinds, features) if path is None]
+    missing += [
+        benchmark.wanted_features(folder, _kinds(benchmark)[kind.lower()][0])
+        for kind, path in zip(kinds, features)
+        if path is None
+    ]
     if missing:
         lines = [f"The {config.name} data set needs these files:", *(f"  {path}" for path in missing)]
         if None in features:
             lines += _unread_features(folder)
-        lines += [f"Get them from {info.source}."] if info.source else ["docs/data.md shows what a folder may hold."]
-        lines.append("If they are elsewhere, pass --data DIR. To try a spec without any download, add --demo.")
+        lines += (
+            [f"Get them from {benchmark.source}."]
+            if benchmark.source
+            else ["docs/data.md shows what a folder may hold."]
+        )
+        demo = "" if is_users(config.name) else " To try a spec without any download, add --demo."
+        lines.append(f"If they are elsewhere, pass --data DIR.{demo}")
         raise UserError("\n".join(lines))
     return Files(
         annotations={} if table else {split: path for split, path in found.items() if path},
         table=table,
         features=[path for path in features if path],
-        feature_kind="+".join(kind.lower() if kind.lower() in info.features else Path(kind).name for kind in kinds),
+        kinds=[_kind_of(benchmark, kind, folder) for kind in kinds],
     )
 
 
@@ -61,9 +68,9 @@ def report_name(written: str) -> str:
     return name if is_report_name(name) else f"{TEST}_{name}"
 
 
-def _wanted_annotations(config: DataConfig, places: list[Path]) -> dict[str, tuple[str, ...]]:
+def _wanted_annotations(benchmark: Benchmark, config: DataConfig, places: list[Path]) -> dict[str, tuple[str, ...]]:
     """Each split's possible file names."""
-    own = dict(dataset_info(config.name).annotations)
+    own = {split: as_names(names) for split, names in benchmark.annotations.items()}
     tests = config.tests
     if tests is None and TEST in own and _first(places, own[TEST]) is None:
         present = (path for place in filter(Path.is_dir, places) for path in place.iterdir())
@@ -83,8 +90,7 @@ def _first(folders: list[Path], names: Sequence[str]) -> Path | None:
     tables = [name for name in names if name.endswith((".csv", ".tsv"))]
     for group in ([name for name in names if name not in tables], tables):
         for folder in filter(Path.is_dir, folders):
-            present = {path.name.lower(): path for path in sorted(folder.iterdir())}
-            found = [present[name] for name in group if name in present and present[name].exists()]
+            found = [path for name in group if (path := _in_any_case(folder / name))]
             has_twin = len(found) > 1 and found[0].stem.lower() == found[1].stem.lower()
             if has_twin and found[0].suffix.lower() in SUFFIXES:
                 raise UserError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one of them.")
@@ -93,19 +99,38 @@ def _first(folders: list[Path], names: Sequence[str]) -> Path | None:
     return None
 
 
-def _default_kind(config: DataConfig, folder: Path) -> str:
-    kinds = dataset_info(config.name).default_kinds()
-    return next((kind for kind in kinds if _features(config, kind, folder)), kinds[0])
+def _in_any_case(wanted: Path) -> Path | None:
+    present = sorted(wanted.parent.iterdir(), reverse=True) if wanted.parent.is_dir() else []
+    return next((path for path in present if path.name.lower() == wanted.name.lower() and path.exists()), None)
 
 
-def _features(config: DataConfig, kind: str, folder: Path) -> Path | None:
-    info = dataset_info(config.name)
-    if kind.lower() not in info.features:
+def _kinds(benchmark: Benchmark) -> dict[str, tuple[str, ...]]:
+    return {kind.lower(): as_names(names) for kind, names in benchmark.features.items()}
+
+
+def _default_kind(benchmark: Benchmark, folder: Path) -> str:
+    kinds = benchmark.default_kinds()
+    return next((kind for kind in kinds if _features(benchmark, kind, folder)), kinds[0])
+
+
+def _kind_of(benchmark: Benchmark, asked: str, folder: Path) -> str:
+    """A benchmark's captions are captions, even if a spec names their file."""
+    kinds = _kinds(benchmark)
+    if asked.lower() in kinds:
+        return asked.lower()
+    captions = _first(benchmark.feature_places(folder), kinds.get(CAPTIONS, ()))
+    return CAPTIONS if captions and captions.samefile(locate("features", asked, folder)) else Path(asked).name
+
+
+def _features(benchmark: Benchmark, kind: str, folder: Path) -> Path | None:
+    kinds = _kinds(benchmark)
+    if kind.lower() not in kinds:
         return locate("features", kind, folder)
-    if found := _first(info.feature_places(folder), info.features[kind.lower()]):
+    if found := _first(benchmark.feature_places(folder), kinds[kind.lower()]):
         return found
     arrays = (path for path in (folder / "features").glob("*") if path.suffix.lower() in (*NUMPY, *TORCH))
-    return folder / "features" if len(info.features) == 1 and any(arrays) else None
+    is_only_kind = kinds.keys() - {CAPTIONS} == {kind.lower()}
+    return folder / "features" if is_only_kind and any(arrays) else None
 
 
 def _unread_features(folder: Path) -> list[str]:
@@ -116,12 +141,11 @@ def _unread_features(folder: Path) -> list[str]:
     )
 
 
-def find_query_features(config: DataConfig, folder: Path) -> Path:
-    info, asked = dataset_info(config.name), config.query_features or ""
-    kinds: Mapping[str, tuple[str, ...]] = info.query_features
+def find_query_features(benchmark: Benchmark, config: DataConfig, folder: Path) -> Path:
+    asked, kinds = config.query_features or "", benchmark.query_features
     if asked.lower() not in kinds:
         return locate("query_features", asked, folder)
-    if found := _first(info.feature_places(folder), kinds[asked.lower()]):
+    if found := _first(benchmark.feature_places(folder), kinds[asked.lower()]):
         return found
-    wanted = info.feature_folder(folder) / kinds[asked.lower()][0]
-    raise UserError(f"data.query_features={asked} needs {wanted}. Get it from {info.source}.")
+    wanted = benchmark.feature_folder(folder) / kinds[asked.lower()][0]
+    raise UserError(f"data.query_features={asked} needs {wanted}. Get it from {benchmark.source}.")

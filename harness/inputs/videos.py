@@ -8,6 +8,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,7 +44,7 @@ def store_videos(dataset: Dataset, videos: list[str], cache: Path) -> StoredVide
             if lacking := {found.contents[video]: video for video in videos if found.contents[video] not in packed}:
                 build_once(cache / f"pack-{digest(list(lacking))}", functools.partial(_write_pack, stream, lacking))
                 packed = _packed(cache)
-    index = []
+    index: list[dict[str, Any]] = []
     for video in videos:
         arrays = [packed[found.contents[video]] for found in dataset.streams.values()]
         duration = dataset.durations[video]

@@ -8,6 +8,7 @@ import numpy as np
 
 from momentbench.models.base import TextInput
 
+from ..benchmarks.catalog import built_in
 from ..console import progress, say
 from ..errors import UserError, first_few
 from ..files import build_once, digest, file_stamp, write_json
@@ -54,7 +55,7 @@ def prepare_text(queries: list[Query], kind: TextInput, config: DataConfig, fold
     if config.text_encoder:
         return prepare_encoded(queries, find_encoder(config.text_encoder, folder), cache)
     if config.query_features:
-        return prepare_query_features(queries, find_query_features(config, folder), cache)
+        return prepare_query_features(queries, find_query_features(built_in(config.name), config, folder), cache)
     glove = locate("vectors", config.vectors, folder) if config.vectors else None
     given = given_parses(folder) if kind == "parses" else {}
     parses = [query.parse or given.get(query.sentence) for query in queries] if kind == "parses" else []

@@ -1,4 +1,4 @@
-"""The source of a user's model: its module, and the user's other modules that it imports."""
+"""The source of a user's plug-in: its module, and the user's other modules that it imports."""
 
 import ast
 import importlib.util

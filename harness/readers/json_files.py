@@ -1,5 +1,6 @@
 """JSON and JSON Lines as users bring them, with faults reported by file and place."""
 
+import functools
 import json
 import math
 from collections.abc import Iterable, Iterator
@@ -48,6 +49,9 @@ def load_json(path: Path) -> Any:
     return _decode(read_text(path, MAX_ANNOTATION_BYTES), path)
 
 
+NOT_JSON = (".txt", ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
+
+
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank."""
     for number, line in enumerate(text.split("\n"), 1):
@@ -57,6 +61,14 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def load_values(path: Path) -> list[tuple[Any, int]]:
     return decode_values(read_text(path, MAX_ANNOTATION_BYTES), path)
+
+
+def json_values(path: Path) -> list[tuple[Any, int]]:
+    """Of an annotation file, and none if its suffix says that it is not JSON. Several readers may look at it."""
+    return [] if path.suffix.lower() in NOT_JSON else last_loaded(path)
+
+
+last_loaded = functools.lru_cache(maxsize=1)(load_values)  # Whoever calls the readers clears it afterwards.
 
 
 def decode_values(text: str, path: Path) -> list[tuple[Any, int]]:

@@ -27,18 +27,32 @@ class Parse:
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """A sentence about a video. Times are in seconds."""
+    """A sentence about a video, as a benchmark's `read` gives it. Times are in seconds.
+
+    Args:
+        qid: Its id, which no other query of its file has.
+        video: The video's id, as the features have it.
+        sentence: What to find.
+        duration: The video's length.
+        windows: Each true moment's start and end. There are several when annotators differ or the moment recurs,
+            and none if the query has only a glance, or if its labels are withheld.
+        glance: One time within the moment.
+        split: Its split, in a file that holds them all.
+
+    Example:
+        >>> momentbench.Query("q1", "monday", "Fill the kettle", 620.0, [(12.5, 20.0)])
+    """
 
     qid: str
     video: str
     sentence: str
     duration: float
-    windows: tuple[Span, ...]  # Several when annotators differ or it recurs; none if it has only a glance or no label.
+    windows: tuple[Span, ...]
     glance: float | None = None
     parse: Parse | None = None
     where: str = ""  # The file and the place in it, for messages.
     grades: Grades = ()
-    split: str | None = None  # As a table's column names it.
+    split: str | None = None
 
 
 def video_key(video: str) -> str:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..evaluation.intervals import Interval, difference_interval, row_interval
+from ..evaluation.intervals import Interval, difference_interval, plain_interval, row_interval
 from ..evaluation.metrics import PerQuery, means, sums_by_video
 from .rows import Figure, Figures
 from .scores import Score, Scoring
 from .trials import Trial
 
 
-def score_of(values: PerQuery, videos: Sequence[Any] | np.ndarray) -> Score:
+def score_of(values: PerQuery, videos: Sequence[Any] | np.ndarray, unbounded: Sequence[str] = ()) -> Score:
     """From each query's values and video. The sums are in the videos' sorted order."""
     _, video = np.unique(videos, return_inverse=True)
     queries = np.bincount(video).tolist()
@@ -20,6 +20,7 @@ def score_of(values: PerQuery, videos: Sequence[Any] | np.ndarray) -> Score:
     return Score(
         metrics=means(values),
         queries=queries,
+        unbounded=list(unbounded),
         sums={name: sums.tolist() for name, (sums, _) in by_metric.items()},
         subsets={name: counts.tolist() for name, (_, counts) in by_metric.items() if counts.tolist() != queries},
     )
@@ -34,16 +35,16 @@ def figures(scores: list[Score], baseline: list[Score] | None = None, same_seeds
             # Not every model gives saliency.
             continue
         sums = np.array([score.sums[metric] for score in scores])
+        is_unbounded = metric in scores[0].unbounded
         if baseline is None:
-            found = row_interval(sums, counts)
+            found = plain_interval(sums, counts) if is_unbounded else row_interval(sums, counts)
         elif scores == baseline:  # The very same predictions, as when the winner is the recipe.
             found = Interval(0.0, 0.0, 0.0)
         else:
             theirs = np.array([score.sums[metric] for score in baseline])
-            found = (
-                difference_interval(sums - theirs, counts) if same_seeds else difference_interval(sums, counts, theirs)
-            )
-        result[metric] = Figure(**found._asdict())
+            interval = plain_interval if is_unbounded else difference_interval
+            found = interval(sums - theirs, counts) if same_seeds else interval(sums, counts, theirs)
+        result[metric] = Figure(**found._asdict(), unbounded=is_unbounded)
     return result
 
 

@@ -1,7 +1,10 @@
 """The records of a launch's result: its rows, and what they cost."""
 
+import math
 from collections.abc import Iterable
 from enum import StrEnum
+
+from pydantic import Field
 
 from ..settings import Settings
 from .base import Part, Record
@@ -58,6 +61,13 @@ class Figure(Part):
     mean: float
     low: float | None = None
     high: float | None = None
+    unbounded: bool = Field(False, exclude_if=lambda flag: not flag)  # Whether it need not be a percentage.
+
+    @property
+    def decimals(self) -> int:
+        """To show: one for a percentage, and otherwise enough for three digits."""
+        size = max(abs(end) for end in (self.mean, self.low, self.high) if end is not None)
+        return min(max(1, 2 - math.floor(math.log10(size))), 9) if self.unbounded and size else 1
 
 
 Figures = dict[str, Figure]  # By metric.

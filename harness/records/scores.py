@@ -54,6 +54,7 @@ class Score(Record):
     sums: dict[str, list[float]]
     queries: list[int]  # For each video.
     subsets: dict[str, list[int]] = {}  # The same, for a metric that covers only some queries.
+    unbounded: list[str] = []  # The metrics that need not lie from 0 to 100.
     samples: list[Sample] = []
 
     def counts(self, metric: str) -> list[int]:

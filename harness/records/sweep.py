@@ -1,6 +1,7 @@
 """The records of a sweep as a whole: what it runs on, what each launch was asked to do, and what it starts from."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from ..settings import Settings, from_sections
@@ -88,7 +89,7 @@ class Manifest(Record):
 
 
 class Code(Part):
-    """A model's code. A built-in model is known by its version, and a user's by the fingerprint of its source."""
+    """A built-in model is known by its version, and a user's code by the fingerprint of its source."""
 
     fingerprint: str
     version: int | None = None
@@ -139,6 +140,7 @@ class Launch(Record):
     spec: dict[str, Any]  # With every default filled in.
     fingerprints: dict[str, str]  # Of the data.
     code: dict[str, Code]  # By model.
+    plugins: dict[str, Code] = {}  # The user's benchmark and metrics, by module:Name.
     encoders: dict[str, str] = {}  # Each text encoder that the spec names, with its revision.
     accepted_source_change: list[str]
     lineage: list[Ancestor] = []
@@ -167,6 +169,16 @@ class Launch(Record):
     @property
     def objective(self) -> list[str]:
         return self.spec["objective"]
+
+    @property
+    def metrics(self) -> dict[str, str | None]:
+        return self.spec.get("metrics", {})
+
+    @property
+    def code_folders(self) -> list[Path]:
+        """Where the user's code lay."""
+        folders = [code.folder for code in (*self.code.values(), *self.plugins.values()) if code.folder]
+        return [Path(folder) for folder in dict.fromkeys(folders)]
 
     @property
     def space(self) -> dict[str, dict[str, Any]]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..benchmarks.catalog import PROTOCOLS
 from ..errors import UserError
-from ..evaluation.metrics import TIE, pad_spans
-from ..evaluation.protocols import PROTOCOLS
+from ..evaluation.metrics import pad_spans
 from ..records.figures import figures, score_of
 from ..records.rows import Figures
 from ..records.scores import Prediction, Score, Scoring
@@ -149,7 +149,7 @@ def _in_order_of_ids(stored: Score, predictions: list[Prediction], protocol_name
     protocol = PROTOCOLS[protocol_name]
     moments = pad_spans([_as_spans(line.pred_relevant_windows) for line in predictions], protocol.depth)
     truth = pad_spans([_as_spans(line.relevant_windows) for line in predictions])
-    return score_of(protocol.score(moments, truth, TIE), videos)
+    return score_of(protocol.score(moments, truth), videos)
 
 
 def _as_spans(windows: list[list[float]]) -> list[tuple[float, float]]:

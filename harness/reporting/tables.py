@@ -37,7 +37,8 @@ def figure(value: Figure | None, signed: bool = False) -> str:
         return MISSING
     if value.low is None:
         return f"{value.mean:{sign}.2f}"
-    return f"{value.mean:{sign}.1f} [{value.low:{sign}.1f}, {value.high:{sign}.1f}]"
+    form = f"{sign}.{value.decimals}f"
+    return f"{value.mean:{form}} [{value.low:{form}}, {value.high:{form}}]"
 
 
 def one_line(text: str) -> str:

@@ -19,8 +19,10 @@ def finished_spec(result: Result, recipe: Settings) -> Json:
     launch = result.launch
     spec: Json = to_sections(recipe)
     spec |= {"objective": launch.objective, "seed": launch.spec["seed"]}
-    if folder := launch.code[recipe["model.name"]].folder:
-        spec["model_folders"] = [folder]
+    if launch.metrics:
+        spec["metrics"] = launch.metrics
+    if launch.code_folders:
+        spec["model_folders"] = [str(folder) for folder in launch.code_folders]
     if names := launch.spec.get("environment"):
         spec["environment"] = names
     if result.manifest.dataset.synthetic:

@@ -4,12 +4,14 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+from ..benchmarks.catalog import as_metrics
 from ..errors import UserError, did_you_mean
 from ..inputs.demo import VECTORS
 from ..settings import SECTIONS, Settings, from_sections
 from .spec import Spec
 
-MERGED = (*SECTIONS, "search", "decode", "resources", "pruner", "constraints")  # Key by key; others are replaced whole.
+# These are merged key by key. Others are replaced whole.
+MERGED = (*SECTIONS, "search", "decode", "resources", "pruner", "constraints", "metrics")
 REAL_FILES = ("text_encoder", "shared_space", "streams", "layout", "stride", "tests")  # Not those of --demo.
 LIMITS = ("trials", "hours", "budget")
 
@@ -22,6 +24,8 @@ def long_form(key: str, value: Any) -> Any:
         return {"name": value}
     if key in ("objective", "start_from", "model_folders", "environment") and isinstance(value, str):
         return [value]
+    if key == "metrics" and isinstance(value, str | list):
+        return as_metrics(value)
     if key == "enqueue" and isinstance(value, dict | list):
         return [dotted_settings("enqueue", point) for point in (value if isinstance(value, list) else [value])]
     if key in (*MERGED, "variants", "grid", "recipes"):

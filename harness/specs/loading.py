@@ -9,15 +9,16 @@ from typing import Any
 
 from momentbench import models
 
-from ..errors import UserError, did_you_mean
+from ..errors import UserError, did_you_mean, errors_prefixed
 from ..files import read_text
+from ..plugins.plugin import Plugins
 from ..records.sweep import Defaults, ModelDefaults, Request
 from ..settings import SECTIONS, Settings, from_sections
 from ..training.registry import ModelCode, find_model
 from .defaults import inherited, model_defaults, our_ancestor, todays_defaults
 from .files import find_spec, parse_yaml, shipped_name
 from .layers import Raw, long_form, merge, overridden, shrink
-from .resolve import errors_prefixed, resolve
+from .resolve import resolve
 from .spec import Spec
 
 MAX_SPEC_BYTES = 256 * 1024
@@ -98,7 +99,7 @@ class _Reader:
         whole = merge(winner, written) if winner else written
         asked = overridden(copy.deepcopy(whole), self.overrides)
         if (main := asked.get("model", {}).get("name")) is None:
-            return resolve(asked, {})  # It says what is missing.
+            return resolve(asked, {}, Plugins())  # It says what is missing.
         beside, listed = [path.parent for path in self.paths], _listed(asked.get("model_folders"))
         folders = [*beside, *map(Path, listed), *(parent / folder for parent in beside for folder in listed)]
         code = {name: find_model(name, folders) for name in dict.fromkeys([str(main), *_models_of_cells(asked)])}
@@ -110,7 +111,7 @@ class _Reader:
                 raise UserError(f"recipes: no cell names the other model {name}. {did_you_mean(name, code)}")
         shared = merge(self._without_defaults(winner, own), written) if winner else written
         raw["recipes"] = {other.name: self._recipe_of(other, shared) | given.get(other.name, {}) for other in others}
-        return resolve(raw, code)
+        return resolve(raw, code, Plugins(folders))
 
     def _defaults_of(self, code: ModelCode) -> ModelDefaults:
         with code.running() as kind:

@@ -1,14 +1,11 @@
 """From a spec's merged text to a checked Spec with every default filled in."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ..benchmarks.catalog import dataset_info
-from ..errors import UserError, did_you_mean
-from ..evaluation.protocols import Protocol
-from ..inputs.dataset import protocol_of
+from ..errors import UserError, did_you_mean, errors_prefixed
+from ..evaluation.metrics import Recall, metric_named
+from ..plugins.plugin import Plugins
 from ..settings import Settings, short_settings, without_repeats
 from ..training.registry import ModelCode
 from .space import MEASURES, Dimension, Pruner, read_steering
@@ -20,15 +17,15 @@ FIXED_DATA = tuple(
 )
 
 
-@contextmanager
-def errors_prefixed(place: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{place}: {error}") from None
+def resolve(raw: dict[str, Any], code: dict[str, ModelCode], plugins: Plugins) -> Spec:
+    spec = _with_checked_metrics(resolve_recipe(raw, code, plugins))
+    spec = spec.model_copy(update={"search": _checked_search(spec)})
+    _check_decode(spec)
+    return _with_checked_cells(spec) if spec.is_grid else _with_checked_steering(spec)
 
 
-def resolve(raw: dict[str, Any], code: dict[str, ModelCode]) -> Spec:
+def resolve_recipe(raw: dict[str, Any], code: dict[str, ModelCode], plugins: Plugins) -> Spec:
+    """Enough to build its model. It does not run the code of a user's benchmark or metrics."""
     search = {
         key: validated(Dimension, {"choices": value} if isinstance(value, list) else value, f"search.{key}")
         for key, value in raw.get("search", {}).items()
@@ -37,33 +34,25 @@ def resolve(raw: dict[str, Any], code: dict[str, ModelCode]) -> Spec:
         key: validated(kind, raw.get(key, {}), key) for key, kind in (("pruner", Pruner), ("resources", Resources))
     }
     nested |= read_steering(raw)
-    spec = validated(Spec, {"model": {}, "data": {}, **raw, **nested, "search": search}).with_code(code)
+    spec = validated(Spec, {"model": {}, "data": {}, **raw, **nested, "search": search}).with_code(code, plugins)
     for section in ("model", "data"):
         if "name" not in getattr(spec, section):
             raise UserError(f"{section}.name is missing. `list` shows the choices.")
-    spec = spec.with_recipe(spec.resolved())
-    protocol = protocol_of(spec.run_config().data)
-    spec = spec.with_recipe(spec.recipe() | {"data.protocol": protocol.name})
-    spec = spec.model_copy(update={"objective": _objective(spec, protocol), "search": _checked_search(spec)})
-    _check_decode(spec)
-    if spec.is_grid:
-        return _with_checked_cells(spec)
-    return _with_checked_steering(spec, protocol)
+    return spec.with_recipe(spec.resolved())
 
 
-def metric_named(name: str, metrics: list[str]) -> str:
-    for metric in metrics:
-        if metric.lower() == name.lower().removeprefix("val/"):
-            return metric
-    raise UserError(f"{name} is not a metric here. {did_you_mean(name, metrics)}")
-
-
-def _objective(spec: Spec, protocol: Protocol) -> list[str]:
-    if any("loss" in name.lower() for name in spec.objective):
+def _with_checked_metrics(spec: Spec) -> Spec:
+    """A recall that steers the search is measured, whether or not `metrics` lists it."""
+    benchmark = spec.benchmark()
+    if any("loss" in name.lower() and name not in benchmark.scorer.functions for name in spec.objective):
         raise UserError("objective: a loss changes with the settings searched, so it cannot rank them. Use a metric.")
-    default = ("Rank1", "mIoU") if protocol.chunks else dataset_info(spec.data["name"]).objective
     with errors_prefixed("objective"):
-        return [metric_named(name, protocol.metrics) for name in spec.objective or default]
+        objective = benchmark.named(spec.objective) or benchmark.objective
+    steering = [*objective, *spec.constraints, *([spec.second_objective.measure] if spec.second_objective else [])]
+    recalls = [wanted.name for name in steering if (wanted := Recall.named(name.lower().removeprefix("val/")))]
+    metrics = spec.metrics | {name: None for name in recalls if name not in benchmark.scorer.names}
+    spec = spec.with_recipe(spec.recipe() | {"data.protocol": benchmark.protocol.name})
+    return spec.model_copy(update={"objective": objective, "metrics": metrics})
 
 
 def _checked_search(spec: Spec) -> dict[str, Dimension]:
@@ -113,8 +102,8 @@ def _check_decode(spec: Spec) -> None:
         spec.decodings()
 
 
-def _with_checked_steering(spec: Spec, protocol: Protocol) -> Spec:
-    measures = [*MEASURES, *protocol.metrics]
+def _with_checked_steering(spec: Spec) -> Spec:
+    measures = [*MEASURES, *spec.benchmark().scorer.names]
     with errors_prefixed("constraints"):
         constraints = {metric_named(name, measures): bounds for name, bounds in spec.constraints.items()}
     second = spec.second_objective

@@ -19,8 +19,11 @@ from pydantic import (
 
 from momentbench.models.base import Model
 
+from ..benchmarks.catalog import OpenBenchmark, open_benchmark
 from ..errors import UserError, did_you_mean
 from ..inputs.config import DataConfig
+from ..plugins.plugin import Plugin, Plugins
+from ..plugins.source import Source
 from ..records.rows import Ancestor
 from ..settings import SECTIONS, Settings, from_sections, to_sections, value_text, without_repeats
 from ..training.config import RunConfig, TrainConfig
@@ -58,6 +61,7 @@ class Spec(BaseModel):
     data: dict[str, Any]
     train: dict[str, Any] = {}
     objective: list[str] = []
+    metrics: dict[str, str | None] = {}  # Beside the benchmark's: recalls, and functions as module:function.
     seed: int = Field(0, ge=0, lt=2**31)  # Of the sampler and of search trials. Retraining takes the next ones.
     seeds: int = Field(3, ge=1, le=1000)
     resources: Resources = Resources()
@@ -84,19 +88,20 @@ class Spec(BaseModel):
 
     # We write these into a winner's spec.
     lineage: list[Ancestor] = []  # The sweeps that chose this recipe.
-    model_folders: list[str] = []  # Where to look for a user's model that does not lie beside the spec.
+    model_folders: list[str] = []  # Where to look for a user's code that does not lie beside the spec.
     shrunk: bool = False  # It has the demo's sizes already, so that --demo only supplies the data.
 
     _code: dict[str, ModelCode] = PrivateAttr(default_factory=dict)
+    _plugins: Plugins = PrivateAttr(default_factory=Plugins)
     _classes: dict[str, type[Model]] = PrivateAttr(default_factory=dict)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spec) and dict(self) == dict(other)
 
-    def with_code(self, code: dict[str, ModelCode]) -> Self:
-        """Bound to this code of its models, whatever becomes of their files."""
+    def with_code(self, code: dict[str, ModelCode], plugins: Plugins) -> Self:
+        """Bound to this code of its models, benchmark and metrics, whatever becomes of their files."""
         bound = self.model_copy()
-        bound._code, bound._classes = dict(code), {}
+        bound._code, bound._classes, bound._plugins = dict(code), {}, plugins
         return bound
 
     def code(self, model: str) -> ModelCode:
@@ -109,6 +114,22 @@ class Spec(BaseModel):
             with self.code(model).running() as kind:
                 self._classes[model] = kind
         return self._classes[model]
+
+    @property
+    def plugins(self) -> Plugins:
+        return self._plugins
+
+    def benchmark(self) -> OpenBenchmark:
+        return open_benchmark(self.data["name"], self.data["protocol"], self.metrics, self._plugins)
+
+    def workers_code(self) -> list[Plugin]:
+        """A benchmark's own code runs on the driver alone."""
+        return [*self.models().values(), *self.benchmark().scorer.functions.values()]
+
+    def sources(self) -> list[Source]:
+        """Of all the user's code that it runs."""
+        used = [*self.models().values(), *self.benchmark().plugins]
+        return [plugin.source for plugin in used if plugin.source]
 
     @property
     def is_grid(self) -> bool:

@@ -1,11 +1,13 @@
 """A launch's spec and code, from a sweep's folder."""
 
-from pathlib import Path
-
 from momentbench import models
 
+from ..benchmarks.catalog import OpenBenchmark, open_benchmark
 from ..console import say
 from ..errors import UserError
+from ..evaluation.scorer import AskedMetrics
+from ..inputs.config import DataConfig
+from ..plugins.plugin import Plugin, Plugins
 from ..plugins.source import Source
 from ..records.export import Export
 from ..records.folder import SweepFolder, copy_path, read_copy
@@ -14,7 +16,7 @@ from ..settings import Settings, from_sections, to_sections
 from ..training.format_1 import builds_on_our_models, format_1_fingerprint
 from ..training.registry import ModelCode, find_model
 from .defaults import format_1_defaults, todays_defaults
-from .resolve import resolve
+from .resolve import resolve, resolve_recipe
 from .spec import Spec
 
 
@@ -26,15 +28,15 @@ def stored_defaults(folder: SweepFolder) -> Defaults:
     return request.defaults if request else format_1_defaults()
 
 
-def stored_spec(launch: Launch, code: dict[str, ModelCode]) -> Spec:
-    """The launch's spec for this code of its models. A setting that is new since then takes its default."""
+def stored_spec(launch: Launch, code: dict[str, ModelCode], plugins: Plugins) -> Spec:
+    """The launch's spec for this code. A setting that is new since then takes its default."""
     recipes = {launch.model: launch.recipe} | launch.spec.get("recipes", {})
     for name, recorded in launch.code.items():
         # In format 1 another model took over the first one's settings, defaults and all.
         recipes[name] = _fitted(recipes.get(name, launch.recipe), code[name], recorded)
     own = to_sections(recipes.pop(launch.model))
     own["model"]["name"] = launch.model
-    return resolve(launch.spec | own | {"recipes": recipes}, code)
+    return resolve(launch.spec | own | {"recipes": recipes}, code, plugins)
 
 
 def _fitted(recipe: Settings, code: ModelCode, recorded: Code) -> Settings:
@@ -53,15 +55,27 @@ def copied_code(folder: SweepFolder, name: str, recorded: Code) -> ModelCode | N
     # Format 1 made no copy, but a later launch of the same code did.
     others = [launch.code[name] for launch in folder.launches() if name in launch.code]
     for code in (recorded, *others):
-        if code.fingerprint == recorded.fingerprint and code.copy_of and (files := read_copy(folder, code.copy_of)):
-            source = Source(files, code.origins, code.folder or "")
-            if source.checksum != code.copy_of:
-                raise UserError(
-                    f"{copy_path(folder, code.copy_of)} is no longer the code that trained {folder.name}. "
-                    "Restore it from a copy of the results folder."
-                )
+        if code.fingerprint == recorded.fingerprint and (source := _copied_source(folder, code)):
             return ModelCode(name, source)
     return None
+
+
+def _copied_source(folder: SweepFolder, code: Code) -> Source | None:
+    if not code.copy_of or not (files := read_copy(folder, code.copy_of)):
+        return None
+    source = Source(files, code.origins, code.folder or "")
+    if source.checksum != code.copy_of:
+        raise UserError(
+            f"{copy_path(folder, code.copy_of)} is no longer the code that trained {folder.name}. "
+            "Restore it from a copy of the results folder."
+        )
+    return source
+
+
+def stored_plugins(folder: SweepFolder, launch: Launch) -> Plugins:
+    """A launch's benchmark and metrics, from the sweep's own copies."""
+    sources = {name: _copied_source(folder, code) for name, code in launch.plugins.items()}
+    return Plugins(launch.code_folders, {name: Plugin(name, source) for name, source in sources.items() if source})
 
 
 def is_same_code(folder: SweepFolder, today: ModelCode, recorded: Code) -> bool | None:
@@ -82,9 +96,9 @@ def stored_code(folder: SweepFolder, launch: Launch, name: str) -> ModelCode:
         return find_model(name)
     if copy := copied_code(folder, name, recorded):
         return copy
-    today = find_model(name, model_folders(launch))
+    today = find_model(name, launch.code_folders)
     same = is_same_code(folder, today, recorded)
-    if same is None or (not same and today.live_class):
+    if same is None or (not same and today.live):
         say(f"Warning: {folder.name} keeps no copy of {name}, so nothing shows that today's code is what trained it.")
     elif not same:
         raise UserError(
@@ -100,13 +114,17 @@ def spec_as_trained(folder: SweepFolder, launch: Launch, settings: Settings) -> 
     code = stored_code(folder, launch, name)
     recipe = _fitted(launch.spec.get("recipes", {}).get(name, launch.recipe), code, launch.code[name])
     sections = to_sections(recipe | settings | {"model.name": name})
-    return resolve(sections | {"objective": launch.objective}, {name: code})
+    return resolve_recipe(sections | {"objective": launch.objective}, {name: code}, Plugins())
 
 
 def exported_spec(export: Export, code: ModelCode) -> Spec:
     sections = to_sections(_fitted(export.recipe, code, export.code) | {"model.name": code.name})
-    return resolve(sections | {"objective": export.objective}, {code.name: code})
+    return resolve_recipe(sections | {"objective": export.objective}, {code.name: code}, Plugins())
 
 
-def model_folders(launch: Launch) -> tuple[Path, ...]:
-    return tuple(Path(code.folder) for code in launch.code.values() if code.folder)
+def stored_benchmark(folder: SweepFolder, config: DataConfig, more: AskedMetrics | None = None) -> OpenBenchmark:
+    """With the sweep's metrics, and its own copies of the user's code. `more` are further metrics, of today's code."""
+    launch = folder.last_launch()
+    plugins = stored_plugins(folder, launch)
+    plugins.found = {name: plugin for name, plugin in plugins.found.items() if name not in (more or {}).values()}
+    return open_benchmark(config.name, config.protocol, {**launch.metrics, **(more or {})}, plugins)

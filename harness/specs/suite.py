@@ -8,15 +8,15 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..benchmarks.catalog import DATASETS
-from ..errors import UserError, did_you_mean
+from ..benchmarks.catalog import BUILT_IN, name_as_typed
+from ..errors import UserError, did_you_mean, errors_prefixed
 from ..files import read_text
 from ..inputs.config import DataConfig
 from ..settings import Settings
 from .files import find_spec, parse_yaml
 from .layers import LIMITS, Raw, dotted_settings
 from .loading import MAX_SPEC_BYTES
-from .resolve import FIXED_DATA, errors_prefixed
+from .resolve import FIXED_DATA
 from .space import Budget
 from .spec import Resources
 from .validation import validated
@@ -133,7 +133,9 @@ def _check_distinct(what: str, names: list[str]) -> None:
 
 def _data(key: str, entry: Any, path: Path) -> SuiteData:
     if isinstance(entry, str):
-        entry = {"name": entry} if entry.lower() in DATASETS else {"folder": entry}
+        entry = (
+            {"name": entry} if entry.lower() in BUILT_IN or re.fullmatch(r"[\w.]+:\w+", entry) else {"folder": entry}
+        )
     with errors_prefixed(f"data.{key}"):
         if not isinstance(entry, dict):
             raise UserError(f"give a data set's name, a folder, or a mapping, not {entry!r:.60}.")
@@ -142,7 +144,7 @@ def _data(key: str, entry: Any, path: Path) -> SuiteData:
         objective = _without_blanks({"objective": own.pop("objective", None)})
         if "name" not in own and folder is None:
             raise UserError("give its `folder`, or the `name` of a data set that `list` shows.")
-        own["name"] = str(own.get("name", "custom")).lower()
+        own["name"] = name_as_typed(str(own.get("name", "custom")))
         validated(DataConfig, own)
     settings = {f"data.{name}": value for name, value in own.items()} | objective
     return SuiteData(key, label, None if folder is None else path.parent / Path(str(folder)).expanduser(), settings)

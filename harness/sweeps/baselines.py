@@ -92,7 +92,7 @@ def similarity_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bo
 def _score(preparer: Preparer, prepared: Prepared, split: str) -> tuple[Score, list[Prediction]]:
     dataset, data, first = preparer.dataset, SplitData(prepared, split, torch.device("cpu")), prepared.shape.shared_from
     assert data.whole_sentences is not None and first is not None
-    sentences, depth = np.asarray(data.whole_sentences.rows()), dataset.protocol.depth
+    sentences, depth = np.asarray(data.whole_sentences.rows()), prepared.scorer.depth
     moments, scores = np.empty((len(data), depth, 2)), np.empty((len(data), depth))
     curves = [np.empty(0)] * len(data)
     with reading_videos(list(dataset.streams)) as read:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ..benchmarks.catalog import OpenBenchmark
 from ..console import say
 from ..errors import UserError
 from ..files import PACKAGE_ROOT
@@ -19,6 +20,7 @@ from ..inputs.dataset import Dataset
 from ..inputs.doubts import feature_doubts, withheld_notes
 from ..inputs.leaks import check_report_splits
 from ..inputs.words import unknown_words_doubts
+from ..plugins.plugin import Plugin
 from ..records.folder import RETRAINS, SEARCH, SweepFolder
 from ..records.lineage import ancestors_by_recipe, lineage_of, with_ancestors
 from ..records.rows import Ancestor, distinct_ancestors
@@ -96,6 +98,7 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         spec=spec.model_dump(mode="json"),
         fingerprints=fingerprints,
         code=code,
+        plugins=plugin_records(preparer.dataset.benchmark),
         encoders=_encoders(spec, prepared),
         accepted_source_change=changed if resumes else [],
         lineage=_lineage(order, earlier),
@@ -106,15 +109,20 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
 
 
 def _code_records(spec: Spec, folder: SweepFolder) -> dict[str, Code]:
-    records = {}
-    for name, code in spec.models().items():
-        fingerprint, source = resuming.known_fingerprint(folder, code), code.source
-        if source:
-            where = {"copy_of": source.checksum, "folder": source.folder, "origins": source.origins}
-            records[name] = Code.model_validate({"fingerprint": fingerprint, **where})
-        else:
-            records[name] = Code(fingerprint=fingerprint, version=code.version)
-    return records
+    return {
+        name: _code_record(code, resuming.known_fingerprint(folder, code), code.version)
+        for name, code in spec.models().items()
+    }
+
+
+def plugin_records(benchmark: OpenBenchmark) -> dict[str, Code]:
+    return {plugin.name: _code_record(plugin, plugin.fingerprint) for plugin in benchmark.plugins}
+
+
+def _code_record(plugin: Plugin, fingerprint: str, version: int | None = None) -> Code:
+    if (source := plugin.source) is None:
+        return Code(fingerprint=fingerprint, version=version)
+    return Code(fingerprint=fingerprint, copy_of=source.checksum, folder=source.folder, origins=source.origins)
 
 
 def _changed_models(folder: SweepFolder, now: dict[str, Code]) -> list[str]:

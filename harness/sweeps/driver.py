@@ -123,9 +123,8 @@ def _record(order: Order, checked: CheckedLaunch, dataset: Dataset) -> int:
     say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
     if folder.exists and folder.manifest.format < FORMAT:
         _upgrade(folder)
-    for code in checked.spec.models().values():
-        if code.source:
-            write_copy(folder, code.source.checksum, code.source.files)
+    for source in checked.spec.sources():
+        write_copy(folder, source.checksum, source.files)
     for earlier in checked.earlier:
         folder.append(EARLIER, earlier)
     launch = folder.append(LAUNCHES, checked.launch)
@@ -157,7 +156,7 @@ def _data_info(dataset: Dataset, synthetic: bool) -> DataInfo:
             name: SplitInfo(role=role, queries=len(dataset.splits[name]), labelled=not dataset.is_withheld(name))
             for name, role in dataset.roles.items()
         },
-        benchmark=dataset.benchmark,
+        benchmark=dataset.fingerprint,
         note=dataset.note,
         folds=dataset.fold_count,
         extracted=extractions(dataset),

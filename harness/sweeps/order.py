@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..benchmarks.catalog import default_folder
+from ..benchmarks.catalog import built_in, default_folder
 from ..errors import UserError
 from ..inputs.cache import Prepared, Preparer
-from ..inputs.dataset import Dataset, dataset_label, load_dataset
+from ..inputs.dataset import Dataset, load_dataset
 from ..inputs.demo import demo_folder
 from ..records.folder import SweepFolder
 from ..records.sweep import Request
@@ -65,12 +65,12 @@ class Order:
 def default_name(spec_name: str, options: Options) -> str:
     if options.demo:
         return f"{spec_name}_demo"
-    return spec_name.replace("custom", dataset_label("custom", options.data)) if options.data else spec_name
+    return spec_name.replace("custom", built_in("custom").label("custom", options.data)) if options.data else spec_name
 
 
 def open_data(spec: Spec, options: Options) -> Dataset:
     data = spec.run_config().data
-    return load_dataset(data, options.data_folder(data.name), options.cache_folder)
+    return load_dataset(data, options.data_folder(data.name), options.cache_folder, benchmark=spec.benchmark())
 
 
 def prepare_all(spec: Spec, preparer: Preparer) -> dict[str, Prepared]:

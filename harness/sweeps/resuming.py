@@ -42,7 +42,7 @@ def differences(before: Spec, now: Spec) -> dict[str, str]:
 def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
     """The spec with which the sweep goes on. It may search other ranges and more keys, and have more cells."""
     launch = folder.last_launch()
-    before = stored_spec(launch, {name: spec.code(name) for name in launch.code})
+    before = stored_spec(launch, {name: spec.code(name) for name in launch.code}, spec.plugins)
     # Format 1 trained other models with the first one's defaults. Its grids go on as they began.
     old_models = {name for each in folder.launches() if each.format == 1 for name in each.code}
     kept = {name: before.recipes[name] for name in spec.recipes if name in old_models & before.recipes.keys()}

@@ -6,7 +6,7 @@ from momentbench.models.base import Model
 
 from ..errors import UserError
 from ..evaluation.average_precision import HIGHLIGHT_METRICS
-from ..evaluation.metrics import THRESHOLDS, TIE, iou, means, pad_spans
+from ..evaluation.metrics import TIE, Recall, iou, means, pad_spans
 from ..inputs.dataset import Dataset
 from ..splits import VALIDATION
 
@@ -14,9 +14,12 @@ LOW_CEILING = 80.0
 
 
 def ceiling_doubts(model: Model, dataset: Dataset, objective: list[str]) -> list[str]:
-    queries, protocol = dataset.splits[VALIDATION], dataset.protocol
+    queries, scorer = dataset.splits[VALIDATION], dataset.benchmark.scorer
+    # What a user's function makes of a perfect answer is not known.
+    objective = [name for name in objective if name not in scorer.functions]
+    protocol = scorer.protocol
     truth = pad_spans([query.windows for query in queries])
-    perfect = means(protocol.score(truth, truth, TIE))
+    perfect = means(protocol.score(truth, truth, objective))
     if all(query.grades for query in queries):
         objective = [name for name in objective if name not in HIGHLIGHT_METRICS]
     if uncovered := [name for name in objective if name not in perfect]:
@@ -25,11 +28,11 @@ def ceiling_doubts(model: Model, dataset: Dataset, objective: list[str]) -> list
         return []
     if (best := _best_candidates(model, dataset, truth)) is None:
         return _length_doubts(model, dataset)
-    reached = means(protocol.score(best, truth, TIE))
+    reached = means(protocol.score(best, truth, objective))
     ceiling = float(np.mean([reached[name] for name in objective]))
     if ceiling >= LOW_CEILING / 100 * np.mean([perfect[name] for name in objective]):
         return []
-    threshold = min((t for t in THRESHOLDS if any(name.endswith(f"IoU{t}") for name in objective)), default=0.5)
+    threshold = min((wanted.threshold for name in objective if (wanted := Recall.named(name))), default=0.5)
     missed = int((iou(best[:, :1], truth).max(1) < threshold - TIE).sum())
     return [
         f"{missed:,} of {len(queries):,} validation moments are too short or too long for any of the recipe's "

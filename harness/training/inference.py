@@ -12,8 +12,7 @@ from momentbench.models.base import Batch, Model, Ranking
 from momentbench.models.moments import nms
 
 from ..evaluation.average_precision import CLIP_SECONDS, grades_by_clip, highlights
-from ..evaluation.metrics import TIE, PerQuery, pad_spans
-from ..evaluation.protocols import PROTOCOLS
+from ..evaluation.metrics import PerQuery, pad_spans
 from ..inputs.batches import SplitData
 from ..inputs.frames import borders, piece_starts
 from .config import TrainConfig
@@ -111,7 +110,7 @@ class Evaluation:
 
 
 def evaluate(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> Evaluation:
-    depth = PROTOCOLS[data.prepared.protocol].depth
+    depth = data.prepared.scorer.depth
     moments, scores = np.empty((len(data), depth, 2)), np.empty((len(data), depth))
     saliency: dict[int, np.ndarray] = {}
     for judge, own in models_with_unseen_queries(model, fold_models, data):
@@ -148,9 +147,9 @@ def _in_pieces(model: Model, data: SplitData, queries: np.ndarray, k: int, size:
 
 def evaluation_of(found: Answers, data: SplitData) -> Evaluation:
     """Of answers to all the split's queries. A split whose labels are withheld gets no values."""
-    protocol, windows, by_clip = PROTOCOLS[data.prepared.protocol], data.table["windows"], None
-    values = protocol.score(found.moments, pad_spans(windows), TIE) if any(windows) else {}
-    if protocol.graded and found.saliency is not None:
+    scorer, windows, by_clip = data.prepared.scorer, data.table["windows"], None
+    values = scorer.score(found.moments, pad_spans(windows)) if any(windows) else {}
+    if scorer.protocol.graded and found.saliency is not None:
         by_clip = [
             curve_at(curve, (np.arange(int(duration / CLIP_SECONDS)) + 0.5) * CLIP_SECONDS / duration).round(6)
             for curve, duration in zip(found.saliency, data.durations)

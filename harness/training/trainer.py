@@ -139,7 +139,9 @@ class Trainer:
         scored, *by_fold = (learner.scored for learner in self.learners)
         metrics = means(evaluate(scored, self.validation, train, by_fold).values)
         if lacking := [name for name in self.config.objective if name not in metrics]:
-            raise ValueError(f"the objective has {lacking[0]}, but the model's rank() gives no saliency")
+            is_own = lacking[0] in self.validation.prepared.scorer.functions
+            cause = "it counts no validation query" if is_own else "the model's rank() gives no saliency"
+            raise ValueError(f"the objective has {lacking[0]}, but {cause}")
         metrics["objective"] = float(np.mean([metrics[name] for name in self.config.objective]))
         if train.schedule == "plateau":
             metrics["loss"] = validation_loss(scored, self.validation, train, by_fold)

@@ -30,7 +30,7 @@ def take_arrays(folder):
 
 
 def test_other_containers_and_declared_forms_are_the_same_data(folder):
-    expected, arrays = loaded(folder).benchmark, take_arrays(folder)
+    expected, arrays = loaded(folder).fingerprint, take_arrays(folder)
     forms = {
         "pt": (lambda path, array: torch.save(torch.from_numpy(array), f"{path}.pt"), {}),
         "keyed": (lambda path, array: torch.save({"features": torch.from_numpy(array)[None]}, f"{path}.pth"), {}),
@@ -43,9 +43,9 @@ def test_other_containers_and_declared_forms_are_the_same_data(folder):
         (folder / name).mkdir()
         for video, array in arrays.items():
             save(folder / name / video, array)
-        assert loaded(folder, features=name, **settings).benchmark == expected, name
+        assert loaded(folder, features=name, **settings).fingerprint == expected, name
     torch.save({video: torch.from_numpy(array) for video, array in arrays.items()}, folder / "features.pt")
-    assert loaded(folder).benchmark == expected
+    assert loaded(folder).fingerprint == expected
 
 
 class Payload:

@@ -117,7 +117,7 @@ def stored_by_format_1(folder, text, settings):
         write_query_features(folder)
     preparer, config = preparer_for(folder, **settings)
     found = preparer.prepare(MODELS[text], config).format_1_fingerprints
-    return [preparer.dataset.benchmark, *(found[key] for key in FORMAT_1_KEYS)]
+    return [preparer.dataset.fingerprint, *(found[key] for key in FORMAT_1_KEYS)]
 
 
 FORMAT_1_KEYS = ["features", "train annotations", "val annotations", "test annotations", "words"]

@@ -22,7 +22,7 @@ MATRIX = {"tokens": ["A", "dog"], "depencendy_matrices": [[41, 0], [3, 41]]}
 
 
 def benchmark(folder, name="custom"):
-    return load_dataset(DataConfig(name=name), folder).benchmark
+    return load_dataset(DataConfig(name=name), folder).fingerprint
 
 
 def arrays_of(path):
@@ -89,8 +89,8 @@ def test_vlgnets_didemo_release(tmp_path):
     (path := tmp_path / "train.json").write_text(
         json.dumps({"videos": {"v.mov": {"duration": 28.5}}, "moments": [moment]})
     )
-    (query,), didemo = read_annotations(path)
-    assert (didemo, query.duration, query.windows) == (True, 28.5, ((0, 5), (5, 15)))
+    (query,), protocol = read_annotations(path)
+    assert (protocol.name, query.duration, query.windows) == ("official", 28.5, ((0, 5), (5, 15)))
     assert (query.parse.tokens, query.parse.edges) == (("a", "dog"), ((0, 0), (1, 0), (1, 1)))
 
 

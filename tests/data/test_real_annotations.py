@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from support import call_json
 
-from momentbench.harness.benchmarks.catalog import read_annotations
-from momentbench.harness.evaluation.protocols import PROTOCOLS
+from momentbench.harness.benchmarks.catalog import PROTOCOLS, read_annotations
 from momentbench.harness.inputs.config import DataConfig
 from momentbench.harness.inputs.dataset import checked_split, load_dataset
 from momentbench.harness.inputs.doubts import split_counts
@@ -70,7 +69,9 @@ def test_vlgnets_and_vigas_tacos_layouts_are_one_benchmark(shared, tmp_path, cap
         np.save(tmp_path / f"viga/c3d/{video_key(video)}.npy", np.ones((3, 1, 4), np.float16))
     full = load_dataset(DataConfig(name="tacos"), tmp_path / "vlg")
     glance = load_dataset(DataConfig(name="tacos", supervision="glance"), tmp_path / "viga")
-    assert full.benchmark == glance.benchmark != load_dataset(DataConfig(name="tacos_tall"), tmp_path / "vlg").benchmark
+    assert (
+        full.benchmark == glance.benchmark != load_dataset(DataConfig(name="tacos_tall"), tmp_path / "vlg").fingerprint
+    )
     assert glance.splits["test"][0].glance == pytest.approx(222 / 29.4)
     found = call_json(capsys, "check", "tacos", "--data", tmp_path / "vlg", "--json")
     assert [split["queries"] for split in found["splits"].values()] == [9790, 4436, 4001]
@@ -85,8 +86,8 @@ def test_charades_holds_out_a_tenth_of_its_training_videos(shared, tmp_path):
     assert (len(train), len(val), len(train & val)) == (4804, 534, 0)
     assert "tenth" in dataset.note
     assert (
-        load_dataset(DataConfig(name="charades", features="vgg", supervision="glance"), tmp_path).benchmark
-        == dataset.benchmark
+        load_dataset(DataConfig(name="charades", features="vgg", supervision="glance"), tmp_path).fingerprint
+        == dataset.fingerprint
     )
 
 

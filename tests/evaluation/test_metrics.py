@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from support import call, call_json
 
+from momentbench.harness.benchmarks.didemo import CHUNK_SPANS, consensus, official
 from momentbench.harness.evaluation.metrics import means, pad_spans, recall, sums_by_video
-from momentbench.harness.evaluation.protocols import CHUNK_SPANS, consensus, official
 
 
 def write_lines(path, records):
