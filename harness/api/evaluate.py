@@ -29,18 +29,17 @@ from ..inputs.leaks import check_against_training, check_report_splits
 from ..inputs.words import unknown_words_doubts
 from ..records.folder import changed_code, note_test
 from ..records.scores import Prediction, Score
-from ..specs.resolve import FIXED_DATA
+from ..specs.resolve import FILE_SETTINGS
 from ..specs.spec import Spec
 from ..specs.stored import stored_benchmark
 from ..specs.validation import validated
 from ..splits import TRAIN, VALIDATION, Role, split_as_typed
-from ..sweeps.driver import extractions
 from ..sweeps.order import Options, open_data
 from ..training.inference import evaluate
 from ..training.scoring import score_and_predictions
 from .trained import StoredModel, TrainedRow, data_folder_of, from_row, trained_row
 
-CHANGEABLE = (*FIXED_DATA, "data.query_features")
+CHANGEABLE = (*FILE_SETTINGS, "data.query_features")
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def evaluate_row(
     config = _data_config(stored, overrides)
     benchmark = stored_benchmark(trained.result.folder, config, as_metrics(metrics))
     dataset = load_dataset(config, _data_folder(trained, config, options), options.cache_folder, split, benchmark)
-    is_own = dataset.fingerprint == trained.result.manifest.dataset.benchmark
+    is_own = dataset.fingerprint == trained.data.benchmark
     if dataset.folds and not is_own and split in (TRAIN, VALIDATION):  # Only its own videos were dealt into folds.
         config = config.model_copy(update={"folds": None})
         dataset = load_dataset(config, dataset.folder, options.cache_folder, split, benchmark)
@@ -83,8 +82,8 @@ def evaluate_row(
     for doubt in doubts:
         say(f"Warning: {doubt}")
 
-    cross_validates = is_own and split == VALIDATION and trained.result.manifest.dataset.folds
-    if cross_validates and prepared.folds != trained.result.manifest.dataset.folds:
+    cross_validates = is_own and split == VALIDATION and trained.data.folds
+    if cross_validates and prepared.folds != trained.data.folds:
         raise UserError(f"{name} has learnt from the validation videos, so it is scored there with its own data.folds.")
     model = stored.build().to(device)
     fold_models = [stored.build(fold).to(device) for fold in range(prepared.folds or 0)] if cross_validates else []
@@ -121,12 +120,12 @@ def _data_config(stored: StoredModel, overrides: Mapping[str, Any]) -> DataConfi
             raise UserError(f"A trained model is run as it is, so {key} cannot change. {did_you_mean(key, CHANGEABLE)}")
     own = dict(stored.spec.data)
     if overrides.get("data.name", own["name"]) != own["name"]:  # What was said of one data set is not true of another.
-        own = {key: value for key, value in own.items() if f"data.{key}" not in FIXED_DATA}
+        own = {key: value for key, value in own.items() if f"data.{key}" not in FILE_SETTINGS}
     return validated(DataConfig, own | {key.removeprefix("data."): value for key, value in overrides.items()}, "data")
 
 
 def _data_folder(trained: TrainedRow, config: DataConfig, options: Options) -> Path:
-    own = trained.result.manifest.dataset
+    own = trained.data
     if options.data:
         return options.data
     if options.demo or own.synthetic:
@@ -151,7 +150,7 @@ def _leaks(
 
 def _other_features(trained: TrainedRow, dataset: Dataset) -> list[str]:
     """Features of another kind may have the same size, and then only their name tells."""
-    own, made = trained.result.manifest.dataset, extractions(dataset)
+    own, made = trained.data, fingerprints.extractions(dataset)
     if own.extracted and made:
         kinds = ["+".join(each.encoder for each in streams) for streams in (own.extracted, made)]
     elif "custom" in (own.name, dataset.name):
@@ -194,9 +193,10 @@ def _check_shape(found: DataShape, trained: DataShape, dataset: Dataset) -> None
 def _count_test(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool) -> None:
     """The sweep's own test queries count as its own, whatever folder they are in."""
     folder, row = trained.result.folder, trained.row
-    same_queries = fingerprints.of_evaluation(dataset.splits[split]) in trained.launch.fingerprints.values()
+    queries = fingerprints.of_evaluation(dataset.splits[split])
+    same_queries = any(own.fingerprint == queries for own in trained.data.splits.values())
     code = changed_code(folder, row.model, trained.launch.code[row.model])
-    note_test(folder.path, row.suffix, row.settings, code, None if is_own or same_queries else dataset.fingerprint)
+    note_test(folder.path, row.suffix, row.settings, code, None if is_own or same_queries else queries)
 
 
 def _default_output(trained: TrainedRow, dataset: Dataset, split: str) -> Path:

@@ -13,8 +13,9 @@ from ..files import atomic, write_text
 from ..inputs.config import locate
 from ..inputs.encoders import find_encoder
 from ..readers.sentences import PARSES
+from ..records.data import Extraction
 from ..records.export import ENCODERS, EXPORT, EXPORTED_WEIGHTS, SOURCE, SPEC, Export
-from ..records.sweep import Code, Extraction
+from ..records.sweep import Code
 from ..reporting.winner import finished_spec
 from ..settings import Settings
 from ..sweeps.jobs import cause_of
@@ -66,7 +67,7 @@ def _write(trained: TrainedRow, stored: StoredModel, folder: Path) -> None:
         seed=trained.trial.seed,
         code=Code(fingerprint=code.fingerprint, version=code.version, copy_of=source.checksum if source else None),
         shape=asdict(stored.shape),
-        dataset=trained.result.manifest.dataset.model_copy(update={"extracted": extracted}),
+        dataset=trained.data.model_copy(update={"extracted": extracted}),
         figures=trained.row.figures,
     ).write(folder / EXPORT)
 

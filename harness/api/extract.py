@@ -20,7 +20,7 @@ from ..extraction.store import StoreWriter
 from ..inputs.encoders import Encoder, Snapshot, find_encoder, require_extra
 from ..process import stopping_on_signals
 from ..readers.features import StoreOrigin
-from ..records.sweep import CAPTIONS
+from ..records.data import CAPTIONS
 from ..training.device import choose_device, describe
 
 

@@ -12,11 +12,15 @@ from ..evaluation.protocols import Clip, RankBy
 from ..files import digest
 from ..inputs.config import DataConfig
 from ..inputs.dataset import Dataset, load_dataset
+from ..inputs.fingerprints import data_record
 from ..inputs.leaks import check_report_splits
 from ..readers.predictions import Predicted, out_of_order, read_predictions
 from ..readers.queries import Query, video_key
+from ..records.data import DataInfo
 from ..records.figures import figures, score_of
 from ..records.folder import LAUNCHES, STANDINGS, SweepFolder, note_test, write_copy
+from ..records.legacy.launches import upgrade
+from ..records.results import data_of
 from ..records.rows import Cost, Row, RowRole, Standings, SweepState
 from ..records.scores import Prediction, Score, ScoreFolder, Scoring, as_lines
 from ..records.sweep import Kind, Launch, Manifest
@@ -36,24 +40,28 @@ def import_predictions(
 ) -> SweepFolder:
     """Files for one split are seeds of one model. Importing under the same name again replaces the row."""
     folder, sibling = SweepFolder(options.results, name), SweepFolder.open(options.results, board)
-    data = sibling.manifest.dataset
+    data = data_of(sibling, sibling.last_launch())
     folder.check_is_ours()
-    if folder.exists and (folder.manifest.kind is not Kind.IMPORTED or folder.manifest.dataset != data):
+    if folder.exists and (
+        folder.manifest.kind is not Kind.IMPORTED or folder.manifest.dataset.benchmark != data.benchmark
+    ):
         raise UserError(f"{name} already names a sweep, or predictions for other data. Choose another --name.")
     config = validated(DataConfig, sibling.last_launch().spec["data"], "data")
     where, benchmark = options.data or data_folder_of(sibling), stored_benchmark(sibling, config)
     dataset = load_dataset(config, where, options.cache_folder, benchmark=benchmark)
     if dataset.fingerprint != data.benchmark:
         raise UserError(f"{dataset.folder} no longer holds the data that {sibling.name} ran on. Pass --data.")
+    data = data_record(dataset, data.synthetic).model_copy(update={"label": data.label})
     by_split = _scored_files(files, dataset, split)
     if any(dataset.roles[scored] is Role.REPORT for scored in by_split):
         for warning in check_report_splits(dataset):
             say(f"Warning: {warning}")
     with folder.driving():
+        upgrade(folder)
         for plugin in benchmark.plugins:
             if plugin.source:
                 write_copy(folder, plugin.source.checksum, plugin.source.files)
-        launch = folder.append(LAUNCHES, _launch(name, sibling.last_launch(), dataset))
+        launch = folder.append(LAUNCHES, _launch(name, sibling.last_launch(), dataset, data))
         if not folder.exists:
             folder.write_manifest(Manifest(id=uuid.uuid4().hex, kind=Kind.IMPORTED, time=time.time(), dataset=data))
         _record(folder, launch, by_split, supervision)
@@ -114,7 +122,7 @@ def _scored(path: Path, lines: list[Predicted], queries: list[Query], dataset: D
         )
         for query, line, overlap in zip(queries, lines, values["mIoU"])
     ]
-    return score_of(values, [line.vid for line in predictions], scorer.unbounded), predictions
+    return score_of(values, [line.vid for line in predictions], scorer), predictions
 
 
 def _with_scores(line: Predicted) -> list[list[float]]:
@@ -123,7 +131,7 @@ def _with_scores(line: Predicted) -> list[list[float]]:
     return [[*window, score] for window, score in zip(line.windows, scores)]
 
 
-def _launch(name: str, sibling: Launch, dataset: Dataset) -> Launch:
+def _launch(name: str, sibling: Launch, dataset: Dataset, data: DataInfo) -> Launch:
     """Its spec says only what data it is on."""
     spec = {"model": {"name": name}, "data": sibling.spec["data"], "objective": sibling.objective, "train": {}}
     spec |= {"search": {}, "decode": {}, "variants": {}, "grid": {}, "baseline": None, "published": None}
@@ -131,6 +139,7 @@ def _launch(name: str, sibling: Launch, dataset: Dataset) -> Launch:
     return Launch(
         time=time.time(),
         spec=spec,
+        dataset=data,
         fingerprints={},
         code={},
         plugins=plugin_records(dataset.benchmark),

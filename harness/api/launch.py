@@ -27,7 +27,7 @@ from ..specs.layers import Raw
 from ..specs.loading import load_request, load_spec
 from ..specs.spec import Spec
 from ..specs.stored import stored_defaults
-from ..sweeps.checks import check_launch, check_test_split
+from ..sweeps.checks import check_datasets, check_launch
 from ..sweeps.dispatcher import run_here
 from ..sweeps.driver import Runner, drive
 from ..sweeps.order import Command, Options, Order, default_name, open_data
@@ -74,7 +74,7 @@ def plan_launch(
 def _winner_recipe(folder: SweepFolder, options: Options) -> tuple[Raw, Options]:
     """The winner as the content of a spec, and where its data is."""
     result = read_result(folder)
-    if result.manifest.dataset.synthetic:
+    if result.dataset.synthetic:
         return winner_spec(result), replace(options, demo=True)
     return winner_spec(result), replace(options, data=options.data or Path(folder.last_launch().data_folder))
 
@@ -120,8 +120,9 @@ def _checked_spec(order: Order) -> Spec:
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
         cache = options.cache_folder if options.cache_folder.exists() else Path(scratch, "cache")
         dataset = open_data(order.spec, replace(options, results=Path(scratch), cache=cache))
-        check_test_split(order, dataset)
-        checked = check_launch(order, Preparer(dataset, cache, with_videos=False))
+        preparer = Preparer(dataset, cache, with_videos=False)
+        check_datasets(order, preparer)
+        checked = check_launch(order, preparer)
     if checked.replaces_run:
         say("The model's code has changed, so it would be trained anew, and the earlier run set aside.")
     return checked.spec

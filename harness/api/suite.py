@@ -10,20 +10,21 @@ from pydantic import BaseModel, ConfigDict
 from ..cluster.connection import run_on_cluster
 from ..console import say
 from ..errors import SweepFailed, UserError, errors_prefixed
+from ..evaluation.metrics import metric_named
 from ..inputs.config import DataConfig
 from ..inputs.dataset import Dataset
+from ..inputs.fingerprints import of_evaluation
 from ..records.folder import SweepFolder
-from ..reporting.boards import metrics_named
 from ..reporting.paper.contents import PaperTable, check_label, paper_table, split_label
 from ..reporting.paper.output import write_paper_files
 from ..reporting.paper.request import Spread, TableRequest, Width
 from ..reporting.tracking.processes import mirrored, tracking_uri
 from ..settings import Settings, value_text
 from ..specs.loading import load_spec
-from ..specs.resolve import FIXED_DATA
+from ..specs.resolve import FILE_SETTINGS
 from ..specs.suite import SuiteData, SuiteModel, read_suite, sweep_name
 from ..specs.validation import validated
-from ..splits import VALIDATION
+from ..splits import TRAIN, VALIDATION
 from ..sweeps.driver import drive
 from ..sweeps.order import Options, Order
 from .launch import plan_launch
@@ -90,12 +91,12 @@ def _note_replaced_data(member: Member) -> None:
     with suppress(UserError):  # The spec may be whole only with the suite's settings.
         own, used = load_spec(str(member.model.specs[member.data.key])).recipe(), member.order.spec.recipe()
         defaults = DataConfig(name="").model_dump(mode="json")
-        for key in FIXED_DATA:
+        for key in FILE_SETTINGS:
             is_chosen = key not in ("data.name", "data.protocol") and own[key] != defaults[key.removeprefix("data.")]
-            if is_chosen and key not in member.data.settings and own[key] != used[key]:
+            if is_chosen and key not in member.data.settings | member.model.overrides and own[key] != used[key]:
                 say(
                     f"Note: the spec of {member.model.key} has {key}={value_text(own[key])}, which a suite leaves out. "
-                    f"To use it, set it for all models, under {member.data.key}."
+                    f"To use it, set it in the suite, under {member.model.key} or {member.data.key}."
                 )
 
 
@@ -110,7 +111,8 @@ def _table_request(section: _TableSection, members: list[Member], shared: Settin
     metrics = _labelled(section.metrics)
     offered = [name for member in members for name in member.order.spec.benchmark().scorer.names]
     with errors_prefixed("table"):
-        metrics_named([split_label(text)[1] for text in metrics], offered)
+        for text in metrics:
+            metric_named(split_label(text)[1], offered)
         check_label(section.label)
     if not metrics and shared["objective"]:
         metrics = list(dict.fromkeys(name for member in members for name in member.order.spec.objective))
@@ -123,21 +125,25 @@ def _table_request(section: _TableSection, members: list[Member], shared: Settin
 
 
 def _check_columns(members: list[Member], datasets: list[Dataset]) -> None:
-    """Each data set of the file is one benchmark, and no two are the same."""
+    """Each data set of the file is one benchmark, and no two are the same with the same inputs."""
     first_of: dict[str, tuple[Member, Dataset]] = {}
     for member, dataset in zip(members, datasets):
         first, its_data = first_of.setdefault(member.data.key, (member, dataset))
-        if dataset.fingerprint != its_data.fingerprint:
+        if _scored_on(dataset) != _scored_on(its_data):
             paths = sorted({str(file.path) for each in (its_data, dataset) for file in each.files.values()})
             raise UserError(
                 f"{first.order.folder.name} and {member.order.folder.name} would not compare, since they read "
-                f"different sentences or evaluation labels from: {', '.join(paths)}."
+                f"different evaluation queries or labels from: {', '.join(paths)}."
             )
     key_of: dict[str, str] = {}
     for key, (member, dataset) in first_of.items():
         if (other := key_of.setdefault(dataset.fingerprint, key)) != key:
             why = " --demo generates the same data for every folder of your own." if member.order.options.demo else ""
             raise UserError(f"{other} and {key} are the same data. Take one of them out.{why}")
+
+
+def _scored_on(dataset: Dataset) -> dict[str, str]:
+    return {split: of_evaluation(dataset.splits[split]) for split in dataset.roles if split != TRAIN}
 
 
 def run_suite(suite: PlannedSuite) -> FinishedSuite:

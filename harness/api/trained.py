@@ -20,11 +20,12 @@ from ..inputs.features import Stream, joined, streams_of
 from ..plugins.source import Source
 from ..readers.features import checked_matrix
 from ..records import export as exported
+from ..records.data import DataInfo, Extraction
 from ..records.export import Export
 from ..records.folder import SweepFolder, python_files
 from ..records.results import Result, read_result
 from ..records.rows import Row
-from ..records.sweep import Extraction, Launch
+from ..records.sweep import Launch
 from ..records.trials import Trial
 from ..settings import Settings
 from ..specs.spec import Spec
@@ -73,6 +74,10 @@ class TrainedRow:
     trial: Trial
     launch: Launch  # That which trained the trial.
 
+    @property
+    def data(self) -> DataInfo:
+        return self.result.data_of(self.row)
+
 
 def trained_row(name: str, results: Path) -> TrainedRow:
     folder = SweepFolder.open(results, name)
@@ -117,7 +122,7 @@ def from_row(trained: TrainedRow, data: Path | None = None) -> StoredModel:
         weights=weights,
         weights_path=trial.weights,
         words_folder=data or data_folder_of(folder),
-        extracted=folder.manifest.dataset.extracted,
+        extracted=trained.data.extracted,
     )
 
 

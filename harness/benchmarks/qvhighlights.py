@@ -8,7 +8,7 @@ import numpy as np
 from ..evaluation.average_precision import DEPTH, HIGHLIGHT_METRICS, MOMENT_METRICS, moment_precision
 from ..evaluation.metrics import PerQuery, recall_names
 from ..evaluation.protocols import RECALL, Protocol
-from ..records.sweep import CAPTIONS
+from ..records.data import CAPTIONS
 from ..splits import TEST, TRAIN, VALIDATION
 from .base import CAPTION_FILES, PLAIN_FILES, DemoVideo, Download
 

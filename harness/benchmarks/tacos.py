@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from ..readers.video_keyed import TACOS_FPS
-from ..records.sweep import CAPTIONS
+from ..records.data import CAPTIONS
 from .base import CAPTION_FILES, TAN_SOURCE, VLGNET_SOURCE, Benchmark, DemoVideo, Download, demo_entry
 
 

@@ -173,7 +173,7 @@ def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
     where = [] if options.results == common.RESULTS else ["--results", str(options.results)]
     for path in withheld_predictions(result):
         print(f"Predictions for a split without labels: {path}")
-    for split in result.manifest.dataset.withheld_splits if order.test else []:
+    for split in result.dataset.withheld_splits if order.test else []:
         command = ["evaluate", folder.name + best.suffix, "--split", split, *where]
         print(f"For a test server:    {common.program()} {shlex.join(command)}")
     store = ["--tracking-uri", options.tracking_uri] if options.tracking_uri else []

@@ -73,10 +73,11 @@ class Scorer:
     def _probed(self) -> PerQuery:
         return {name: _values(function, *_probes()) for name, function in self.functions.items()}
 
-    @property
-    def definitions(self) -> dict[str, str]:
+    @cached_property
+    def definitions(self) -> dict[str, str | None]:
         """A function is known by its answers to made-up queries, so that moving or tidying it changes nothing."""
-        return {name: digest([f"{value:.6g}" for value in values + 0.0]) for name, values in self._probed.items()}
+        answers = {name: [f"{value:.6g}" for value in values + 0.0] for name, values in self._probed.items()}
+        return {name: digest(answers[name]) if name in answers else None for name in self.further}
 
     @property
     def unbounded(self) -> list[str]:

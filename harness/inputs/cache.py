@@ -11,10 +11,10 @@ from momentbench.models.base import DataShape, ModelConfig, TextInput, VideoInpu
 from ..evaluation.scorer import Scorer
 from ..files import build_once, digest, read_json, write_json
 from ..readers.queries import Query, video_key
-from ..splits import TRAIN, USUAL_ROLES, Role
-from . import fingerprints, format_1
-from .config import DataConfig
-from .dataset import Dataset, shared_from
+from ..splits import TRAIN, Role
+from . import fingerprints
+from .config import FEATURE_KEYS, DataConfig
+from .dataset import Dataset, load_dataset, shared_from
 from .labels import further_labels, labels, trainable
 from .ragged import Ragged
 from .videos import StoredVideos, store_videos
@@ -37,7 +37,6 @@ class Prepared:
     scorer: Scorer
     blind: bool
     fingerprints: dict[str, str]  # Of content: "features", "words", and "NAME annotations" for all the data's splits.
-    format_1_fingerprints: dict[str, str]  # The same keys, as a sweep of format 1 stored them.
     folds: int | None = None
     encoder: str | None = None  # The text encoder's NAME@REVISION.
 
@@ -51,12 +50,11 @@ class PreparedText:
     folder: Path | None
     word_size: int
     fingerprint: str
-    format_1_fingerprint: str
     sentence_size: int | None = None
     encoder: str | None = None
 
 
-NO_TEXT = PreparedText(None, 1, "none", "none")
+NO_TEXT = PreparedText(None, 1, "none")
 
 
 class Preparer:
@@ -73,14 +71,27 @@ class Preparer:
         self.dataset, self.cache = dataset, cache.resolve() / LAYOUT
         self.videos = sorted(dataset.features.frames)
         self.queries = dataset.queries
+        self._with_features = functools.cache(self._load)
         self._split = functools.cache(self._prepare_split)
         self._videos = functools.cache(lambda: store_videos(dataset, self.videos, self.cache))
         self._text = functools.cache(self._prepare_text)
         self._fingerprints = functools.cache(self._hash_content)
-        self._format_1_fingerprints = functools.cache(self._hash_as_format_1)
+
+    def of(self, config: DataConfig) -> "Preparer":
+        """For a grid's cell, which may read other features of the same queries."""
+        features = {key: getattr(config, key) for key in FEATURE_KEYS}
+        wanted = self.dataset.config.model_copy(update=features)
+        return self if wanted == self.dataset.config else self._with_features(wanted)
+
+    def _load(self, config: DataConfig) -> "Preparer":
+        cache = self.cache.parent
+        dataset = load_dataset(config, self.dataset.folder, cache, benchmark=self.dataset.benchmark)
+        return Preparer(dataset, cache, self.word_table, self.with_videos)
 
     def prepare(self, model: ModelConfig, config: DataConfig, test: bool = False) -> Prepared:
         """With `test`, the report splits too."""
+        if (other := self.of(config)) is not self:
+            return other.prepare(model, config, test)
         video_input, text_input = model.video_input(), model.text_input()
         roles = {split: role for split, role in self.dataset.roles.items() if test or role is not Role.REPORT}
         splits = {split: self._split(split, config) for split in roles}
@@ -102,7 +113,6 @@ class Preparer:
             scorer=self.dataset.benchmark.scorer,
             blind=config.blind,
             fingerprints=self._fingerprints(config) | {"words": text.fingerprint},
-            format_1_fingerprints=self._format_1_fingerprints(config) | {"words": text.format_1_fingerprint},
             folds=self.dataset.fold_count,
             encoder=text.encoder,
         )
@@ -120,11 +130,6 @@ class Preparer:
                 hashes[f"{split} annotations"] = fingerprints.of_evaluation(queries)
         return hashes
 
-    def _hash_as_format_1(self, config: DataConfig) -> dict[str, str]:
-        if self.dataset.roles != USUAL_ROLES or self.dataset.folds:  # Format 1 had no such data.
-            return self._fingerprints(config)
-        return {"features": self.dataset.features.fingerprint} | format_1.annotation_fingerprints(self.dataset, config)
-
     def _queries_of(self, split: str, config: DataConfig) -> list[Query]:
         queries = self.dataset.splits[split]
         return trainable(queries, config) if self.dataset.roles[split] is Role.TRAIN else queries
@@ -138,7 +143,6 @@ class Preparer:
             folder,
             word_size=Ragged(folder / VECTORS).width,
             fingerprint=read_json(folder / "fingerprint.json"),
-            format_1_fingerprint=read_json(folder / "format_1_fingerprint.json"),
             sentence_size=Ragged(folder / SENTENCES).width if config.text_encoder else None,
             encoder=read_json(folder / ENCODER) if config.text_encoder else None,
         )

@@ -11,6 +11,8 @@ from ..errors import UserError
 
 # Where files lie may change under a sweep; their content, which is fingerprinted, may not.
 PATH_KEYS = ("features", "vectors", "query_features", "text_encoder")
+BENCHMARK_KEYS = ("name", "tests", "folds", "protocol")  # Rows that differ in these do not compare.
+FEATURE_KEYS = ("features", "streams", "layout", "stride")
 MAX_FOLDS = 20
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]

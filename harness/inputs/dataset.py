@@ -9,7 +9,7 @@ from ..errors import UserError, first_few
 from ..evaluation.protocols import Protocol
 from ..files import digest
 from ..readers.queries import Query, check_times, clipped, in_fixed_order, is_empty, overshoots, video_key
-from ..records.sweep import CAPTIONS
+from ..records.data import CAPTIONS, label_suffix
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, Role, is_report_name, splits_with
 from .config import DataConfig
 from .features import FeatureSurvey, Stream, StreamSurvey, as_used, streams_of, survey
@@ -154,6 +154,7 @@ def pooled_into_folds(splits: dict[str, list[Query]], folds: int) -> tuple[dict[
 @dataclass(frozen=True)
 class Dataset:
     benchmark: OpenBenchmark
+    config: DataConfig
     label: str  # What results show: for `custom`, the folder's name.
     folder: Path
     files: dict[str, Split]  # As the files have them.
@@ -245,7 +246,8 @@ def load_dataset(
     rows = None if streams[0].stride else set(features.frames.values())
     return Dataset(
         benchmark=benchmark,
-        label=definition.label(config.name, folder) + (f"_{CAPTIONS}" if kind == CAPTIONS else ""),
+        config=config,
+        label=definition.label(config.name, folder) + label_suffix(kind),
         folder=folder,
         files=files,
         splits={split: definition.on_timeline(queries, chunks) for split, queries in splits.items()},

@@ -14,7 +14,7 @@ from ..errors import UserError, first_few
 from ..files import digest, read_json, write_json
 from ..readers.features import FeatureStore, StoreOrigin
 from ..readers.queries import MAX_FRAMES, video_key
-from ..records.sweep import CAPTIONS
+from ..records.data import CAPTIONS
 from .config import DataConfig
 
 

@@ -9,7 +9,7 @@ from ..benchmarks.base import SUFFIXES, Benchmark, as_names, file_names
 from ..benchmarks.catalog import is_users
 from ..errors import UserError, first_few
 from ..readers.features import NUMPY, READ, TORCH
-from ..records.sweep import CAPTIONS
+from ..records.data import CAPTIONS
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, is_report_name
 from .config import DataConfig, locate
 

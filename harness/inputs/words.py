@@ -15,7 +15,6 @@ from ..files import build_once, digest, file_stamp, write_json
 from ..readers.features import NUMPY, TORCH, read_array
 from ..readers.queries import MAX_WORDS, Edges, Parse, Query
 from ..readers.sentences import given_parses
-from . import format_1
 from .config import DataConfig, locate
 from .encoders import Encoder, Snapshot, find_encoder
 from .fingerprints import of_words
@@ -39,7 +38,6 @@ def finish_text_folder(
     write_ragged(target / EDGES, (np.array(row, np.int16).reshape(-1, 2) for row in edges))
     vectors = np.asarray(Ragged(target / VECTORS).rows())
     write_json(target / "fingerprint.json", known_as or of_words(queries, vectors, ids, edges))
-    write_json(target / "format_1_fingerprint.json", known_as or format_1.words_fingerprint(vectors, ids, edges))
 
 
 def tokenise(queries: list[Query], kind: TextInput, folder: Path, cache: Path | None) -> list[Parse]:

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict
 
 from ..errors import DamagedRecord, UserError
 from ..files import read_json, write_json
-from .format_1 import MIGRATIONS
+from .legacy.migrations import migrated
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Part(BaseModel):
@@ -27,12 +27,9 @@ class Record(Part):
     def read(cls, path: Path) -> Self:
         content = read_json(path)
         try:
-            stored_format = content.setdefault("format", 1)
-            if stored_format > FORMAT:
-                raise UserError(f"{path} has format {stored_format}, from a newer momentbench. Upgrade.")
-            if stored_format == 1 and cls.__name__ in MIGRATIONS:
-                content = MIGRATIONS[cls.__name__](content)
-            return cls.model_validate(content)
+            if content.get("format", 0) > FORMAT:
+                raise UserError(f"{path} has format {content['format']}, from a newer momentbench. Upgrade.")
+            return cls.model_validate(migrated(cls.__name__, content))
         except (ValueError, KeyError, TypeError, AttributeError):
             raise DamagedRecord(path) from None
 

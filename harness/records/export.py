@@ -4,8 +4,9 @@ from typing import Any
 
 from ..settings import Settings
 from .base import Record
+from .data import DataInfo
 from .rows import Figures
-from .sweep import Code, DataInfo
+from .sweep import Code
 
 EXPORT, SPEC, EXPORTED_WEIGHTS, SOURCE, ENCODERS = "export.json", "spec.yaml", "weights.pt", "source", "encoders"
 

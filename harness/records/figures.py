@@ -7,12 +7,13 @@ import numpy as np
 
 from ..evaluation.intervals import Interval, difference_interval, plain_interval, row_interval
 from ..evaluation.metrics import PerQuery, means, sums_by_video
+from ..evaluation.scorer import Scorer
 from .rows import Figure, Figures
 from .scores import Score, Scoring
 from .trials import Trial
 
 
-def score_of(values: PerQuery, videos: Sequence[Any] | np.ndarray, unbounded: Sequence[str] = ()) -> Score:
+def score_of(values: PerQuery, videos: Sequence[Any] | np.ndarray, scorer: Scorer | None = None) -> Score:
     """From each query's values and video. The sums are in the videos' sorted order."""
     _, video = np.unique(videos, return_inverse=True)
     queries = np.bincount(video).tolist()
@@ -20,7 +21,8 @@ def score_of(values: PerQuery, videos: Sequence[Any] | np.ndarray, unbounded: Se
     return Score(
         metrics=means(values),
         queries=queries,
-        unbounded=list(unbounded),
+        further=scorer.definitions if scorer else {},
+        unbounded=scorer.unbounded if scorer else [],
         sums={name: sums.tolist() for name, (sums, _) in by_metric.items()},
         subsets={name: counts.tolist() for name, (_, counts) in by_metric.items() if counts.tolist() != queries},
     )

@@ -13,6 +13,7 @@ from ..errors import UserError, did_you_mean
 from ..files import atomic, digest
 from ..settings import Settings
 from .base import Record
+from .legacy.migrations import record_within
 from .rows import Cost, Standings, SweepState
 from .sweep import Code, Earlier, Kind, Launch, Manifest, TestNote
 from .trials import Trial, TrialRecord, attempts, cost_of
@@ -176,7 +177,7 @@ class SweepFolder:
         return self.launch(max(self.series(LAUNCHES), default=1))
 
     def stored_standings(self) -> Standings | None:
-        """Of the last launch that ran to its end. `read_result` also renews the rows of format 1."""
+        """Of the last launch that ran to its end. `read_result` also brings older rows up to date."""
         series = self.series(STANDINGS)
         return Standings.read(series[max(series)]) if series else None
 
@@ -187,20 +188,20 @@ class SweepFolder:
         return SweepState.RUNNING if live_launch else SweepState.INTERRUPTED
 
     def trial_records(self, group: str) -> dict[int, Path]:
-        """The ledger outlives a trial's folder. Format 1 has only the record within the folder."""
-        within = {number: path / "trial.json" for number, path in numbered_paths(self.path / group, "*").items()}
+        """The ledger outlives a trial's folder."""
+        within = {number: record_within(path) for number, path in numbered_paths(self.path / group, "*").items()}
         found = {number: path for number, path in within.items() if path.exists()}
         return dict(sorted((found | self.series(f"{LEDGER}/{group}")).items()))
 
     def read_trial(self, group: str, record: Path) -> Trial:
         content = TrialRecord.read(record)
-        folder_name = record.parent.name if record.name == "trial.json" else record.stem
+        folder_name = record.parent.name if record == record_within(record.parent) else record.stem
         if int(folder_name) != content.number:
             raise UserError(f"{record} is trial {content.number}'s. Remove this copy, or give its folder that number.")
         return Trial(self.path / group / f"{content.number:04}", content)
 
     def trial(self, trial_id: str) -> Trial | None:
-        for record in (self.path / LEDGER / f"{trial_id}.json", self.path / trial_id / "trial.json"):
+        for record in (self.path / LEDGER / f"{trial_id}.json", record_within(self.path / trial_id)):
             if record.exists():
                 return self.read_trial(trial_id.partition("/")[0], record)
         return None

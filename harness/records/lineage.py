@@ -16,7 +16,7 @@ SAMPLED_DIGITS = 6  # No one types a number with more, so whoever has such a num
 
 def lineage_of(folder: SweepFolder) -> list[Ancestor]:
     launch = folder.last_launch()
-    if launch.format == 1:
+    if launch.lineage is None:
         return ancestors_by_recipe(folder, launch.recipe, folder.manifest.time)
     return launch.lineage
 
@@ -61,7 +61,7 @@ def _chose(search: SweepFolder, name: str, recipe: Settings, started: float) -> 
 
 @functools.lru_cache(maxsize=1024)
 def _standings(path: Path, _stamp: tuple[object, ...]) -> Standings:
-    """A leaderboard asks this of every sweep, for every sweep of format 1."""
+    """A leaderboard asks this of every sweep, for every sweep whose lineage is not on record."""
     return Standings.read(path)
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ..console import say
 from ..errors import UserError
+from .data import DataInfo
 from .folder import CountedTests, SweepFolder
-from .old_rows import renewed_standings
+from .legacy.results import completed_dataset, renewed_standings
 from .rows import Cost, Row, Standings
 from .scores import ScoreFolder
 from .sweep import Launch, Manifest
@@ -33,6 +34,13 @@ class Result:
     def rows(self) -> list[Row]:
         return self.standings.rows if self.standings else []
 
+    @cached_property
+    def dataset(self) -> DataInfo:
+        return data_of(self.folder, self.launch)
+
+    def data_of(self, row: Row) -> DataInfo:
+        return row.dataset or self.dataset
+
     def runs(self, row: Row) -> list[Trial]:
         """A row's trials, best on validation first, without any that has been deleted."""
         trials = [self.folder.trial(run) for run in row.runs]
@@ -53,12 +61,15 @@ class Result:
         return self.folder.cost()
 
 
+def data_of(folder: SweepFolder, launch: Launch) -> DataInfo:
+    return launch.dataset or completed_dataset(folder)
+
+
 def read_result(folder: SweepFolder) -> Result:
     manifest, standings = folder.manifest, folder.stored_standings()
     if standings is None:
         return Result(folder, manifest, folder.last_launch(), None)
-    if standings.format == 1:
-        standings = renewed_standings(folder, standings)
+    standings = renewed_standings(folder, standings)
     return Result(folder, manifest, folder.launch(standings.launch), _with_later_tests(standings, folder.tests()))
 
 

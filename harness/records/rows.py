@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ..settings import Settings
 from .base import Part, Record
+from .data import DataInfo
 
 
 class Cost(Part):
@@ -94,14 +95,14 @@ class Row(Part):
     figures: dict[str, Figures]  # By split, for those that were scored.
     difference: dict[str, Figures] = {}  # From the baseline, paired.
     paired_seeds: int | None = None
-    old_intervals: bool = False  # They are format 1's, and the predictions to renew them are not stored.
+    old_intervals: bool = False  # They are an earlier release's, and the predictions to renew them are not stored.
 
     code: list[str] = []  # Of its runs.
     # How many trials each code of its model trained, among its runs, its baseline's and the search that chose it.
     # Empty when all is the code of the launch that wrote the row.
     mixed_code: dict[str, int] = {}
     training_labels: str | None = None  # Their fingerprint.
-    training_labels_format_1: str | None = None  # The same as format 1 computed it, to compare with old rows.
+    dataset: DataInfo | None = None  # If its features are not those of its launch's recipe.
     words: str | None = None  # Where its word vectors come from.
 
     @property
@@ -116,6 +117,6 @@ class Standings(Record):
     time: float
     state: SweepState
     rows: list[Row]
-    cost: Cost | None  # Of the whole folder. Format 1 has none.
+    cost: Cost | None  # Of the whole folder.
     front: list[int] = []  # With two objectives: the search trials that no other beats on both.
     edges: list[str] = []  # The keys on which the winner lies at an end of its range.

@@ -54,6 +54,7 @@ class Score(Record):
     sums: dict[str, list[float]]
     queries: list[int]  # For each video.
     subsets: dict[str, list[int]] = {}  # The same, for a metric that covers only some queries.
+    further: dict[str, str | None] = {}  # As the data set's record has its `metrics`.
     unbounded: list[str] = []  # The metrics that need not lie from 0 to 100.
     samples: list[Sample] = []
 
@@ -80,11 +81,7 @@ class ScoreFolder:
         return Score.read(self.score_path(scoring))
 
     def predictions(self, scoring: Scoring) -> list[Prediction]:
-        path = self.predictions_path(scoring)
-        try:
-            return [Prediction.model_validate_json(line) for line in path.read_bytes().splitlines()]
-        except ValueError:
-            raise DamagedRecord(path) from None
+        return read_lines(self.predictions_path(scoring))
 
     def write_score(self, scoring: Scoring, score: Score, prediction_lines: str) -> None:
         write_text(self.predictions_path(scoring), prediction_lines)
@@ -93,3 +90,10 @@ class ScoreFolder:
 
 def as_lines(predictions: list[Prediction]) -> str:
     return "".join(f"{line.model_dump_json()}\n" for line in predictions)
+
+
+def read_lines(path: Path) -> list[Prediction]:
+    try:
+        return [Prediction.model_validate_json(line) for line in path.read_bytes().splitlines()]
+    except ValueError:
+        raise DamagedRecord(path) from None

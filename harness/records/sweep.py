@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ..settings import Settings, from_sections
-from ..splits import Role, splits_with
 from .base import Part, Record
+from .data import DataInfo
 from .rows import Ancestor
 from .trials import State
-
-CAPTIONS = "captions"  # The kind of features that are made from timed text.
 
 
 class Kind(StrEnum):
@@ -19,73 +17,13 @@ class Kind(StrEnum):
     IMPORTED = "imported"  # Another tool's predictions. It has no trials.
 
 
-class SplitInfo(Part):
-    role: Role
-    queries: int
-    labelled: bool = True
-
-
-class Extraction(Part):
-    """How `extract` made one stream of features from video files."""
-
-    encoder: str  # NAME@REVISION
-    stride: float
-
-
-class DataInfo(Part):
-    name: str  # As in a spec.
-    label: str  # As shown: for `custom`, the folder's name.
-    synthetic: bool
-    protocol: str
-    protocol_version: int
-    features: str
-    feature_size: int
-    splits: dict[str, SplitInfo]
-    benchmark: str  # Of the sentences, the evaluation labels, the features and the protocol.
-    note: str
-    folds: int | None = None  # Validation is then cross-validation over the training and validation videos.
-    extracted: list[Extraction] = []  # Empty unless all the streams were made so.
-
-    @property
-    def title(self) -> str:
-        return f"{self.label} (synthetic)" if self.synthetic else self.label
-
-    @property
-    def identity(self) -> tuple[str, int]:
-        """Results can be ranked together only if they share it."""
-        return self.benchmark, self.protocol_version
-
-    @property
-    def select_split(self) -> str:
-        return self._splits_with(Role.SELECT)[0]
-
-    @property
-    def report_splits(self) -> list[str]:
-        """Those that have labels."""
-        return [name for name in self._splits_with(Role.REPORT) if self.splits[name].labelled]
-
-    @property
-    def withheld_splits(self) -> list[str]:
-        """The report splits that get predictions and no scores."""
-        return [name for name in self._splits_with(Role.REPORT) if not self.splits[name].labelled]
-
-    def described(self, splits: list[str]) -> str:
-        """As a table's title has them."""
-        if splits != [self.select_split]:
-            return f"{' and '.join(splits)} split{'s' if len(splits) > 1 else ''}"
-        return f"{self.folds}-fold cross-validation" if self.folds else "validation split"
-
-    def _splits_with(self, role: Role) -> list[str]:
-        return splits_with(role, {name: split.role for name, split in self.splits.items()})
-
-
 class Manifest(Record):
-    """What never changes."""
+    """What a sweep is."""
 
     id: str
     kind: Kind
     time: float
-    dataset: DataInfo
+    dataset: DataInfo  # As the first launch found it.
 
 
 class Code(Part):
@@ -136,14 +74,16 @@ class Request(Part):
 
 class Launch(Record):
     time: float
-    request: Request | None = None  # Format 1 has none.
+    request: Request | None = None
     spec: dict[str, Any]  # With every default filled in.
+    dataset: DataInfo | None = None  # `data_of` gives it for any launch.
     fingerprints: dict[str, str]  # Of the data.
+    aliases: dict[str, str] = {}  # Today's fingerprints, by those that earlier releases gave the same data.
     code: dict[str, Code]  # By model.
     plugins: dict[str, Code] = {}  # The user's benchmark and metrics, by module:Name.
     encoders: dict[str, str] = {}  # Each text encoder that the spec names, with its revision.
     accepted_source_change: list[str]
-    lineage: list[Ancestor] = []
+    lineage: list[Ancestor] | None = []  # `lineage_of` gives it for any launch.
     data_folder: str  # A hint for `predict` and `--winner`. Nothing that resumes or ranks depends on it.
     git_commit: str | None
     versions: dict[str, str]

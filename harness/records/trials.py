@@ -14,7 +14,6 @@ from typing import Any, Self
 from ..settings import Settings
 from ..splits import VALIDATION
 from .base import Part, Record
-from .format_1 import flat_epoch
 from .rows import Cost
 from .scores import ScoreFolder
 
@@ -76,7 +75,10 @@ class Epoch(Part):
 
     @classmethod
     def from_flat(cls, flat: dict[str, Any]) -> Self:
-        return cls.model_validate(flat_epoch(flat))
+        figures = dict(flat)
+        return cls(
+            epoch=figures.pop("epoch"), seconds=figures.pop("seconds"), time=figures.pop("time"), figures=figures
+        )
 
     def flat(self) -> dict[str, float]:
         return {"epoch": self.epoch, **self.figures, "seconds": self.seconds, "time": self.time}
@@ -92,7 +94,7 @@ class ModelFacts(Part):
     parameters: int
     device: str
     shape: dict[str, Any]  # The model's DataShape.
-    latency: float | None = None  # Milliseconds to rank one query on its video. Format 1 has none.
+    latency: float | None = None  # Milliseconds to rank one query on its video.
 
 
 class TrialProgress(Record):

@@ -5,21 +5,17 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..benchmarks.catalog import open_benchmark
 from ..errors import UserError, did_you_mean
+from ..evaluation.metrics import Recall
+from ..records.data import DataInfo, SplitKey, label_suffix
 from ..records.folder import SweepFolder
 from ..records.results import Result, read_result, read_results, skipped_if_damaged
 from ..records.rows import Cost
-from ..records.sweep import CAPTIONS, DataInfo
-from ..splits import TEST, split_as_typed
+from ..splits import TEST
+from .rescoring import with_recalls
 from .rows import BoardRow, Json, OurRow, PublishedRow, cost_as_json, published_rows, rows_of
-
-HEADLINE = {
-    "tacos": ["R1_IoU0.3", "R1_IoU0.5", "R5_IoU0.5", "mIoU"],
-    "activitynet": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
-    "charades": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
-    "charades_cd": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
-    "didemo": ["R1_IoU0.5", "R1_IoU0.7", "R5_IoU0.5", "mIoU"],
-}
+from .traits import FEATURES, described_features, varying_columns, with_one_definition
 
 DECIMALS = 9  # Means that agree to this many are tied. They differ only by the order of their sums.
 
@@ -29,32 +25,36 @@ FLAT_KEYS = (
 )
 
 
-def headline(dataset: str, protocol: str) -> list[str]:
-    if protocol == "qvhighlights":
-        return ["R1_IoU0.5", "R1_IoU0.7", "mAP_IoU0.5", "mAP"]
-    if protocol == "official":
-        return ["Rank1", "Rank5", "mIoU"]
-    return HEADLINE.get(dataset, HEADLINE["tacos"])
+def headline(data: DataInfo) -> list[str]:
+    return data.headline or open_benchmark(data.name, data.protocol).headline
+
+
+def shared_title(rows: list[OurRow]) -> str:
+    """Of the first row's data. It speaks of captions only if that holds for all. Otherwise a column says it."""
+    suffixes = {label_suffix(listed.data.features) for listed in rows}
+    return rows[0].data.title if len(suffixes) <= 1 else rows[0].data.benchmark_title
 
 
 @dataclass
 class Totals:
-    """Of every sweep on a board's data, finished or not."""
+    """Of every sweep on a board's queries, finished or not."""
 
-    sweeps: int = 0
-    cost: Cost = field(default_factory=Cost)
+    sweeps: int
+    cost: Cost
 
 
 @dataclass
 class Board:
-    """Rows on the same splits of the same sentences, evaluation labels and features, under one protocol."""
+    """Rows that were scored on the same queries and labels, under one protocol."""
 
     dataset: str  # As shown. The same data may have other names too: this is the one that came first.
-    family: str  # The data set's name in a spec.
+    headline: list[str]
     protocol: str
     split: str  # It ranks the rows.
     tested: bool = True  # Whether the split is one that is only reported.
-    setting: str = ""
+    setting: str = ""  # What else its title says.
+    fingerprint: str = ""  # Of the queries and labels.
+    benchmark: str | None = None  # The same for all its rows in JSON: that of the sweep that came first.
     metrics: list[str] = field(default_factory=list)
     rows: list[BoardRow] = field(default_factory=list)
     totals: Totals | None = None
@@ -65,7 +65,17 @@ class Board:
     def of(cls, data: DataInfo, splits: list[str]) -> "Board":
         first, *beside = splits
         tested, described = first in data.report_splits, data.described(splits)
-        return cls(data.title, data.name, data.protocol, first, tested, beside=beside, described=described)
+        fingerprint = data.splits[first].fingerprint
+        return cls(
+            data.title,
+            headline(data),
+            data.protocol,
+            first,
+            tested,
+            fingerprint=fingerprint,
+            beside=beside,
+            described=described,
+        )
 
     @property
     def splits(self) -> list[str]:
@@ -73,9 +83,9 @@ class Board:
 
     @property
     def usual_metrics(self) -> list[str]:
-        """Fewer where several splits stand side by side."""
-        metrics = headline(self.family, self.protocol)
-        return metrics[:2] if self.beside else metrics
+        """Fewer where several splits stand side by side. Those that a row's spec added come last."""
+        own = [name for listed in self.ours for name in listed.asked_metrics]
+        return list(dict.fromkeys([*(self.headline[:2] if self.beside else self.headline), *own]))
 
     @property
     def ours(self) -> list[OurRow]:
@@ -96,7 +106,10 @@ class Board:
 
     def is_named(self, name: str) -> bool:
         data = [listed.data for listed in self.ours]
-        known = [self.dataset, *(each.label for each in data), *(each.title for each in data)]
+        labels = [
+            label for each in data for label in (each.label, each.label.removesuffix(label_suffix(each.features)))
+        ]
+        known = [self.dataset, *labels, *(each.title for each in data)]
         return name.lower() in map(str.lower, known)
 
     def place(self, listed: BoardRow) -> tuple[bool, list[float]]:
@@ -108,7 +121,8 @@ class Board:
     def as_json(self, listed: BoardRow) -> Json:
         if self.totals is None or isinstance(listed, PublishedRow):
             return listed.as_json()
-        return listed.as_json() | {"board_totals": {"sweeps": self.totals.sweeps, **cost_as_json(self.totals.cost)}}
+        totals = {"sweeps": self.totals.sweeps, **cost_as_json(self.totals.cost)}
+        return listed.as_json() | {"benchmark": self.benchmark, "board_totals": totals}
 
     def flat(self, listed: BoardRow) -> Json:
         """A row as one record of plain values, for CSV and data frames."""
@@ -124,63 +138,98 @@ class Board:
             record |= {f"{metric}_diff{suffix}": value[end] for suffix, end in ends.items() if metric in record}
         if isinstance(listed, OurRow):
             record |= {"code": " ".join(listed.row.code), "mixed_code": bool(listed.row.mixed_code)}
-            record |= {"training_labels": listed.training_labels, "words": listed.row.words}
+            record |= {"training_labels": listed.row.training_labels, "words": listed.row.words}
             record |= {"imported": listed.is_imported, "times_tested_elsewhere": listed.tests_elsewhere}
+            record["training_queries"] = listed.training_queries
             record["lineage"] = "; ".join(ancestor.sweep for ancestor in listed.lineage)
         return record | {f"board_{key}": value for key, value in whole.get("board_totals", {}).items()}
 
 
 def boards(results: Path, dataset: str | None = None, metrics: list[str] | None = None) -> list[Board]:
-    """Ours ranked by the first metric, with published figures beneath. Alone, those fill an empty folder's boards."""
+    """Ours ranked by the first metric, with the published figures beneath that are from captions if ours are."""
+    chosen = all_boards(results, dataset)
+    for board in (board for board in chosen if board.ours):
+        captions = {listed.data.uses_captions for listed in board.ours}
+        published = [row for row in board.rows if isinstance(row, PublishedRow) and row.uses_captions in captions]
+        board.rows = [*with_one_definition([with_recalls(listed, metrics or []) for listed in board.ours]), *published]
+    if dataset:
+        placed = {
+            (row.dataset, row.protocol) for board in chosen for row in board.rows if isinstance(row, PublishedRow)
+        }
+        chosen += [board for board in _published_boards(dataset) if (board.dataset, board.protocol) not in placed]
+    return _ranked(chosen, metrics or [])
+
+
+def all_boards(results: Path, dataset: str | None = None) -> list[Board]:
+    """Unranked, and with every published row of their benchmark. Alone, those fill an empty folder's boards."""
     ours, published = our_boards(read_results(results)), published_rows()
     chosen = [board for board in ours if dataset is None or board.is_named(dataset)]
     for board in chosen:
         real = {listed.data.name for listed in board.ours if not listed.data.synthetic and board.split == TEST}
-        # Results from captions stand apart from those from pixels.
-        real = {f"{name}_{CAPTIONS}" if board.ours[0].data.features == CAPTIONS else name for name in real}
-        board.rows += [row for row in published if row.dataset in real and row.protocol == board.protocol]
-    if dataset or not ours:
-        placed = {
-            (row.dataset, row.protocol) for board in chosen for row in board.rows if isinstance(row, PublishedRow)
-        }
-        asked = {(row.dataset, row.protocol) for row in published if (dataset or row.dataset).lower() == row.dataset}
-        for name, protocol in sorted(asked - placed):
-            rows: list[BoardRow] = [row for row in published if (row.dataset, row.protocol) == (name, protocol)]
-            chosen.append(Board(name, name, protocol, TEST, rows=rows))
-    if dataset and not chosen:
+        board.rows += [row for row in published if row.benchmark in real and row.protocol == board.protocol]
+    if not (chosen := chosen or _published_boards(dataset)):
         known = {listed.data.title for board in ours for listed in board.ours} | {row.dataset for row in published}
-        raise UserError(f"There are no results on {dataset}. {did_you_mean(dataset, known)}")
-    return _ranked(chosen, metrics or [])
+        raise UserError(f"There are no results on {dataset}. {did_you_mean(dataset or '', known)}")
+    return chosen
+
+
+def _published_boards(dataset: str | None) -> list[Board]:
+    found: dict[tuple[str, str], Board] = {}
+    for row in published_rows():
+        if dataset is None or dataset.lower() == row.dataset:
+            usual = open_benchmark(row.benchmark, row.protocol).headline
+            found.setdefault((row.dataset, row.protocol), Board(row.dataset, usual, row.protocol, TEST)).rows.append(
+                row
+            )
+    return [found[key] for key in sorted(found)]
 
 
 def our_boards(results: list[Result]) -> list[Board]:
-    """A board is known by its data's content, whatever the folders are called."""
-    found: dict[tuple[str, int, str, int], Board] = {}
-    first: dict[tuple[str, int], DataInfo] = {}
-    totals: dict[tuple[str, int], Totals] = defaultdict(Totals)
+    """A board is known by the content of its queries and labels, whatever the folders are called."""
+    rows: dict[tuple[SplitKey, ...], list[OurRow]] = defaultdict(list)
+    costs: list[tuple[DataInfo, Cost]] = []
     tests_from_elsewhere: Counter[str] = Counter()
     for result in results:
         with skipped_if_damaged(result.folder):
-            data, cost, rows = result.manifest.dataset, result.cost(), rows_of(result)
-            total = totals[data.identity]
-            total.sweeps += 1
-            total.cost += cost
+            data, cost, own = result.dataset, result.cost(), rows_of(result)
+            costs.append((data, cost))
             tests_from_elsewhere.update(result.tests.elsewhere())
-            for listed in rows:
-                if not listed.row.seeds:
-                    continue
-                tests = [name for name in data.report_splits if name in listed.row.figures]
-                splits = tests or [data.select_split]
-                folds = None if tests else data.folds
-                named = first.setdefault(data.identity, data).model_copy(update={"folds": folds})
-                blank = replace(Board.of(named, splits), setting=data_setting(named), totals=total)
-                found.setdefault((*data.identity, " ".join(splits), folds or 0), blank).rows.append(listed)
-    for (benchmark, _), total in totals.items():
-        total.cost += Cost(tests=tests_from_elsewhere[benchmark])
-    for board in found.values():
-        by_name = sorted(board.ours, key=lambda listed: listed.result.name)  # The order among ties.
-        board.rows = list(_with_one_name_for_labels(_with_each_rule_once(by_name, board.split)))
-    return [found[key] for key in sorted(found, key=lambda key: (found[key].dataset, key))]
+            for listed in (listed for listed in own if listed.row.seeds):
+                rows[tuple(map(data.key, shown_splits(listed)))].append(listed)
+    found = [_board(own, costs, tests_from_elsewhere) for own in rows.values()]
+    titles = Counter(board.title for board in found)
+    for board in (board for board in found if titles[board.title] > 1):
+        board.setting = ", ".join(filter(None, [board.setting, f"labels {board.fingerprint[:6]}"]))
+    return sorted(
+        found, key=lambda board: (board.dataset, board.protocol, board.splits, board.described, board.fingerprint)
+    )
+
+
+def shown_splits(listed: OurRow) -> list[str]:
+    return [name for name in listed.data.report_splits if name in listed.row.figures] or [listed.data.select_split]
+
+
+def _board(rows: list[OurRow], costs: list[tuple[DataInfo, Cost]], tests_from_elsewhere: Counter[str]) -> Board:
+    """`rows` are oldest first, and `costs` are those of every sweep."""
+    first = rows[0].data
+    board = Board.of(first, shown_splits(rows[0]))
+    board.dataset, board.benchmark = shared_title(rows), first.benchmark
+    board.rows = list(_with_each_rule_once(sorted(rows, key=lambda listed: listed.result.name), board.split))
+    known = [listed for listed in rows if listed.reads_features]
+    features = (
+        f"{described_features(known[0].data)} features" if known and FEATURES not in varying_columns(known) else ""
+    )
+    version = f"protocol version {first.protocol_version}" if first.protocol_version > 1 else ""
+    board.setting = ", ".join(filter(None, [features, version]))
+    sweeps = [
+        (data, cost)
+        for data, cost in costs
+        if board.split in data.splits and data.key(board.split) == first.key(board.split)
+    ]
+    hashes = {data.benchmark for data, _ in sweeps} | {first.splits[split].fingerprint for split in first.report_splits}
+    elsewhere = Cost(tests=sum(tests_from_elsewhere[each] for each in hashes))
+    board.totals = Totals(len(sweeps), sum((cost for _, cost in sweeps), elsewhere))
+    return board
 
 
 def _with_each_rule_once(ours: list[OurRow], split: str) -> list[OurRow]:
@@ -202,26 +251,17 @@ def _with_each_rule_once(ours: list[OurRow], split: str) -> list[OurRow]:
     return rows
 
 
-def _with_one_name_for_labels(rows: list[OurRow]) -> list[OurRow]:
-    """A new row knows its training labels under both formats' fingerprints, and so tells an old row's new one."""
-    known = {r.row.training_labels_format_1: r.row.training_labels for r in rows if r.row.training_labels}
-    labels = [listed.row.training_labels or known.get(listed.row.training_labels_format_1) for listed in rows]
-    return [replace(r, row=r.row.model_copy(update={"training_labels": name})) for r, name in zip(rows, labels)]
-
-
-def data_setting(data: DataInfo) -> str:
-    kind = "" if data.name == "custom" else f"{data.features} "
-    version = f", protocol version {data.protocol_version}" if data.protocol_version > 1 else ""
-    return f"{data.feature_size}-d {kind}features, data {data.benchmark[:6]}{version}"
-
-
 def metrics_named(asked: list[str], known: list[str]) -> list[str]:
     """In their own spelling."""
     spelling = {metric.lower(): metric for metric in known}
+    found = []
     for name in asked:
-        if name.lower() not in spelling:
-            raise UserError(f"No row has the metric {name}. {did_you_mean(name, known)}")
-    return [spelling[name.lower()] for name in asked]
+        wanted = Recall.named(name)
+        if (key := (wanted.name if wanted else name).lower()) not in spelling:
+            deeper = "Too few moments are stored for it. Add it to the spec's `metrics`, and run the sweep again."
+            raise UserError(f"No row has the metric {name}. {deeper if wanted else did_you_mean(name, known)}")
+        found.append(spelling[key])
+    return found
 
 
 def _ranked(chosen: list[Board], asked: list[str]) -> list[Board]:
@@ -264,32 +304,3 @@ def names_of(board: Board, listed: BoardRow) -> list[str]:
 
 def belongs_to_a_sweep(listed: BoardRow) -> bool:
     return isinstance(listed, OurRow) and not listed.is_rule
-
-
-def shared_splits(rows: list[OurRow], asked: str | None) -> list[str]:
-    """The split asked for, or else those of the rows' board. Raises UserError, with the reason, if there are none."""
-    first = rows[0]
-    for other in rows[1:]:
-        if other.data.identity != first.data.identity:
-            raise UserError(
-                f"{first.name} and {other.name} do not compare: their sentences, evaluation labels, features or "
-                f"protocol differ. One is on {_described(first)}, and the other on {_described(other)}."
-            )
-    validation = first.data.select_split
-    if asked is None:
-        splits = [split for split in first.data.report_splits if any(split in each.row.figures for each in rows)]
-        splits = splits or [validation]
-    else:
-        splits = [split_as_typed(asked)]
-    for listed in rows:
-        if lacking := [split for split in splits if split not in listed.row.figures]:
-            everywhere = [split for split in first.row.figures if all(split in each.row.figures for each in rows)]
-            hint = f" All of these rows have --split {' or '.join(everywhere)}." if everywhere else ""
-            raise UserError(f"{listed.name} was not scored on {lacking[0]}, so it does not compare there.{hint}")
-        if splits == [validation] and listed.data.folds != first.data.folds:
-            raise UserError(f"{first.name} and {listed.name} do not compare on validation: their data.folds differ.")
-    return splits
-
-
-def _described(listed: OurRow) -> str:
-    return f"{listed.data.title} ({data_setting(listed.data)}, {listed.data.protocol} protocol)"

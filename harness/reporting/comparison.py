@@ -6,18 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ..benchmarks.catalog import PROTOCOLS
 from ..errors import UserError
-from ..evaluation.metrics import pad_spans
-from ..records.figures import figures, score_of
+from ..records.data import SplitKey
+from ..records.figures import figures
 from ..records.rows import Figures
-from ..records.scores import Prediction, Score, Scoring
+from ..records.scores import Prediction, Score
 from ..records.trials import Trial
-from .boards import Board, belongs_to_a_sweep, boards, headline, metrics_named, rows_named, shared_splits
+from .boards import Board, all_boards, belongs_to_a_sweep, headline, metrics_named, rows_named, shared_title
+from .comparable import shared_splits
 from .leaderboard import row_notes
+from .rescoring import as_spans, scored_folders, seed_score, with_recalls
 from .rows import Json, OurRow, rows_of
 from .summary import FEWEST_SEEDS, verdict_on
 from .tables import Table, figure
+from .traits import varying_columns, with_one_definition
 
 QueryKey = tuple[object, ...]
 
@@ -66,12 +68,18 @@ def compare(
     dataset: str | None = None,
     metrics: list[str] | None = None,
 ) -> Comparison:
-    a, b = _pair(boards(results, dataset), first, second, results)
+    a, b = _pair(all_boards(results, dataset), first, second, results)
     split = shared_splits([a, b], split)[0]
-    ours, theirs = _side(a, split), _side(b, split)
+    recalls = [*(metrics or []), *a.data.metrics, *b.data.metrics]
+    a, b = with_one_definition([with_recalls(a, recalls), with_recalls(b, recalls)])
+    ours, theirs = _side(a, split, recalls), _side(b, split, recalls)
     if ours.lines[0].keys() != theirs.lines[0].keys():
         raise UserError(f"{a.name} and {b.name} do not compare: they were scored on different queries of {split}.")
     difference = figures(ours.scores, theirs.scores, _same_seeds(ours, theirs))
+    for metric in (*a.other_definitions, *b.other_definitions):
+        if metric.lower() in map(str.lower, metrics or []):
+            raise UserError(f"{a.name} and {b.name} do not compare in {metric}: its definition differs between them.")
+        difference.pop(metric, None)
     if metrics:
         difference = {metric: difference[metric] for metric in metrics_named(metrics, list(difference))}
     return Comparison(ours, theirs, split, difference)
@@ -93,11 +101,15 @@ def _pair(found: list[Board], first: str, second: str, results: Path) -> tuple[O
         return firsts[0], _nearest(seconds, firsts[0])
     if belongs_to_a_sweep(seconds[0]):
         return _nearest(firsts, seconds[0]), seconds[0]
-    shared = [listed for listed in firsts if any(listed.data.identity == other.data.identity for other in seconds)]
-    if len({listed.data.identity for listed in shared}) > 1:
+    shared = [listed for listed in firsts if any(_benchmark(listed) == _benchmark(other) for other in seconds)]
+    if len({_benchmark(listed) for listed in shared}) > 1:
         raise UserError(f"{first} and {second} are on several boards. Choose one with --dataset.")
     rule = (shared or firsts)[0]
     return rule, _nearest(seconds, rule)
+
+
+def _benchmark(listed: OurRow) -> SplitKey:
+    return listed.data.key([*listed.data.report_splits, listed.data.select_split][0])
 
 
 def _nearest(candidates: list[OurRow], other: OurRow) -> OurRow:
@@ -107,26 +119,20 @@ def _nearest(candidates: list[OurRow], other: OurRow) -> OurRow:
     own = [listed for listed in rows_of(other.result) if listed.is_rule and listed.name == candidates[0].name]
 
     def suitability(rule: OurRow) -> tuple[bool, ...]:
-        same_data = rule.data.identity == other.data.identity
-        same_labels = rule.training_labels == other.training_labels
+        same_data = _benchmark(rule) == _benchmark(other)
+        same_labels = rule.row.training_labels == other.row.training_labels
         has_splits = other.row.figures.keys() <= rule.row.figures.keys()
         return same_data, has_splits, bool(rule.row.score_folders), rule.data.folds == other.data.folds, same_labels
 
     return max([*own, *candidates], key=suitability)
 
 
-def _side(listed: OurRow, split: str) -> Side:
-    scoring, folders = Scoring(split, listed.row.decoding), listed.result.score_folders(listed.row)
-    if len(folders) < listed.row.seeds or not all(folder.has_score(scoring) for folder in folders):
-        fix = "Import them again" if listed.is_imported else f"Run the command of {listed.result.name} again"
-        raise UserError(f"The predictions of {listed.name} are not stored. {fix}.")
+def _side(listed: OurRow, split: str, metrics: list[str]) -> Side:
+    folders = scored_folders(listed, split)
     trials = sorted((folder for folder in folders if isinstance(folder, Trial)), key=lambda trial: trial.seed)
-    scores, lines = [], []
-    for folder in trials or folders:
-        predictions = folder.predictions(scoring)
-        scores.append(_in_order_of_ids(folder.score(scoring), predictions, listed.data.protocol))
-        lines.append(_by_query(predictions))
-    return Side(listed, [trial.seed for trial in trials] or None, scores, lines)
+    scored = [seed_score(listed, folder, split, metrics) for folder in trials or folders]
+    seeds = [trial.seed for trial in trials] or None
+    return Side(listed, seeds, [score for score, _ in scored], [_by_query(lines) for _, lines in scored])
 
 
 def _by_query(predictions: list[Prediction]) -> dict[QueryKey, Prediction]:
@@ -140,31 +146,15 @@ def _by_query(predictions: list[Prediction]) -> dict[QueryKey, Prediction]:
     return found
 
 
-def _in_order_of_ids(stored: Score, predictions: list[Prediction], protocol_name: str) -> Score:
-    """Stored sums follow the videos' names, and a suffix on those can change their order. Then they are made anew."""
-    videos = [line.vid for line in predictions]
-    by_id = score_of({"mIoU": 100 * np.array([line.iou for line in predictions], float)}, videos)
-    if by_id.queries == stored.queries and np.allclose(by_id.sums["mIoU"], stored.sums["mIoU"]):
-        return stored.model_copy(update={"samples": []})
-    protocol = PROTOCOLS[protocol_name]
-    moments = pad_spans([_as_spans(line.pred_relevant_windows) for line in predictions], protocol.depth)
-    truth = pad_spans([_as_spans(line.relevant_windows) for line in predictions])
-    return score_of(protocol.score(moments, truth), videos)
-
-
-def _as_spans(windows: list[list[float]]) -> list[tuple[float, float]]:
-    return [(window[0], window[1]) for window in windows]
-
-
 def _spans(windows: list[list[float]]) -> str:
-    return ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in dict.fromkeys(_as_spans(windows)))
+    return ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in dict.fromkeys(as_spans(windows)))
 
 
 def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table:
     a, b, split = comparison.first.listed, comparison.second.listed, comparison.split
     metrics = list(comparison.difference)
     if not all_metrics:
-        usual = dict.fromkeys([*headline(a.data.name, a.data.protocol), *a.result.launch.objective])
+        usual = dict.fromkeys([*headline(a.data), *a.result.launch.objective, *a.data.metrics, *b.data.metrics])
         metrics = [metric for metric in usual if metric in comparison.difference]
     # A rule has no seed that could vary.
     seeds = min((listed.row.seeds for listed in (a, b) if not listed.is_rule), default=FEWEST_SEEDS)
@@ -179,9 +169,11 @@ def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table
         notes.append(f"A verdict needs {FEWEST_SEEDS} seeds. With one, the interval leaves out that row's luck.")
     if a.row.supervision != b.row.supervision:
         notes.append(f"Their labels differ: A learnt from {a.row.supervision}, and B from {b.row.supervision}.")
+    for header, cells in varying_columns([a, b]).items():
+        notes.append(f"They differ in {header}: A has {cells[0]}, and B {cells[1]}.")
     if others := [name for name in a.data.report_splits if name != split and name in a.row.figures]:
         notes.append(f"--split compares them on {' or '.join(others)}.")
-    title = f"{a.name} (A) less {b.name} (B), on {a.data.title}, {a.data.described([split])}"
+    title = f"{a.name} (A) less {b.name} (B), on {shared_title([a, b])}, {a.data.described([split])}"
     return Table(title, ["metric", "A", "B", "A - B", "A is"], lines, notes + row_notes([a, b]))
 
 

@@ -5,6 +5,7 @@ from ..errors import first_few
 from .boards import Board, Totals
 from .rows import BoardRow, OurRow, PublishedRow
 from .tables import MISSING, Table, figure
+from .traits import FEATURES, TRAINING, definition_notes, varying_columns
 
 INTERVALS = "Means with 95% intervals over seeds and videos."
 IMPORTED = "Another tool made the predictions, so their features, tuning and use of the test split are not known."
@@ -22,13 +23,16 @@ def board_table(board: Board) -> Table:
         )
     for other in board.rows:
         if isinstance(other, PublishedRow):
-            text = [board.published_name(other), other.row.supervision] + [MISSING] * len(columns)
+            known = [other.features if header == FEATURES else MISSING for header in columns]
+            text = [board.published_name(other), other.row.supervision, *known]
             lines.append(text + _figures(board, other) + [MISSING] * len(BUDGET))
     notes = [INTERVALS] if ours else []
     if any(listed.row.seeds == 1 for listed in ours):
         notes.append("With one seed, the interval is over videos alone.")
-    if "training labels" in columns:
-        notes.append("These rows were not all trained on the same labels: each has its labels' fingerprint.")
+    if TRAINING in columns:
+        notes.append("These rows were not all trained on the same labels. Each has the number of its queries.")
+    if any("#" in cell for header in (FEATURES, TRAINING) for cell in columns.get(header, [])):
+        notes.append("A # tells apart things of one description whose content differs.")
     notes += row_notes(ours)
     if board.totals:
         notes.append(_totals_note(board.totals))
@@ -66,33 +70,9 @@ def _totals_note(totals: Totals) -> str:
     )
 
 
-def varying_columns(rows: list[OurRow]) -> dict[str, list[str]]:
-    """By header, a cell for each row; only for that in which the rows differ."""
-    trained = [listed for listed in rows if not listed.is_rule and not listed.is_imported]
-    columns = {}
-    labels = {(listed.row.supervision, listed.training_labels) for listed in rows if listed.training_labels}
-    if len(labels) > len({supervision for supervision, _ in labels}):
-        columns["training labels"] = [(listed.training_labels or MISSING).removeprefix("split-")[:6] for listed in rows]
-    code = {(listed.row.model, label) for listed in trained for label in listed.row.code}
-    if len(code) > len({model for model, _ in code}) or any(listed.row.mixed_code for listed in trained):
-        columns["code"] = [_code(listed) for listed in rows]
-    if len({listed.row.words for listed in trained}) > 1:
-        columns["words"] = [listed.row.words or MISSING for listed in rows]
-    if len({listed.data.title for listed in trained}) > 1:
-        columns["data"] = [listed.data.title for listed in rows]
-    return columns
-
-
-def _code(listed: OurRow) -> str:
-    own = " + ".join(listed.row.code) or MISSING
-    if len(listed.row.mixed_code) > 1:
-        return f"{own} (mixed)"
-    return f"{own} (earlier)" if listed.row.mixed_code else own
-
-
 def row_notes(rows: list[OurRow]) -> list[str]:
     """What a reader must know before comparing these rows."""
-    notes = []
+    notes = definition_notes(rows)
     for listed in rows:
         counts = ", ".join(f"{count} trial(s) of code {label}" for label, count in listed.row.mixed_code.items())
         if len(listed.row.mixed_code) > 1:

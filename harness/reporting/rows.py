@@ -5,12 +5,13 @@ from typing import Any
 
 import yaml
 
+from ..evaluation.metrics import Recall
 from ..files import PACKAGE_ROOT
+from ..records.data import CAPTIONS, DataInfo, label_suffix
 from ..records.lineage import lineage_of
 from ..records.results import Result
 from ..records.rows import Ancestor, Cost, Figure, Figures, Row, RowRole
-from ..records.sweep import DataInfo
-from ..splits import TEST, VALIDATION
+from ..splits import TEST, TRAIN, VALIDATION
 
 Json = dict[str, Any]
 
@@ -41,6 +42,14 @@ class PublishedRow(BoardRow):
     differs: str  # How its setting differs from ours.
 
     @property
+    def uses_captions(self) -> bool:
+        return self.dataset.endswith(label_suffix(CAPTIONS))
+
+    @property
+    def benchmark(self) -> str:
+        return self.dataset.removesuffix(label_suffix(CAPTIONS))
+
+    @property
     def citation(self) -> str:
         return f"{self.source} (features: {self.features}; {self.differs})"
 
@@ -53,10 +62,11 @@ class PublishedRow(BoardRow):
 class OurRow(BoardRow):
     result: Result
     lineage: list[Ancestor] = field(default_factory=list)
+    other_definitions: list[str] = field(default_factory=list)  # Metrics that it cannot be compared in.
 
     @property
     def data(self) -> DataInfo:
-        return self.result.manifest.dataset
+        return self.result.data_of(self.row)
 
     @property
     def is_rule(self) -> bool:
@@ -78,12 +88,27 @@ class OurRow(BoardRow):
         return sum((ancestor.cost for ancestor in self.lineage), self.row.cost)
 
     @property
-    def training_labels(self) -> str | None:
-        return self.row.training_labels or self.row.training_labels_format_1
+    def asked_metrics(self) -> list[str]:
+        """Those that its spec adds to the protocol's, or takes from the benchmark's for its objective."""
+        launch = self.result.launch
+        asked = {
+            wanted.name if (wanted := Recall.named(name)) else name for name in (*launch.metrics, *launch.objective)
+        }
+        return [name for name in self.data.metrics if name in asked]
+
+    @property
+    def reads_features(self) -> bool:
+        """Whether its data's features are known to be what it saw."""
+        return self.row.role not in (RowRole.PRIOR, RowRole.IMPORTED)
+
+    @property
+    def training_queries(self) -> int | None:
+        """None for a row that was not trained here."""
+        return None if self.row.role in (RowRole.SIMILARITY, RowRole.IMPORTED) else self.data.splits[TRAIN].queries
 
     def as_json(self) -> Json:
-        hidden = {"suffix", "cost", "figures", "training_labels_format_1", "score_folders"}
-        own = self.row.model_dump(mode="json", exclude=hidden) | {"training_labels": self.training_labels}
+        hidden = {"suffix", "cost", "figures", "dataset", "score_folders"}
+        own = self.row.model_dump(mode="json", exclude=hidden) | {"training_queries": self.training_queries}
         if self.row.paired_seeds is None:
             del own["paired_seeds"]
         data = self.data.model_dump(
@@ -94,6 +119,7 @@ class OurRow(BoardRow):
         budget = cost_as_json(self.cost) | {"times_tested_elsewhere": self.tests_elsewhere}
         if self.is_imported:  # What another tool spent is not known.
             budget |= dict.fromkeys(["trials", "epochs", "device_seconds", "failed"])
+            data["features"] = None
         return super().as_json() | own | budget | data | place | {"imported": self.is_imported}
 
 
@@ -135,7 +161,7 @@ def published_rows() -> list[PublishedRow]:
 def published_ablation(result: Result) -> tuple[str, dict[str, Figures]]:
     """The source and each cell's figures, if the grid repeats a paper's on that paper's model and data."""
     table = yaml.safe_load((FOLDER / "ablations.yaml").read_bytes()).get(result.launch.spec["published"])
-    data = result.manifest.dataset
+    data = result.dataset
     if not table or data.synthetic or (table["model"], table["dataset"]) != (result.launch.model, data.name):
         return "", {}
     return table["source"], {cell: _figures(table["metrics"], values) for cell, values in table["rows"].items()}

@@ -8,17 +8,19 @@ from ..records.rows import Figure, Row, RowRole
 from ..records.scores import Scoring
 from ..records.sweep import Kind
 from ..settings import short_settings, value_text
-from .boards import Board
-from .leaderboard import INTERVALS, board_table, row_notes, varying_columns
+from .boards import Board, shared_title
+from .leaderboard import INTERVALS, board_table, row_notes
+from .rescoring import with_recalls
 from .rows import published_ablation, rows_of
 from .tables import MISSING, Table, figure
+from .traits import varying_columns
 
 FEWEST_SEEDS = 3
 
 
 def reported_splits(result: Result) -> list[str]:
     """The report splits on which every row was scored, or else validation."""
-    data, rows = result.manifest.dataset, [row for row in result.rows if row.seeds]
+    data, rows = result.dataset, [row for row in result.rows if row.seeds]
     return [split for split in data.report_splits if all(split in row.figures for row in rows)] or [data.select_split]
 
 
@@ -27,7 +29,7 @@ def withheld_predictions(result: Result) -> list[Path]:
     paths = []
     for row in result.rows:
         if row.role is not RowRole.RECIPE and (runs := result.runs(row)):
-            scorings = [Scoring(split, row.decoding) for split in result.manifest.dataset.withheld_splits]
+            scorings = [Scoring(split, row.decoding) for split in result.dataset.withheld_splits]
             paths += [runs[0].predictions_path(scoring) for scoring in scorings if runs[0].has_score(scoring)]
     return paths
 
@@ -51,9 +53,9 @@ def verdict_on(difference: Figure, seeds: int) -> str:
 def summary_table(result: Result, metrics: list[str] | None = None) -> Table:
     if result.manifest.kind is Kind.GRID:
         return _grid_table(result, metrics)
-    board = Board.of(result.manifest.dataset, reported_splits(result))
+    board = Board.of(result.dataset, reported_splits(result))
+    board.rows = [with_recalls(listed, metrics or []) for listed in rows_of(result) if listed.row.seeds]
     board.metrics = metrics or board.usual_metrics
-    board.rows = [listed for listed in rows_of(result) if listed.row.seeds]
     table = board_table(board)
     if result.rows[0].role is RowRole.WINNER:
         return replace(table, notes=_search_notes(result, result.rows[0], board.splits) + table.notes)
@@ -121,8 +123,8 @@ def grid_metrics(result: Result) -> list[str]:
 
 
 def _grid_table(result: Result, metrics: list[str] | None) -> Table:
-    data, baseline = result.manifest.dataset, result.launch.baseline
-    listed = [listed for listed in rows_of(result) if not listed.is_rule]
+    data, baseline = result.dataset, result.launch.baseline
+    listed = [with_recalls(listed, metrics or []) for listed in rows_of(result) if not listed.is_rule]
     cells, columns = [each.row for each in listed], varying_columns(listed)
     splits, (source, published) = reported_splits(result), published_ablation(result)
     metrics = metrics or grid_metrics(result)
@@ -152,5 +154,5 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
         notes.append(f"Failed seeds, left out: {', '.join(failed)}.")
     if beside:
         notes.append(f"Published: {source}, on the test split.")
-    title = f"{result.name} on {data.title}, {data.described(splits)}"
+    title = f"{result.name} on {shared_title(listed)}, {data.described(splits)}"
     return Table(title, [*header, "seeds", "parameters"], lines, notes + row_notes(listed), 1 + len(columns))

@@ -25,7 +25,7 @@ def finished_spec(result: Result, recipe: Settings) -> Json:
         spec["model_folders"] = [str(folder) for folder in launch.code_folders]
     if names := launch.spec.get("environment"):
         spec["environment"] = names
-    if result.manifest.dataset.synthetic:
+    if result.dataset.synthetic:
         spec["shrunk"] = True
     return spec | {"lineage": [ancestor.model_dump() for ancestor in with_ancestors(result.folder)]}
 
@@ -45,7 +45,7 @@ def _settings(result: Result, trial: int | None) -> Settings:
 
 
 def winner_yaml(result: Result, trial: int | None = None) -> str:
-    data = "--demo" if result.manifest.dataset.synthetic else "--data and the data set's folder"
+    data = "--demo" if result.dataset.synthetic else "--data and the data set's folder"
     what = "The winner" if trial is None else f"Trial {trial}"
     text = yaml.safe_dump(winner_spec(result, trial), sort_keys=False, allow_unicode=True)
     return f"# {what} of {result.name}. Run it with `train` or `sweep`, and {data}.\n{text}"

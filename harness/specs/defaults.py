@@ -4,13 +4,11 @@ A launch stores those that it used, and the next launch of that sweep is resolve
 release changes one, that is not taken for a change of the user's.
 """
 
-from pathlib import Path
 from typing import Any
 
 from momentbench import models
 from momentbench.models.base import Model
 
-from ..files import read_json
 from ..inputs.config import DataConfig
 from ..records.sweep import Defaults, ModelDefaults
 from ..training.config import TrainConfig
@@ -25,11 +23,6 @@ def todays_defaults() -> Defaults:
     spec["train"] = TrainConfig().model_dump(mode="json")
     spec["data"] = DataConfig(name="").model_dump(mode="json", exclude={"name", "supervision"})
     return Defaults(specs={}, models={}, spec=spec, demo=DEMO)
-
-
-def format_1_defaults() -> Defaults:
-    """Format 1 stored none. These are the ones of the release that wrote it."""
-    return Defaults.model_validate(read_json(Path(__file__).with_name("format_1_defaults.json")))
 
 
 def model_defaults(name: str, kind: type[Model], defaults: Defaults) -> ModelDefaults:

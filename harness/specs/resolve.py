@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import UserError, did_you_mean, errors_prefixed
 from ..evaluation.metrics import Recall, metric_named
+from ..inputs.config import BENCHMARK_KEYS, FEATURE_KEYS
 from ..plugins.plugin import Plugins
 from ..settings import Settings, short_settings, without_repeats
 from ..training.registry import ModelCode
@@ -12,9 +13,8 @@ from .space import MEASURES, Dimension, Pruner, read_steering
 from .spec import Resources, Spec
 from .validation import validated
 
-FIXED_DATA = tuple(
-    f"data.{key}" for key in ("name", "features", "streams", "layout", "stride", "tests", "folds", "protocol")
-)
+BENCHMARK_SETTINGS = tuple(f"data.{key}" for key in BENCHMARK_KEYS)
+FILE_SETTINGS = (*BENCHMARK_SETTINGS, *(f"data.{key}" for key in FEATURE_KEYS))  # They hold for one data set alone.
 
 
 def resolve(raw: dict[str, Any], code: dict[str, ModelCode], plugins: Plugins) -> Spec:
@@ -48,7 +48,7 @@ def _with_checked_metrics(spec: Spec) -> Spec:
         raise UserError("objective: a loss changes with the settings searched, so it cannot rank them. Use a metric.")
     with errors_prefixed("objective"):
         objective = benchmark.named(spec.objective) or benchmark.objective
-    steering = [*objective, *spec.constraints, *([spec.second_objective.measure] if spec.second_objective else [])]
+    steering = [*objective, *spec.steering_metrics]
     recalls = [wanted.name for name in steering if (wanted := Recall.named(name.lower().removeprefix("val/")))]
     metrics = spec.metrics | {name: None for name in recalls if name not in benchmark.scorer.names}
     spec = spec.with_recipe(spec.recipe() | {"data.protocol": benchmark.protocol.name})
@@ -132,8 +132,8 @@ def _with_checked_cells(spec: Spec) -> Spec:
     cells = spec.cells()
     for name, settings in cells.items():
         with errors_prefixed(f"cell {name}"):
-            if fixed := [key for key in FIXED_DATA if key in settings]:
-                raise UserError(f"cells are compared on the same data, so they cannot set {fixed[0]}.")
+            if fixed := [key for key in BENCHMARK_SETTINGS if key in settings]:
+                raise UserError(f"cells are compared on the same queries and protocol, so they cannot set {fixed[0]}.")
             spec.run_config(settings)
     baseline = spec.baseline or next(iter(cells))
     if baseline not in cells:

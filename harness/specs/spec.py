@@ -136,6 +136,12 @@ class Spec(BaseModel):
         return bool(self.variants or self.grid)
 
     @property
+    def steering_metrics(self) -> list[str]:
+        """All that a search chooses by. Some may be other measures, such as `parameters`."""
+        second = [self.second_objective.measure] if self.second_objective else []
+        return [*self.objective, *self.constraints, *second]
+
+    @property
     def fresh_seeds(self) -> list[int]:
         return [self.seed + 1 + index for index in range(self.seeds)]
 

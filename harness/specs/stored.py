@@ -11,11 +11,11 @@ from ..plugins.plugin import Plugin, Plugins
 from ..plugins.source import Source
 from ..records.export import Export
 from ..records.folder import SweepFolder, copy_path, read_copy
+from ..records.legacy.launches import is_same_uncopied_code, unrecorded_defaults
 from ..records.sweep import Code, Defaults, Launch
 from ..settings import Settings, from_sections, to_sections
-from ..training.format_1 import builds_on_our_models, format_1_fingerprint
 from ..training.registry import ModelCode, find_model
-from .defaults import format_1_defaults, todays_defaults
+from .defaults import todays_defaults
 from .resolve import resolve, resolve_recipe
 from .spec import Spec
 
@@ -25,14 +25,14 @@ def stored_defaults(folder: SweepFolder) -> Defaults:
     if not folder.exists:
         return todays_defaults()
     request = folder.last_launch().request
-    return request.defaults if request else format_1_defaults()
+    return request.defaults if request else unrecorded_defaults()
 
 
 def stored_spec(launch: Launch, code: dict[str, ModelCode], plugins: Plugins) -> Spec:
     """The launch's spec for this code. A setting that is new since then takes its default."""
     recipes = {launch.model: launch.recipe} | launch.spec.get("recipes", {})
     for name, recorded in launch.code.items():
-        # In format 1 another model took over the first one's settings, defaults and all.
+        # A model with no recipe on record took over the first one's settings, defaults and all.
         recipes[name] = _fitted(recipes.get(name, launch.recipe), code[name], recorded)
     own = to_sections(recipes.pop(launch.model))
     own["model"]["name"] = launch.model
@@ -52,7 +52,7 @@ def _fitted(recipe: Settings, code: ModelCode, recorded: Code) -> Settings:
 
 def copied_code(folder: SweepFolder, name: str, recorded: Code) -> ModelCode | None:
     """A user's model from the sweep's own copy, if there is one."""
-    # Format 1 made no copy, but a later launch of the same code did.
+    # If its launch made no copy, a later launch of the same code may have.
     others = [launch.code[name] for launch in folder.launches() if name in launch.code]
     for code in (recorded, *others):
         if code.fingerprint == recorded.fingerprint and (source := _copied_source(folder, code)):
@@ -84,9 +84,7 @@ def is_same_code(folder: SweepFolder, today: ModelCode, recorded: Code) -> bool 
         return True
     if copy := copied_code(folder, today.name, recorded):
         return copy.fingerprint == today.fingerprint
-    if format_1_fingerprint(today) == recorded.fingerprint:
-        return True
-    return None if builds_on_our_models(today) else False
+    return is_same_uncopied_code(today, recorded)
 
 
 def stored_code(folder: SweepFolder, launch: Launch, name: str) -> ModelCode:

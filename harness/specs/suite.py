@@ -16,14 +16,14 @@ from ..settings import Settings
 from .files import find_spec, parse_yaml
 from .layers import LIMITS, Raw, dotted_settings
 from .loading import MAX_SPEC_BYTES
-from .resolve import FIXED_DATA
+from .resolve import BENCHMARK_SETTINGS, FILE_SETTINGS
 from .space import Budget
 from .spec import Resources
 from .validation import validated
 
 MAX_SWEEPS = 200
 # The suite sets these, so that they are the same for all its models.
-SHARED = (*LIMITS, "objective", "seed", "seeds", "resources", *FIXED_DATA)
+SHARED = (*LIMITS, "objective", "seed", "seeds", "resources", *BENCHMARK_SETTINGS)
 
 
 class _File(BaseModel):
@@ -55,7 +55,7 @@ class SuiteData:
             given = {
                 key: given[key] for key in ("data.name", "data.protocol", "data.folds", "objective") if key in given
             }
-        return {key: defaults[key.removeprefix("data.")] for key in FIXED_DATA} | given
+        return {key: defaults[key.removeprefix("data.")] for key in FILE_SETTINGS} | given
 
 
 @dataclass(frozen=True)

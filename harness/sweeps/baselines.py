@@ -48,7 +48,6 @@ def prior_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -
         cost=Cost(trials=1, epochs=1, tests=int(test)),
         parameters=0,
         training_labels=prepared.fingerprints[f"{TRAIN} annotations"],
-        training_labels_format_1=prepared.format_1_fingerprints[f"{TRAIN} annotations"],
         **keep_scores(folder, "prior", scores),
     )
 

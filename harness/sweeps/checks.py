@@ -7,21 +7,24 @@ import re
 import shutil
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ..benchmarks.catalog import OpenBenchmark
 from ..console import say
-from ..errors import UserError
+from ..errors import UserError, errors_prefixed
 from ..files import PACKAGE_ROOT
 from ..inputs.cache import Prepared, Preparer
 from ..inputs.dataset import Dataset
 from ..inputs.doubts import feature_doubts, withheld_notes
+from ..inputs.fingerprints import data_record, of_evaluation
 from ..inputs.leaks import check_report_splits
 from ..inputs.words import unknown_words_doubts
 from ..plugins.plugin import Plugin
+from ..records.data import DataInfo
 from ..records.folder import RETRAINS, SEARCH, SweepFolder
+from ..records.legacy import launches as legacy
 from ..records.lineage import ancestors_by_recipe, lineage_of, with_ancestors
 from ..records.rows import Ancestor, distinct_ancestors
 from ..records.sweep import Code, Earlier, Launch
@@ -29,7 +32,7 @@ from ..specs.spec import Spec
 from ..training.ceiling import ceiling_doubts
 from . import resuming
 from .jobs import cause_of
-from .order import Order, prepare_all
+from .order import Order, prepare_all, run_configs
 from .start_from import take_from
 
 PACKAGES = ("momentbench", "torch", "ray", "optuna", "mlflow", "spacy", "numpy")
@@ -43,9 +46,23 @@ class CheckedLaunch:
     replaces_run: bool  # The folder holds a single run of other code, which is to be set aside.
 
 
-def check_test_split(order: Order, dataset: Dataset) -> None:
-    if not order.test:
-        return
+def check_datasets(order: Order, preparer: Preparer) -> None:
+    """The recipe's, and that of each cell that reads other features."""
+    recipe, cells = preparer.dataset, order.spec.cells() if order.spec.is_grid else {}
+    others = {preparer.of(order.spec.run_config(settings).data): name for name, settings in cells.items()}
+    for other, name in {**others, preparer: ""}.items():
+        dataset = other.dataset
+        with errors_prefixed(f"cell {name}") if name else nullcontext():
+            if any(
+                of_evaluation(dataset.splits[split]) != of_evaluation(recipe.splits[split]) for split in recipe.roles
+            ):
+                raise UserError("its features give the videos other lengths. Put the durations in the labels.")
+            if order.test:
+                _check_test_split(order, dataset)
+            _warn(feature_doubts(dataset))
+
+
+def _check_test_split(order: Order, dataset: Dataset) -> None:
     try:
         warnings = check_report_splits(dataset)
     except UserError as error:
@@ -82,21 +99,25 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
 
     prepared = prepare_all(spec, preparer)
     fingerprints = _by_cell({name: data.fingerprints for name, data in prepared.items()})
-    as_format_1 = _by_cell({name: data.format_1_fingerprints for name, data in prepared.items()})
+    aliases = legacy.aliases(order.options.results, preparer, run_configs(spec).values())
+    dataset = data_record(preparer.dataset, order.options.demo)
     if resumes:
-        resuming.check_data(folder, as_format_1 if folder.last_launch().format == 1 else fingerprints)
-    _warn(feature_doubts(preparer.dataset))
+        resuming.check_data(folder, fingerprints, aliases)
+        resuming.check_scoring(folder, spec, dataset)
+        dataset = dataset.model_copy(update={"label": resuming.kept_label(folder, dataset)})
     if spec.data["shared_space"] and not spec.data["text_encoder"]:
         say("Warning: data.shared_space has no effect without data.text_encoder, which says whose space it is.")
     if text := prepared[""].text:
         _warn(unknown_words_doubts(text, spec.run_config().data))
     _check_model(spec, prepared[""], preparer.dataset)
-    earlier = _new_starts(order, {*fingerprints.values(), *as_format_1.values()}, code[spec.model["name"]])
+    earlier = _new_starts(order, {*fingerprints.values(), *aliases}, dataset, code[spec.model["name"]])
     launch = Launch(
         time=time.time(),
         request=order.request,
         spec=spec.model_dump(mode="json"),
+        dataset=dataset,
         fingerprints=fingerprints,
+        aliases=aliases,
         code=code,
         plugins=plugin_records(preparer.dataset.benchmark),
         encoders=_encoders(spec, prepared),
@@ -129,7 +150,7 @@ def _changed_models(folder: SweepFolder, now: dict[str, Code]) -> list[str]:
     """The user's models whose code has changed. A built-in one is known by its version."""
     launch = folder.last_launch()
     differing = [name for name in now if name in launch.code and launch.code[name].fingerprint != now[name].fingerprint]
-    if launch.format > 1 and any(now[name].built_in for name in differing):
+    if any(now[name].built_in and launch.code[name].fingerprint for name in differing):
         say(
             f"Note: the source of momentbench's models has changed since {folder.name} last ran, and its trials are "
             "kept. If you edited one yourself, run it under another --name."
@@ -167,7 +188,7 @@ def _check_model(spec: Spec, prepared: Prepared, dataset: Dataset) -> None:
             _warn(ceiling_doubts(model, dataset, spec.objective))
 
 
-def _new_starts(order: Order, fingerprints: set[str], code: Code) -> list[Earlier]:
+def _new_starts(order: Order, fingerprints: set[str], dataset: DataInfo, code: Code) -> list[Earlier]:
     folder, found = order.folder, []
     taken = [earlier.lineage[-1] for earlier in folder.earlier()]
     for name in dict.fromkeys(order.spec.start_from if order.command == "sweep" else []):
@@ -177,7 +198,7 @@ def _new_starts(order: Order, fingerprints: set[str], code: Code) -> list[Earlie
             other = SweepFolder.open(order.options.results, name)
             other.require_trained_here("it has no trials to start from")
             if all(ancestor.id != other.manifest.id for ancestor in taken):
-                found.append(take_from(other, order.spec, fingerprints, code.fingerprint))
+                found.append(take_from(other, order.spec, fingerprints, dataset, code.fingerprint))
     return found
 
 

@@ -11,12 +11,12 @@ from ..errors import SweepFailed
 from ..inputs.cache import Preparer
 from ..inputs.dataset import Dataset
 from ..process import stopping_on_signals
-from ..records.base import FORMAT
-from ..records.folder import EARLIER, LAUNCHES, RETRAINS, SEARCH, STANDINGS, SweepFolder, write_copy
-from ..records.results import read_result
+from ..records.folder import EARLIER, LAUNCHES, SEARCH, STANDINGS, SweepFolder, write_copy
+from ..records.legacy.launches import upgrade
+from ..records.results import data_of, read_result
 from ..records.rows import RowRole, Standings, SweepState
-from ..records.sweep import DataInfo, Extraction, Kind, Manifest, SplitInfo
-from .checks import CheckedLaunch, check_launch, check_test_split, earlier_runs
+from ..records.sweep import Kind, Manifest
+from .checks import CheckedLaunch, check_datasets, check_launch, earlier_runs
 from .dispatcher import Dispatcher, OnEnd, failures
 from .order import Order, open_data
 from .plans import GridPlan, Plan, SearchPlan, SinglePlan
@@ -90,8 +90,8 @@ def drive(
 def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
     """This process is the folder's driver for the length of the block."""
     dataset = open_data(order.spec, order.options)
-    check_test_split(order, dataset)
     preparer = Preparer(dataset, order.options.cache_folder)
+    check_datasets(order, preparer)
     while True:  # Twice, if an earlier run has to make room.
         with order.folder.driving():
             checked = check_launch(order, preparer)
@@ -104,7 +104,7 @@ def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
 def _begin(ready: ReadyLaunch) -> Plan:
     """Record the launch, and work out what is left to do."""
     order = ready.order
-    launch = _record(order, ready.checked, ready.preparer.dataset)
+    launch = _record(order, ready.checked)
     plan = PLANS[order.command](order.folder, ready.checked.spec, launch, order.test)
     if order.options.retry_failed:
         say(f"{plan.retry_failed()} failed trial(s) will run again.")
@@ -117,12 +117,11 @@ def _set_aside(folder: SweepFolder) -> None:
     say(f"The model's code has changed, so it is trained anew. The earlier run stays on record as {name}.")
 
 
-def _record(order: Order, checked: CheckedLaunch, dataset: Dataset) -> int:
+def _record(order: Order, checked: CheckedLaunch) -> int:
     """The launch's number. Whatever its record refers to is written before it."""
     folder = order.folder
     say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
-    if folder.exists and folder.manifest.format < FORMAT:
-        _upgrade(folder)
+    upgrade(folder)
     for source in checked.spec.sources():
         write_copy(folder, source.checksum, source.files)
     for earlier in checked.earlier:
@@ -130,44 +129,9 @@ def _record(order: Order, checked: CheckedLaunch, dataset: Dataset) -> int:
     launch = folder.append(LAUNCHES, checked.launch)
     if not folder.exists:
         kind = Kind.GRID if checked.spec.is_grid else Kind.SEARCH
-        data = _data_info(dataset, order.options.demo)
+        data = data_of(folder, checked.launch)
         folder.write_manifest(Manifest(id=uuid.uuid4().hex, kind=kind, time=checked.launch.time, dataset=data))
     return launch
-
-
-def _upgrade(folder: SweepFolder) -> None:
-    """Enter the trials in the ledger, and raise the format so that an older release keeps out. All else stays."""
-    for group in (SEARCH, RETRAINS):
-        for trial in folder.trials(group):
-            folder.add_trial(group, trial.record)
-    folder.write_manifest(folder.manifest)
-
-
-def _data_info(dataset: Dataset, synthetic: bool) -> DataInfo:
-    return DataInfo(
-        name=dataset.name,
-        label=dataset.label,
-        synthetic=synthetic,
-        protocol=dataset.protocol.name,
-        protocol_version=dataset.protocol.version,
-        features=dataset.feature_kind,
-        feature_size=dataset.features.size,
-        splits={
-            name: SplitInfo(role=role, queries=len(dataset.splits[name]), labelled=not dataset.is_withheld(name))
-            for name, role in dataset.roles.items()
-        },
-        benchmark=dataset.fingerprint,
-        note=dataset.note,
-        folds=dataset.fold_count,
-        extracted=extractions(dataset),
-    )
-
-
-def extractions(dataset: Dataset) -> list[Extraction]:
-    origins = [stream.origin for stream in dataset.streams if stream.origin and not stream.captions]
-    if len(origins) < len(dataset.streams):
-        return []
-    return [Extraction(encoder=f"{origin.encoder}@{origin.revision}", stride=origin.stride) for origin in origins]
 
 
 def _conclude(plan: Plan, preparer: Preparer) -> None:

@@ -14,6 +14,7 @@ from ..records.folder import SweepFolder
 from ..records.sweep import Request
 from ..specs.spec import Spec
 from ..sweeps import STALL_SECONDS
+from ..training.config import RunConfig
 
 Command = Literal["sweep", "ablate", "train"]
 
@@ -74,10 +75,13 @@ def open_data(spec: Spec, options: Options) -> Dataset:
 
 
 def prepare_all(spec: Spec, preparer: Preparer) -> dict[str, Prepared]:
-    """The data of the recipe (under ""), of every cell, and of every searched choice that changes it."""
+    return {name: preparer.prepare(config.model, config.data) for name, config in run_configs(spec).items()}
+
+
+def run_configs(spec: Spec) -> dict[str, RunConfig]:
+    """Of the recipe (under ""), of every cell, and of every searched choice that may change what is read."""
     variations = {"": {}, **spec.cells()} if spec.is_grid else {"": {}}
     for key, dimension in spec.search.items():
         if not dimension.depends_on() and key.startswith("model."):
             variations |= {f"{key}={choice}": {key: choice} for choice in dimension.choices or []}
-    configs = {name: spec.run_config(settings) for name, settings in variations.items()}
-    return {name: preparer.prepare(config.model, config.data) for name, config in configs.items()}
+    return {name: spec.run_config(settings) for name, settings in variations.items()}

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from ..evaluation.metrics import at_rank_five
 from ..files import digest
 from ..records.folder import RETRAINS, SEARCH, SweepFolder, changed_code, note_test
+from ..records.results import data_of
 from ..records.rows import RowRole
 from ..records.scores import Scoring
 from ..records.sweep import EarlierTrial
@@ -53,7 +54,7 @@ class Entry:
 class Plan:
     def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool) -> None:
         self.folder, self.spec, self.launch, self.test = folder, spec, launch, test
-        self.dataset = folder.manifest.dataset
+        self.dataset = data_of(folder, folder.launch(launch))
         self.trials = {group: folder.trials(group) for group in (SEARCH, RETRAINS)}
         self._next_number = {group: folder.next_number(group) for group in self.trials}
         self._outdated: set[str] = set()
@@ -128,9 +129,14 @@ class Plan:
         """After a change of code, a grid keeps the cells that it has trained, and a search retrains its rows."""
         return not self.is_outdated(trial) or (trial.group == SEARCH and trial.complete)
 
-    @staticmethod
-    def _needs(trial: Trial, scorings: list[Scoring]) -> Iterator[Task]:
-        missing = [scoring for scoring in scorings if not trial.has_score(scoring)]
+    def _is_scored(self, trial: Trial, scoring: Scoring) -> bool:
+        """By all of this launch's metrics."""
+        if not trial.has_score(scoring):
+            return False
+        return not self.dataset.metrics or self.dataset.metrics.items() <= trial.score(scoring).further.items()
+
+    def _needs(self, trial: Trial, scorings: list[Scoring]) -> Iterator[Task]:
+        missing = [scoring for scoring in scorings if not self._is_scored(trial, scoring)]
         if not trial.outcome or (trial.complete and missing):
             yield Task(trial, missing)
 

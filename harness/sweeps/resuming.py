@@ -5,7 +5,10 @@ from typing import Any
 
 from ..errors import UserError, first_few
 from ..inputs.config import PATH_KEYS
+from ..records.data import DataInfo, label_suffix
 from ..records.folder import SEARCH, SweepFolder
+from ..records.legacy.launches import models_with_kept_recipes
+from ..records.results import data_of
 from ..records.rows import RowRole
 from ..records.sweep import Kind
 from ..settings import value_text
@@ -43,8 +46,7 @@ def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
     """The spec with which the sweep goes on. It may search other ranges and more keys, and have more cells."""
     launch = folder.last_launch()
     before = stored_spec(launch, {name: spec.code(name) for name in launch.code}, spec.plugins)
-    # Format 1 trained other models with the first one's defaults. Its grids go on as they began.
-    old_models = {name for each in folder.launches() if each.format == 1 for name in each.code}
+    old_models = models_with_kept_recipes(folder)
     kept = {name: before.recipes[name] for name in spec.recipes if name in old_models & before.recipes.keys()}
     spec = spec.model_copy(update={"recipes": spec.recipes | kept})
     allowed = {f"search.{key}" for key in spec.search}
@@ -57,11 +59,30 @@ def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
     return spec
 
 
-def check_data(folder: SweepFolder, fingerprints: dict[str, str]) -> None:
-    before = folder.last_launch().fingerprints
+def check_data(folder: SweepFolder, fingerprints: dict[str, str], aliases: dict[str, str]) -> None:
+    before = {key: aliases.get(value, value) for key, value in folder.last_launch().fingerprints.items()}
     if changed := [f"  {k}: {v} → {fingerprints[k]}" for k, v in before.items() if fingerprints.get(k, v) != v]:
         changed += [f"  It ran with data.text_encoder={used}" for used in folder.last_launch().encoders.values()]
         raise UserError("\n".join([f"The data has changed since {folder.name} was started:", *changed, ANOTHER_NAME]))
+
+
+def scoring_changes(before: DataInfo, now: DataInfo, spec: Spec) -> list[str]:
+    """What makes earlier trials' scores mean something else. Other metrics may change: rows are scored again."""
+    changes = [name for name in spec.steering_metrics if before.metrics.get(name) != now.metrics.get(name)]
+    if (before.protocol_version, before.ties) != (now.protocol_version, now.ties):
+        changes.append(f"the {now.protocol} protocol")
+    return changes
+
+
+def check_scoring(folder: SweepFolder, spec: Spec, now: DataInfo) -> None:
+    if changes := scoring_changes(data_of(folder, folder.last_launch()), now, spec):
+        raise UserError(f"{folder.name} has chosen by another definition of {' and '.join(changes)}. {ANOTHER_NAME}")
+
+
+def kept_label(folder: SweepFolder, now: DataInfo) -> str:
+    """A sweep's data keeps its name when its folder is renamed."""
+    first = folder.manifest.dataset
+    return first.label.removesuffix(label_suffix(first.features)) + label_suffix(now.features)
 
 
 def check_trials(folder: SweepFolder) -> None:

@@ -5,6 +5,9 @@ import time
 
 from ..errors import UserError
 from ..inputs.cache import Preparer
+from ..inputs.config import DataConfig
+from ..inputs.fingerprints import data_record
+from ..records.data import DataInfo
 from ..records.figures import row_figures, scores_by_seed
 from ..records.folder import RETRAINS, SEARCH, code_labels, mixed_code, words_source
 from ..records.rows import Cost, Row, RowRole, Standings, SweepState
@@ -86,10 +89,15 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
         code=code_labels(plan.folder, runs),
         mixed_code=mixed_code(plan.folder, compared, model, plan.folder.launch(plan.launch).code[model]),
         training_labels=prepared.fingerprints[labels],
-        training_labels_format_1=prepared.format_1_fingerprints[labels],
+        dataset=_own_data(plan, preparer, config.data),
         words=words_source(plan.spec.recipe(model) | entry.settings),
         **row_figures(_scores(plan, entry), theirs),
     )
+
+
+def _own_data(plan: Plan, preparer: Preparer, config: DataConfig) -> DataInfo | None:
+    own = preparer.of(config)
+    return None if own is preparer else data_record(own.dataset, plan.dataset.synthetic)
 
 
 def edges(spec: Spec, params: Settings) -> list[str]:

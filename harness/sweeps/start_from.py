@@ -3,16 +3,19 @@
 from ..console import say
 from ..errors import UserError, first_few
 from ..inputs.config import PATH_KEYS
+from ..records.data import DataInfo
 from ..records.folder import SweepFolder
 from ..records.lineage import with_ancestors
+from ..records.results import data_of
 from ..records.sweep import Earlier, EarlierTrial, Kind
 from ..settings import Settings
 from ..specs.spec import Spec
+from .resuming import scoring_changes
 
 BEST_POINTS = 3  # Tried here when the other sweep's scores do not carry over.
 
 
-def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], code: str) -> Earlier:
+def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: str) -> Earlier:
     """Its scores inform this search only if a trial here would score the same. Its best point is always tried."""
     launch = other.last_launch()
     if launch.model != spec.model["name"]:
@@ -28,7 +31,7 @@ def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], code: str)
     standings = other.stored_standings()
     winner = standings.rows[0].trial if standings and standings.rows else None
     complete.sort(key=lambda trial: (trial.number != winner, -trial.value))
-    if differences := _differences(other, spec, fingerprints, code):
+    if differences := _differences(other, spec, fingerprints, dataset, code):
         best = [point(trial.params) for trial in complete[:BEST_POINTS]]
         say(f"{other.name} differs in {first_few(differences)}, so its scores are not used. Its best points are tried.")
         return Earlier(lineage=with_ancestors(other), best=best, trials=[])
@@ -48,12 +51,12 @@ def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], code: str)
     return Earlier(lineage=with_ancestors(other), best=[point(complete[0].params)], trials=trials)
 
 
-def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], code: str) -> list[str]:
-    """`fingerprints` holds the data's under both formats."""
+def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: str) -> list[str]:
+    """`fingerprints` holds the data's, with their aliases."""
     launch, ours = other.last_launch(), spec.recipe()
     settings = [key for key in ours if key not in spec.search and key.removeprefix("data.") not in PATH_KEYS]
     found = [key for key in settings if key in launch.space or launch.recipe.get(key, ours[key]) != ours[key]]
-    if launch.objective != spec.objective:
+    if launch.objective != spec.objective or scoring_changes(data_of(other, launch), dataset, spec):
         found.append("the objective")
     if not {value for key, value in launch.fingerprints.items() if " of " not in key} <= fingerprints:
         found.append("the data")

@@ -22,7 +22,7 @@ SAMPLES = 3  # Of the best queries and of the worst, for the report's timelines.
 
 def score_and_predictions(evaluation: Evaluation, data: SplitData) -> tuple[Score, list[Prediction]]:
     lines = [_prediction(evaluation, data, query) for query in range(len(data))]
-    return score_of(evaluation.values, data.video_rows, data.prepared.scorer.unbounded), lines
+    return score_of(evaluation.values, data.video_rows, data.prepared.scorer), lines
 
 
 def score(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> tuple[Score, str]:

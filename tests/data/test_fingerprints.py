@@ -11,6 +11,7 @@ from momentbench.harness.inputs.cache import Preparer
 from momentbench.harness.inputs.config import DataConfig
 from momentbench.harness.inputs.dataset import load_dataset
 from momentbench.harness.inputs.demo import generate
+from momentbench.harness.records.legacy.launches import data_fingerprints
 from momentbench.harness.splits import Role
 from momentbench.models.prior import PriorConfig
 from momentbench.models.viga.config import ViGAConfig
@@ -116,7 +117,8 @@ def stored_by_format_1(folder, text, settings):
     if "query_features" in settings:
         write_query_features(folder)
     preparer, config = preparer_for(folder, **settings)
-    found = preparer.prepare(MODELS[text], config).format_1_fingerprints
+    found = data_fingerprints(preparer.prepare(MODELS[text], config, test=True))
+    found["features"] = preparer.dataset.features.fingerprint
     return [preparer.dataset.fingerprint, *(found[key] for key in FORMAT_1_KEYS)]
 
 

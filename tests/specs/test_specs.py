@@ -1,7 +1,7 @@
 import pytest
 from support import call, write_spec
 
-from momentbench.harness.specs.defaults import format_1_defaults
+from momentbench.harness.records.legacy.launches import unrecorded_defaults
 from momentbench.harness.specs.files import shipped_specs
 from momentbench.harness.specs.loading import load_request, load_spec, parse_overrides
 
@@ -32,7 +32,7 @@ def test_a_dry_run_prints_a_spec_that_resolves_to_itself(name, tmp_path, capsys,
 
 def test_a_subclass_of_one_of_our_models_keeps_the_defaults_that_its_sweep_began_with(tmp_path):
     (tmp_path / "toy.py").write_text("from momentbench.models.spotter.model import Spotter\nclass Toy(Spotter): pass")
-    path, defaults = str(write_spec(tmp_path, model="toy:Toy", data="custom")), format_1_defaults()
+    path, defaults = str(write_spec(tmp_path, model="toy:Toy", data="custom")), unrecorded_defaults()
     for _ in range(2):
         spec, request = load_request(path, {}, False, None, defaults)
         defaults = request.defaults

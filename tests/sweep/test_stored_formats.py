@@ -92,7 +92,7 @@ def test_a_finished_sweep_resumes_with_nothing_to_train(stored, results, capsys,
         call_inline(capsys, *stored(COMMANDS[name]))
     folder = SweepFolder(results, name)
     assert outcomes(folder) == written and all(path.read_bytes() == content for path, content in files.items())
-    assert folder.manifest.format == 2
+    assert folder.manifest.format == 3
     for old, new in zip(before, rows_of(folder), strict=True):
         assert means(new) == pytest.approx(means(old)) and not new["old_intervals"]
         assert all(new[key] == old[key] for key in ("name", "settings", "trials", "epochs", "times_tested", "lineage"))

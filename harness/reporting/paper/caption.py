@@ -6,6 +6,7 @@ from ...console import duration
 from ...records.rows import RowRole
 from ..leaderboard import IMPORTED
 from ..rows import OurRow, PublishedRow
+from ..traits import definition_notes
 from .contents import PaperTable
 from .request import Spread
 
@@ -39,7 +40,9 @@ def caption(table: PaperTable, spread: Spread, best_in_bold: bool = True) -> str
     splits = dict.fromkeys(column.group.data.described([column.split]) for column in table.columns)
     own = table.request.caption.strip()
     sentences = [own if own.endswith((".", "!", "?")) else f"{own}."] if own else []
-    sentences.append(f"Percentages on the {' and the '.join(splits)}: means over {_seeds(swept)}{SPREADS[spread]}.")
+    is_unbounded = any(cell.figure.unbounded for column in table.columns for cell in column.cells.values())
+    unit = "Scores" if is_unbounded else "Percentages"
+    sentences.append(f"{unit} on the {' and the '.join(splits)}: means over {_seeds(swept)}{SPREADS[spread]}.")
     if best_in_bold and any(cell.is_best for column in table.columns for cell in column.cells.values()):
         sentences.append("The highest mean in each column is bold.")
     if trained:
@@ -108,6 +111,7 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     """All that the leaderboard would warn of."""
     checks: dict[str, Callable[[OurRow], object]] = {
         "Trained without the video": lambda listed: listed.row.blind,
+        "Features made from captions": lambda listed: listed.reads_features and listed.data.uses_captions,
         "Rests on more than one version of its code": lambda listed: listed.row.mixed_code,
         "Intervals of an older method": lambda listed: listed.row.old_intervals,
     }
@@ -119,11 +123,9 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     if often := [f"{line} ({count})" for line, count in tests.items() if count > 1]:
         sentences.append(f"More than one configuration was scored on the test split for {', '.join(often)}.")
     for group in table.groups:
-        ours = [listed for listed in group.rows.values() if isinstance(listed, OurRow) and listed.training_labels]
-        if len({(row.row.supervision, row.training_labels) for row in ours}) > len(
-            {row.row.supervision for row in ours}
-        ):
-            sentences.append(f"The rows on {group.title} did not all have the same training labels.")
+        if differing := [header for header in group.traits if header != "data"]:
+            sentences.append(f"The rows on {group.title} did not all have the same {' or '.join(differing)}.")
+        sentences += definition_notes(group.ours)
     rows = [listed for line in table.lines for listed in table.rows_on(line)]
     if sources := dict.fromkeys(listed.citation for listed in rows if isinstance(listed, PublishedRow)):
         sentences.append(f"{PUBLISHED_MARK} Published, and not run here: {'; '.join(sources)}.")

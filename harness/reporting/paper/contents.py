@@ -2,25 +2,31 @@
 
 import re
 import statistics
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...errors import UserError, did_you_mean
+from ...records.data import DataInfo, SplitKey
 from ...records.rows import Figure
 from ...records.scores import Scoring
-from ...records.sweep import DataInfo
+from ...splits import TRAIN, split_as_typed
 from ..boards import (
     Board,
+    all_boards,
     belongs_to_a_sweep,
-    boards,
-    data_setting,
     headline,
     metrics_named,
     names_of,
     rows_named,
-    shared_splits,
+    shared_title,
+    shown_splits,
 )
-from ..rows import BoardRow, OurRow
+from ..comparable import shared_splits
+from ..rescoring import seed_score, with_recalls
+from ..rows import BoardRow, OurRow, PublishedRow
+from ..tables import MISSING
+from ..traits import FEATURES, described_features, varying_columns, with_one_definition
 from .request import Spread, TableRequest
 
 Labelled = tuple[str | None, str]  # The label that the user gave, if any, and the name.
@@ -34,6 +40,16 @@ class Group:
     data: DataInfo
     rows: dict[str, BoardRow] = field(default_factory=dict)  # By their line's label.
     splits: list[str] = field(default_factory=list)
+
+    @property
+    def ours(self) -> list[OurRow]:
+        return [listed for listed in self.rows.values() if isinstance(listed, OurRow)]
+
+    @property
+    def traits(self) -> dict[str, dict[str, str]]:
+        """What its rows differ in: by header, each line's cell."""
+        lines = [line for line, listed in self.rows.items() if isinstance(listed, OurRow)]
+        return {header: dict(zip(lines, cells)) for header, cells in varying_columns(self.ours).items()}
 
 
 def split_label(text: str) -> Labelled:
@@ -59,27 +75,60 @@ def data_entry(text: str, rows: set[str]) -> Labelled:
 
 
 def grouped_by_data(
-    found: list[Board], entries: list[tuple[str, str]], results: Path, split: str | None
+    found: list[Board], entries: list[tuple[str, str]], results: Path, split: str | None, named: list[Labelled]
 ) -> list[Group]:
     """The sweeps' rows decide the data sets. Rules and published rows then fill those."""
-    groups: dict[tuple[str, int], Group] = {}
+    own: list[tuple[str, OurRow]] = []
     shared = []
     for label, name in entries:
         matches = rows_named(found, name, results)
-        board, listed = matches[0]
-        if isinstance(listed, OurRow) and belongs_to_a_sweep(listed):
-            _place(groups.setdefault(listed.data.identity, Group(board.dataset, listed.data)), label, listed)
+        if isinstance(listed := matches[0][1], OurRow) and belongs_to_a_sweep(listed):
+            own.append((label, listed))
         else:
             shared.append((label, name, matches))
-    if not groups:
+    if not own:
         raise UserError("Name at least one row of a sweep, which says on what data the others are meant.")
-    for group in groups.values():
-        group.splits = shared_splits([listed for listed in group.rows.values() if isinstance(listed, OurRow)], split)
+    by_benchmark: dict[SplitKey, list[tuple[str, OurRow]]] = defaultdict(list)
+    for label, listed in own:
+        by_benchmark[listed.data.key(_deciding_split(listed, own, split))].append((label, listed))
+    groups = [group for rows in by_benchmark.values() for group in _groups_of(rows, named)]
+    for group in groups:
+        group.splits = shared_splits(group.ours, split)
     for label, name, matches in shared:
-        placed = [_place_shared(group, label, matches) for group in groups.values()]
+        placed = [_place_shared(group, label, matches) for group in groups]
         if not any(placed):
             raise UserError(f"{name} has no figures on the data and split of the other rows.")
-    return list(groups.values())
+    return groups
+
+
+def _deciding_split(listed: OurRow, rows: list[tuple[str, OurRow]], asked: str | None) -> str:
+    """A row that lacks a test stays with those that have it, and is refused there."""
+    data = listed.data
+    if asked is not None and split_as_typed(asked) in data.splits:
+        return split_as_typed(asked)
+    tested = {other.data.key(split) for _, other in rows for split in shown_splits(other)}
+    return next((split for split in data.report_splits if data.key(split) in tested), data.select_split)
+
+
+def _groups_of(rows: list[tuple[str, OurRow]], named: list[Labelled]) -> list[Group]:
+    """Rows on one benchmark share their columns, unless a line has two of them or the user heads them differently.
+
+    Then those stay together that have the same heading, or else the same features and training data.
+    """
+    headings = {name: label for label, name in named if label and any(listed.name == name for _, listed in rows)}
+    by_inputs = {listed.data.benchmark: headings[listed.name] for _, listed in rows if listed.name in headings}
+    is_parted = len(set(headings.values())) > 1 or len(dict(rows)) < len({(line, row.name) for line, row in rows})
+    parts: dict[str, list[tuple[str, OurRow]]] = defaultdict(list)
+    for label, listed in rows:
+        inputs = listed.data.benchmark
+        parts[headings.get(listed.name, by_inputs.get(inputs, inputs)) if is_parted else ""].append((label, listed))
+    groups = []
+    for part in parts.values():
+        oldest_first = sorted((listed for _, listed in part), key=lambda listed: listed.result.manifest.time)
+        groups.append(Group(shared_title(oldest_first), oldest_first[0].data))
+        for label, listed in part:
+            _place(groups[-1], label, listed)
+    return groups
 
 
 def _place(group: Group, label: str, listed: BoardRow) -> None:
@@ -89,31 +138,35 @@ def _place(group: Group, label: str, listed: BoardRow) -> None:
 
 def _place_shared(group: Group, label: str, matches: list[tuple[Board, BoardRow]]) -> bool:
     """Whether the rule or published row has figures on this data set."""
+    split = group.splits[0]
     fitting = [
         (board, listed)
         for board, listed in matches
-        if board.ours[0].data.identity == group.data.identity
-        and group.splits[0] in listed.row.figures
-        and (group.splits != [group.data.select_split] or board.ours[0].data.folds == group.data.folds)
+        if split in listed.row.figures and board.ours[0].data.key(split) == group.data.key(split)
     ]
     on_first_board = [(board, listed) for board, listed in fitting if board is fitting[0][0]]
-    if len(on_first_board) > 1:
-        names = dict.fromkeys(names_of(board, listed)[-1] for board, listed in on_first_board)
-        if len(names) > 1:
-            raise UserError(f"{group.title} has several rows of that name. Name one of: {', '.join(names)}.")
-        own_labels = {listed.training_labels for listed in group.rows.values() if isinstance(listed, OurRow)}
-        fitting.sort(key=lambda match: isinstance(match[1], OurRow) and match[1].training_labels not in own_labels)
+    if len(names := dict.fromkeys(names_of(board, listed)[-1] for board, listed in on_first_board)) > 1:
+        raise UserError(f"{group.title} has several rows of that name. Name one of: {', '.join(names)}.")
     if fitting:
-        _place(group, label, fitting[0][1])
+        _place(group, label, max((listed for _, listed in fitting), key=lambda listed: _likeness(listed, group)))
     return bool(fitting)
+
+
+def _likeness(listed: BoardRow, group: Group) -> tuple[bool, bool]:
+    """Of the rules of one name, that which read what the group's rows read is meant."""
+    if not isinstance(listed, OurRow):
+        return False, False
+    same_labels = any(listed.row.training_labels == own.row.training_labels for own in group.ours)
+    return same_labels, any(listed.data.benchmark == own.data.benchmark for own in group.ours)
 
 
 def in_asked_order(groups: list[Group], asked: list[Labelled], found: list[Board]) -> list[Group]:
     """Those that the user named come first, in that order and under their labels."""
     ordered: list[Group] = []
     for label, name in asked:
-        identities = {board.ours[0].data.identity for board in found if board.is_named(name)}
-        matching = [group for group in groups if group.data.identity in identities]
+        keys = {board.ours[0].data.key(split) for board in found if board.is_named(name) for split in board.splits}
+        matching = [group for group in groups if group.data.key(group.splits[0]) in keys]
+        matching = [group for group in matching if group.title.lower() == name.lower()] or matching
         with_row = [group for group in groups if any(listed.name == name for listed in group.rows.values())]
         matching = with_row or matching
         if not matching:
@@ -133,8 +186,10 @@ def _tell_apart(namesakes: list[Group]) -> None:
         return
     protocols = [f"{group.data.protocol} protocol" for group in namesakes]
     features = [f"{group.data.features} features" for group in namesakes]
-    settings = [data_setting(group.data) for group in namesakes]
-    marks = next((marks for marks in (protocols, features) if len(set(marks)) == len(marks)), settings)
+    sizes = [f"{described_features(group.data)} features" for group in namesakes]
+    training = [f"{group.data.splits[TRAIN].queries:,} training queries" for group in namesakes]
+    hashes = [f"data {group.data.benchmark[:6]}" for group in namesakes]
+    marks = next((marks for marks in (protocols, features, sizes, training) if len(set(marks)) == len(marks)), hashes)
     for group, mark in zip(namesakes, marks):
         group.title += f" ({mark})"
 
@@ -144,6 +199,10 @@ class Cell:
     figure: Figure
     deviation: float | None  # Over seeds. It is worked out only when it is shown.
     is_best: bool
+    decimals: int
+
+    def text(self, value: float) -> str:
+        return f"{value:.{self.decimals}f}"
 
 
 @dataclass(frozen=True)
@@ -169,18 +228,35 @@ class PaperTable:
     def supervision(self, line: str) -> str:
         return ", ".join(dict.fromkeys(listed.row.supervision for listed in self.rows_on(line)))
 
+    def trait(self, header: str) -> list[str] | None:
+        """A cell for each line, if the rows of some data set differ in it."""
+        differing = [(group, group.traits[header]) for group in self.groups if header in group.traits]
+        cells = []
+        for line in self.lines:
+            own = [known.get(line) or _published_trait(group.rows.get(line), header) for group, known in differing]
+            cells.append(" / ".join(own if len(set(own)) > 1 else own[:1]))
+        return cells if differing else None
+
     @property
     def mixes_supervision(self) -> bool:
         return len({self.supervision(line) for line in self.lines}) > 1
 
 
+def _published_trait(listed: BoardRow | None, header: str) -> str:
+    return listed.features if isinstance(listed, PublishedRow) and header == FEATURES else MISSING
+
+
 def paper_table(results: Path, request: TableRequest) -> PaperTable:
     check_label(request.label)
-    found = boards(results)
+    found = all_boards(results)
     known = {name for board in found for listed in board.rows for name in names_of(board, listed)}
     entries = [(label or name, name) for label, name in (row_entry(text, known) for text in request.rows)]
-    groups = grouped_by_data(found, entries, results, request.split)
-    groups = in_asked_order(groups, [data_entry(text, known) for text in request.datasets], found)
+    named = [data_entry(text, known) for text in request.datasets]
+    groups = in_asked_order(grouped_by_data(found, entries, results, request.split, named), named, found)
+    asked = [split_label(text)[1] for text in request.metrics]
+    for group in groups:
+        ours = {line: with_recalls(row, asked) for line, row in group.rows.items() if isinstance(row, OurRow)}
+        group.rows |= zip(ours, with_one_definition(list(ours.values())))
     lines = list(dict.fromkeys(label for label, _ in entries))
     return PaperTable(request, lines, groups, _columns(groups, request))
 
@@ -200,7 +276,7 @@ def _columns(groups: list[Group], request: TableRequest) -> list[Column]:
     one_split = len({group.data.described([split]) for group in groups for split in group.splits}) == 1
     columns = []
     for group in groups:
-        usual = headline(group.data.name, group.data.protocol)
+        usual = headline(group.data)
         if len(groups) > 1 or len(group.splits) > 1:
             usual = usual[:2]
         for split in group.splits:
@@ -220,11 +296,12 @@ def _cells(group: Group, split: str, metric: str, spread: Spread) -> dict[str, C
     """All that show the highest figure, once it is rounded, are the best."""
     figures = {line: _figures(listed, split).get(metric) for line, listed in group.rows.items()}
     shown = {line: figure for line, figure in figures.items() if figure}
-    best = max((round(figure.mean, 1) for figure in shown.values()), default=None)
+    decimals = min((figure.decimals for figure in shown.values()), default=1)
+    best = max((round(figure.mean, decimals) for figure in shown.values()), default=None)
     cells = {}
     for line, figure in shown.items():
         deviation = _deviation(group.rows[line], split, metric) if spread is Spread.STD else None
-        cells[line] = Cell(figure, deviation, len(shown) > 1 and round(figure.mean, 1) == best)
+        cells[line] = Cell(figure, deviation, len(shown) > 1 and round(figure.mean, decimals) == best, decimals)
     return cells
 
 
@@ -235,4 +312,4 @@ def _deviation(listed: BoardRow, split: str, metric: str) -> float | None:
     folders = [folder for folder in listed.result.score_folders(listed.row) if folder.has_score(scoring)]
     if len(folders) < listed.row.seeds:
         raise UserError(f"Some seeds of {listed.name} are gone. Run its command again, or choose another --spread.")
-    return statistics.stdev(folder.score(scoring).metrics[metric] for folder in folders)
+    return statistics.stdev(seed_score(listed, folder, split, [metric])[0].metrics[metric] for folder in folders)

@@ -13,6 +13,7 @@ from ..charts.chart import Axis, Chart, Mark, Panel, Series, palette
 from ..charts.pdf import COLUMN_INCHES, PAGE_INCHES, write_pdf
 from ..rows import Json, OurRow
 from ..tables import MISSING, Table, csv_text, fitted_tabular, latex_text, markdown, table_row
+from ..traits import FEATURES, TRAINING
 from .caption import IMPORTED_MARK, PUBLISHED_MARK, caption, line_name
 from .contents import Cell, Column, PaperTable
 from .request import Spread, Width
@@ -41,17 +42,22 @@ def spread_text(cell: Cell, spread: Spread) -> str:
     """What follows the mean. It is empty for a figure that has no such spread."""
     mean, low, high = cell.figure.mean, cell.figure.low, cell.figure.high
     if spread is Spread.STD:
-        return "" if cell.deviation is None else f"±{cell.deviation:.1f}"
+        return "" if cell.deviation is None else f"±{cell.text(cell.deviation)}"
     if spread is Spread.NONE or low is None or high is None:
         return ""
-    return f"±{max(mean - low, high - mean):.1f}" if spread is Spread.PM else f"[{low:.1f}, {high:.1f}]"
+    if spread is Spread.PM:
+        return f"±{cell.text(max(mean - low, high - mean))}"
+    return f"[{cell.text(low)}, {cell.text(high)}]"
 
 
 def text_columns(table: PaperTable) -> dict[str, list[str]]:
-    """By header: the lines' names, and their supervision if that differs."""
+    """By header: the lines' names, and their supervision, features and training data where those differ."""
     columns = {"Model": [line_name(table, line) for line in table.lines]}
     if table.mixes_supervision:
         columns["Labels"] = [table.supervision(line) for line in table.lines]
+    for heading, header in (("Features", FEATURES), ("Training queries", TRAINING)):
+        if cells := table.trait(header):
+            columns[heading] = cells
     return columns
 
 
@@ -63,7 +69,9 @@ def as_text(table: PaperTable) -> Table:
             cell = column.cells.get(line)
             if cell and cell.is_best:
                 bold.add((number, len(rows[number])))
-            rows[number].append(f"{cell.figure.mean:.1f} {spread_text(cell, spread)}".strip() if cell else MISSING)
+            rows[number].append(
+                f"{cell.text(cell.figure.mean)} {spread_text(cell, spread)}".strip() if cell else MISSING
+            )
     headings = list(dict.fromkeys(column.heading for column in table.columns))
     header = [f"{column.heading} {column.label}" if len(headings) > 1 else column.label for column in table.columns]
     return Table(
@@ -80,11 +88,14 @@ def as_records(table: PaperTable) -> list[Json]:
                 listed = column.group.rows[line]
                 about = listed.as_json()
                 place = {"model": line, "dataset": column.group.title, "split": column.split, "metric": column.metric}
-                record = place | cell.figure.model_dump() | {"best": cell.is_best, "row": listed.name}
+                record = (
+                    place | cell.figure.model_dump(exclude={"unbounded"}) | {"best": cell.is_best, "row": listed.name}
+                )
                 if table.request.spread is Spread.STD:
                     record["std"] = cell.deviation
                 kept = ["supervision", "seeds", "trials"] if isinstance(listed, OurRow) else ["supervision"]
-                records.append(record | {key: about[key] for key in ("role", *kept)})
+                inputs = {key: about.get(key) for key in ("features", "training_queries")}
+                records.append(record | {key: about[key] for key in ("role", *kept)} | inputs)
     return records
 
 
@@ -97,7 +108,8 @@ def as_chart(table: PaperTable) -> Chart:
         for line, cell in column.cells.items():
             ends = [(cell.figure.low, cell.figure.high)]
             series.append(Series(names[line], Mark.POINTS, [cell.figure.mean], [names[line]], colours[line], ends))
-        across = Axis(f"{column.label} (%)\n{column.group.data.described([column.split])}")
+        unit = "" if any(cell.figure.unbounded for cell in column.cells.values()) else " (%)"
+        across = Axis(f"{column.label}{unit}\n{column.group.data.described([column.split])}")
         down = Axis(categories=list(names.values()))
         panels.append(Panel(across, down, series, column.group.title, height=40 + 28 * len(names)))
     rows = math.ceil(len(panels) / PANELS_PER_ROW[table.request.width])
@@ -196,8 +208,8 @@ def _cell(column: Column, line: str, spread: Spread) -> tuple[str, str]:
     """The mean and its spread."""
     if (cell := column.cells.get(line)) is None:
         return "--", ""
-    mean, beside = f"{cell.figure.mean:.1f}", spread_text(cell, spread).replace("±", r"$\pm$")
-    lacking_digits = max(len(f"{other.figure.mean:.1f}") for other in column.cells.values()) - len(mean)
+    mean, beside = cell.text(cell.figure.mean), spread_text(cell, spread).replace("±", r"$\pm$")
+    lacking_digits = max(len(other.text(other.figure.mean)) for other in column.cells.values()) - len(mean)
     if cell.is_best:
         mean = rf"\textbf{{{mean}}}"
     return r"\phantom{0}" * lacking_digits + mean, rf"{{\scriptsize {beside}}}" if beside else ""

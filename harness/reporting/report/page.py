@@ -85,7 +85,7 @@ def report_sections(result: Result) -> list[Section]:
     sections = _trial_sections(result, trials, rows, colours)
     splits = reported_splits(result) if rows else []
     for split in splits:
-        on = OnSplit(split, result.manifest.dataset.described([split]), colours)
+        on = OnSplit(split, result.dataset.described([split]), colours)
         for section in _row_sections(result, rows, on):
             sections.append(section if len(splits) == 1 else replace(section, title=f"{section.title}: {split}"))
     return sections
@@ -95,7 +95,7 @@ def _trial_sections(result: Result, trials: list[Trial], rows: list[Row], colour
     started, launch = [trial for trial in trials if trial.history], result.folder.last_launch()
     if not started:
         return []
-    data = result.manifest.dataset
+    data = result.dataset
     objective = Axis(f"objective, {data.described([data.select_split])}")
     best = max(started, key=lambda trial: trial.value)
     if launch.is_grid:

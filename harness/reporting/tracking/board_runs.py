@@ -10,9 +10,10 @@ from mlflow.entities import Dataset, DatasetInput, Run
 from ...files import digest
 from ...records.rows import RowRole
 from ..boards import DECIMALS, Board, boards
-from ..leaderboard import board_table, varying_columns
+from ..leaderboard import board_table
 from ..rows import BoardRow, OurRow, PublishedRow
 from ..tables import figure, markdown_text, preformatted
+from ..traits import varying_columns
 from .store import NOTE, MlflowStore, is_active, run_link
 from .sweep_runs import SYNCED, SweepRun
 
@@ -40,7 +41,7 @@ def sync_boards(store: MlflowStore, results: Path) -> None:
     for board in ours:
         name = _name(board)
         if names[name] > 1 or _is_taken(store, name, board, owners):
-            name += f" ({board.protocol}, {board.setting})"
+            name += f" ({board.protocol}, labels {board.fingerprint[:6]})"
         note = f"{KEEPING}\n\n{preformatted(board_table(board))}"
         order = f"metrics.{board.split}/{board.metrics[0]}"
         experiment = store.experiment(name, note, _columns(board), order)
@@ -58,9 +59,9 @@ def _is_taken(store: MlflowStore, name: str, board: Board, owners: set[str]) -> 
     """Whether another results folder ranks other data under this name."""
     if (experiment := store.client.get_experiment_by_name(name)) is None:
         return False
-    benchmark = board.ours[0].data.benchmark
+    ours = {None, board.fingerprint, *(listed.data.benchmark for listed in board.ours)}
     return any(
-        is_active(run) and row_owner(key) not in (*owners, SHARED) and run.data.tags.get(DATA, benchmark) != benchmark
+        is_active(run) and row_owner(key) not in (*owners, SHARED) and run.data.tags.get(DATA) not in ours
         for key, run in store.runs(experiment.experiment_id, ROWS).items()
     )
 
@@ -117,7 +118,7 @@ def _params(board: Board, listed: BoardRow) -> dict[str, Any]:
 
 
 def _tags(board: Board, listed: BoardRow, sweeps: dict[str, SweepRun]) -> dict[str, str]:
-    tags = {"published": str(isinstance(listed, PublishedRow)).lower(), DATA: board.ours[0].data.benchmark}
+    tags = {"published": str(isinstance(listed, PublishedRow)).lower(), DATA: board.fingerprint}
     if isinstance(listed, PublishedRow):
         note = markdown_text(f"Published, not run here. {listed.source}; {listed.differs}.")
         return tags | {"source": listed.source, NOTE: note}

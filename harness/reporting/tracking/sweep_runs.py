@@ -29,7 +29,7 @@ WINNING_TRIAL = "winner_trial"
 def sweep_experiment(store: MlflowStore, folder: SweepFolder) -> str:
     note = "Each sweep, grid or single run on this data set, with its trials nested under it."
     data = folder.manifest.dataset
-    metrics = headline(data.name, data.protocol)[:2]
+    metrics = headline(data)[:2]
     tested = [f"params.{split} {metric}" for split in data.report_splits for metric in metrics]
     columns = [
         "tags.state",
@@ -91,7 +91,7 @@ class SweepRun:
                 self.store.client.set_tag(trial.info.run_id, PARENT, self.run_id)
 
     def _tags(self, state: SweepState, launch: Launch, result: Result, best: Row | None) -> dict[str, str]:
-        data = result.manifest.dataset
+        data = result.dataset
         tags = {
             "state": state.value,
             "kind": result.manifest.kind.value,
@@ -145,11 +145,11 @@ def _params(launch: Launch, best: Row | None) -> dict[str, Any]:
 
 def _shown_figures(result: Result, best: Row | None) -> dict[str, str]:
     """As text, since MLflow neither rounds a metric nor gives it an interval."""
-    data, by_split = result.manifest.dataset, best.figures if best else {}
+    data, by_split = result.dataset, best.figures if best else {}
     return {
         f"{split} {metric}": figure(figures.get(metric))
         for split, figures in by_split.items()
-        for metric in headline(data.name, data.protocol)
+        for metric in headline(data)
     }
 
 
@@ -174,7 +174,7 @@ def _artifacts(result: Result) -> tuple[dict[str, str], dict[str, Path]]:
         texts["winner/config.yaml"] = winner_yaml(result)
         for trial in result.runs(best):
             files.setdefault("winner/weights.pt", trial.weights)
-            for split in (*reported_splits(result), *result.manifest.dataset.withheld_splits):
+            for split in (*reported_splits(result), *result.dataset.withheld_splits):
                 path = trial.predictions_path(Scoring(split, best.decoding))
                 files[f"winner/predictions-{split}-seed{trial.seed}.jsonl"] = path
     return texts, files

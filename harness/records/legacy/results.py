@@ -1,15 +1,71 @@
-"""Rows of format 1, renewed from the rest of their folder: today's intervals, full budgets, code and labels."""
+"""What earlier formats did not store of a result, worked out from the rest of its folder and those beside it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from ..splits import TRAIN
-from .folder import RETRAINS, SEARCH, SweepFolder, code_labels, mixed_code, words_source
-from .rows import Figure, Row, RowRole, Standings
-from .scores import Score, Scoring
-from .trials import Trial, cost_of
+from ...errors import UserError
+from ...files import digest, read_json
+from ...splits import TRAIN, Role
+from ..data import DataInfo
+from ..folder import RETRAINS, SEARCH, STANDINGS, SweepFolder, code_labels, mixed_code, words_source
+from ..rows import Figure, Row, RowRole, Standings
+from ..scores import Score, Scoring, read_lines
+from ..trials import Trial, cost_of
+
+
+def completed_dataset(folder: SweepFolder) -> DataInfo:
+    """Formats 1 and 2 had one hash for all of the data. Sweeps that share it have the same splits."""
+    data = folder.manifest.dataset
+    splits = dict(data.splits)
+    for name, split in splits.items():
+        if split.role is not Role.TRAIN:
+            found = (_split_fingerprint(twin, name) for twin in _on_the_same_data(folder))
+            fingerprint = next(filter(None, found), digest(data.benchmark, name))
+            splits[name] = split.model_copy(update={"fingerprint": fingerprint})
+    features = folder.last_launch().fingerprints.get("features", "")
+    return data.model_copy(update={"splits": splits, "features_fingerprint": features})
+
+
+def _on_the_same_data(folder: SweepFolder) -> Iterator[SweepFolder]:
+    yield folder
+    ours = folder.manifest.dataset
+    for other in SweepFolder.all(folder.path.parent):
+        try:
+            theirs = other.manifest.dataset
+        except (UserError, OSError):
+            continue
+        if (theirs.benchmark, bool(theirs.folds)) == (ours.benchmark, bool(ours.folds)):
+            yield other
+
+
+def _split_fingerprint(folder: SweepFolder, split: str) -> str | None:
+    """Format 1 and imports lack today's kind, but stored predictions repeat all that goes into it."""
+    with suppress(UserError, OSError):
+        launch = folder.last_launch()
+        if launch.format > 1 and (known := launch.fingerprints.get(f"{split} annotations")):
+            return known
+        stored = folder.path.glob(f"*/*/scores/{split}-*.jsonl")
+        if path := min(stored, default=None):
+            lines = read_lines(path)
+            return digest(sorted((line.vid, line.query, line.duration, line.relevant_windows) for line in lines))
+    return None
+
+
+def _aliases_in(folder: SweepFolder) -> dict[str, str]:
+    """Today's fingerprints by format 1's. A row of format 2 had both for its training labels."""
+    aliases = dict(folder.last_launch().aliases)
+    for path in folder.series(STANDINGS).values():
+        for row in read_json(path)["rows"]:
+            if row.get("training_labels") and (old := row.get("training_labels_format_1")):
+                aliases[old] = row["training_labels"]
+    return aliases
 
 
 def renewed_standings(folder: SweepFolder, standings: Standings) -> Standings:
+    """Rows of format 1 get today's intervals, full budgets, and their code and labels."""
+    if standings.format > 1:
+        return standings
     renewal = _Renewal(folder, standings)
     return standings.model_copy(update={"rows": [renewal.row(row) for row in standings.rows]})
 
@@ -23,12 +79,19 @@ class _Renewal:
         against = f":{self.launch.baseline or 'recipe'}"
         self.baseline = next((row for row in standings.rows if row.suffix == against), None)
         self.rows = standings.rows
+        self.aliases: dict[str, str] = {}
+        for other in _on_the_same_data(folder):
+            with suppress(UserError, OSError, KeyError):
+                self.aliases |= _aliases_in(other)
+
+    def _known(self, fingerprint: str) -> str:
+        return self.aliases.get(fingerprint, fingerprint)
 
     def row(self, row: Row) -> Row:
         fingerprints, labels = self.launch.fingerprints, f"{TRAIN} annotations"
         if row.role is RowRole.PRIOR:
             full = self.launch.recipe["data.supervision"] == "full"
-            same_labels = {"training_labels_format_1": fingerprints[labels] if full else None}
+            same_labels = {"training_labels": self._known(fingerprints[labels]) if full else None}
             return row.model_copy(update=self._prior_figures(row) | same_labels)
         runs = self._runs(row)
         compared = [*runs, *(self._runs(self.baseline) if self.baseline else [])]
@@ -37,7 +100,7 @@ class _Renewal:
         update: dict[str, Any] = {
             "code": code_labels(self.folder, runs),
             "mixed_code": mixed_code(self.folder, compared, row.model, self.launch.code[row.model]),
-            "training_labels_format_1": fingerprints.get(f"{labels} of {row.cell}", fingerprints[labels]),
+            "training_labels": self._known(fingerprints.get(f"{labels} of {row.cell}", fingerprints[labels])),
             "words": words_source(self.launch.recipe | row.settings),
         }
         cost = cost_of(self._spent(row), row.cost.trials, row.cost.tests)
@@ -62,13 +125,13 @@ class _Renewal:
 
     def _scores(self, row: Row) -> dict[str, dict[int, Score]] | None:
         """None if some have been deleted."""
-        from .figures import scores_by_seed  # SciPy is slow to import, and only old rows need it.
+        from ..figures import scores_by_seed  # SciPy is slow to import, and only old rows need it.
 
         scores = {split: scores_by_seed(self._runs(row), Scoring(split, row.decoding)) for split in row.figures}
         return scores if all(len(by_seed) == row.seeds for by_seed in scores.values()) else None
 
     def _figures(self, row: Row) -> dict[str, Any]:
-        from .figures import row_figures
+        from ..figures import row_figures
 
         ours = self._scores(row)
         theirs = self._scores(self.baseline) if self.baseline and self.baseline is not row else {}
@@ -78,7 +141,7 @@ class _Renewal:
 
     def _prior_figures(self, prior: Row) -> dict[str, Any]:
         """Format 1 kept no predictions of the prior. But where it has no hit at all, its sums are known."""
-        from .figures import figures
+        from ..figures import figures
 
         sibling = next((scores for row in self.rows if row.runs and (scores := self._scores(row))), {})
         result: dict[str, dict[str, Figure]] = {}

@@ -1,18 +1,29 @@
-"""From the JSON of format 1 to that of format 2, one record at a time.
+"""From the JSON of earlier formats to today's, one record at a time.
 
-What format 1 did not store at all is worked out from the rest of the folder, in `old_rows.py`.
+What a format did not store at all is worked out from the rest of the folder, in `results.py`.
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from ..splits import TEST, USUAL_ROLES, VALIDATION
+from ...splits import TEST, USUAL_ROLES, VALIDATION
 
 Json = dict[str, Any]
 
 
-def flat_epoch(flat: Json) -> Json:
-    """An epoch whose figures lie beside its number and times, as the trainer gives it too."""
+def migrated(record: str, content: Json) -> Json:
+    """`record` is the name of its class. Format 3 only added to format 2, so those records read as they are."""
+    is_first = content.setdefault("format", 1) == 1
+    return FROM_FORMAT_1[record](content) if is_first and record in FROM_FORMAT_1 else content
+
+
+def record_within(trial: Path) -> Path:
+    """Format 1 had no ledger, and kept a trial's record in the trial's own folder."""
+    return trial / "trial.json"
+
+
+def _epoch(flat: Json) -> Json:
     own = {key: flat[key] for key in ("epoch", "seconds", "time")}
     return own | {"figures": {name: value for name, value in flat.items() if name not in own}}
 
@@ -26,10 +37,11 @@ def _manifest(old: Json) -> Json:
 def _launch(old: Json) -> Json:
     code = {}
     for name, fingerprint in old["sources"].items():
-        # A user's model is named module:Class. Every built-in one had version 1.
-        version = None if ":" in name else 1
-        code[name] = {"fingerprint": fingerprint, "version": version, "folder": old["model_folders"].get(name)}
-    return old | {"code": code}
+        if ":" in name:
+            code[name] = {"fingerprint": fingerprint, "folder": old["model_folders"].get(name)}
+        else:  # The fingerprint of a built-in model covered other files than today's.
+            code[name] = {"fingerprint": "", "version": 1}
+    return old | {"code": code, "lineage": None}
 
 
 def _trial(old: Json) -> Json:
@@ -38,7 +50,7 @@ def _trial(old: Json) -> Json:
 
 def _progress(old: Json) -> Json:
     facts = old if "parameters" in old else None
-    return old | {"history": [flat_epoch(epoch) for epoch in old["history"]], "facts": facts}
+    return old | {"history": [_epoch(epoch) for epoch in old["history"]], "facts": facts}
 
 
 def _row(old: Json) -> Json:
@@ -52,7 +64,7 @@ def _standings(old: Json) -> Json:
 
 
 # By the record's class. Those that are not listed read as they are.
-MIGRATIONS: dict[str, Callable[[Json], Json]] = {
+FROM_FORMAT_1: dict[str, Callable[[Json], Json]] = {
     "Manifest": _manifest,
     "Launch": _launch,
     "TrialRecord": _trial,

@@ -1,0 +1,121 @@
+"""What rows on one benchmark differ in. Every table shows it, and every comparison says it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..errors import first_few
+from ..records.data import DataInfo
+from ..splits import TRAIN
+from .rows import OurRow
+from .tables import MISSING
+
+FEATURES, TRAINING = "features", "training labels"
+
+
+def varying_columns(rows: list[OurRow]) -> dict[str, list[str]]:
+    """By header, a cell for each row; only for that in which the rows differ."""
+    trained = [listed for listed in rows if not listed.is_rule and not listed.is_imported]
+    columns = {}
+    features = _told_apart(rows, _features, _same_features, lambda listed: listed.data.features_fingerprint)
+    if len(set(features) - {MISSING}) > 1:
+        columns[FEATURES] = features
+    training = _told_apart(rows, _training, _same_training, lambda listed: listed.row.training_labels or "")
+    if len(set(training) - {MISSING}) > 1:
+        columns[TRAINING] = training
+    code = {(listed.row.model, label) for listed in trained for label in listed.row.code}
+    if len(code) > len({model for model, _ in code}) or any(listed.row.mixed_code for listed in trained):
+        columns["code"] = [_code(listed) for listed in rows]
+    if len({listed.row.words for listed in trained}) > 1:
+        columns["words"] = [listed.row.words or MISSING for listed in rows]
+    if len({listed.data.benchmark_title for listed in trained}) > 1:
+        columns["data"] = [listed.data.benchmark_title for listed in rows]
+    return columns
+
+
+def _told_apart(
+    rows: list[OurRow],
+    describe: Callable[[OurRow], str],
+    is_same: Callable[[OurRow, OurRow], bool],
+    fingerprint: Callable[[OurRow], str],
+) -> list[str]:
+    """Each row's description. Where one description fits things that differ, a few digits of a hash follow it."""
+    cells = []
+    for listed in rows:
+        words = describe(listed)
+        namesakes = [other for other in rows if describe(other) == words]
+        if words != MISSING and not all(is_same(one, other) for one in namesakes for other in namesakes):
+            equals = [other for other in namesakes if is_same(listed, other)]
+            # Sameness need not carry over from pair to pair, as between glances and whole moments.
+            agree = all(is_same(one, other) for one in equals for other in equals)
+            first = equals[0] if agree else listed
+            words += f" #{(fingerprint(first) or first.data.benchmark).removeprefix('split-')[:6]}"
+        cells.append(words)
+    return cells
+
+
+def described_features(data: DataInfo) -> str:
+    return f"{data.feature_size}-d" if data.features == "own" else f"{data.feature_size}-d {data.features}"
+
+
+def _features(listed: OurRow) -> str:
+    return described_features(listed.data) if listed.reads_features else MISSING
+
+
+def _same_features(one: OurRow, other: OurRow) -> bool:
+    """On the splits that both have. A row that trains on fewer videos has the same features, and fewer of them."""
+    ours, theirs = one.data, other.data
+    pairs = [(ours.splits[name], theirs.splits[name]) for name in ours.splits.keys() & theirs.splits.keys()]
+    if all(a.features and b.features for a, b in pairs):
+        return all(a.features == b.features for a, b in pairs if a.fingerprint == b.fingerprint)
+    return ours.benchmark == theirs.benchmark or ours.features_fingerprint == theirs.features_fingerprint
+
+
+def _training(listed: OurRow) -> str:
+    return MISSING if listed.training_queries is None else f"{listed.training_queries:,}"
+
+
+def _same_training(one: OurRow, other: OurRow) -> bool:
+    """Under another supervision the labels differ by design, and only the queries can be the same."""
+    labels = one.row.training_labels, other.row.training_labels
+    if one.row.supervision == other.row.supervision and all(labels):
+        return labels[0] == labels[1]
+    queries = one.data.splits[TRAIN].fingerprint, other.data.splits[TRAIN].fingerprint
+    return not all(queries) or queries[0] == queries[1]
+
+
+def _code(listed: OurRow) -> str:
+    own = " + ".join(listed.row.code) or MISSING
+    if len(listed.row.mixed_code) > 1:
+        return f"{own} (mixed)"
+    return f"{own} (earlier)" if listed.row.mixed_code else own
+
+
+def with_one_definition(rows: list[OurRow]) -> list[OurRow]:
+    """Two definitions of a metric never share a column. The rows that lack the newest have no figure for it."""
+    newest: dict[tuple[str, str], str] = {}
+    for listed in sorted(rows, key=lambda listed: listed.result.launch.time):
+        newest |= _definitions(listed)
+    kept = []
+    for listed in rows:
+        if outdated := {place for place, own in _definitions(listed).items() if own != newest[place]}:
+            figures = {
+                split: {metric: value for metric, value in found.items() if (split, metric) not in outdated}
+                for split, found in listed.row.figures.items()
+            }
+            row = listed.row.model_copy(update={"figures": figures})
+            listed = replace(listed, row=row, other_definitions=sorted({metric for _, metric in outdated}))
+        kept.append(listed)
+    return kept
+
+
+def _definitions(listed: OurRow) -> dict[tuple[str, str], str]:
+    places = [(split, metric) for split, found in listed.row.figures.items() for metric in found]
+    return {(split, metric): own for split, metric in places if (own := listed.data.definition(metric, split))}
+
+
+def definition_notes(rows: list[OurRow]) -> list[str]:
+    notes = []
+    for metric in sorted({metric for listed in rows for metric in listed.other_definitions}):
+        names = first_few(listed.name for listed in rows if metric in listed.other_definitions)
+        notes.append(f"{metric} is left out for {names}: it had another definition then.")
+    return notes
