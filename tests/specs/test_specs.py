@@ -1,6 +1,8 @@
 import pytest
+import yaml
 from support import call, write_spec
 
+from momentbench import UserError
 from momentbench.harness.records.legacy.launches import unrecorded_defaults
 from momentbench.harness.specs.files import shipped_specs
 from momentbench.harness.specs.loading import load_request, load_spec, parse_overrides
@@ -38,3 +40,107 @@ def test_a_subclass_of_one_of_our_models_keeps_the_defaults_that_its_sweep_began
         defaults = request.defaults
         assert spec.model["glance_length"] == 0.06
     assert load(path).model["glance_length"] is None
+
+
+def test_extending_merges_key_by_key(tmp_path):
+    write_spec(tmp_path, "parent", extends="viga_custom", train={"lr": 0.5}, search={"model.sigma": None})
+    spec = load(write_spec(tmp_path, "child", extends="parent", train={"epochs": 3}, hours=2, pruner="none"))
+    assert (spec.train["lr"], spec.train["epochs"], spec.trial_budget, spec.pruner.name) == (0.5, 3, None, "none")
+    assert "model.sigma" not in spec.search and "train.lr" in spec.search
+
+
+def test_an_override_pins_a_searched_key():
+    spec = load("vlgnet_tacos", "train.lr=3e-4", "model.nms=0.4", "model.iou_high=0.6")
+    assert spec.train["lr"] == 3e-4 and "train.lr" not in spec.search and spec.decodings() == [{}]
+    assert spec.search["model.iou_low"].high < 0.6
+
+
+def test_a_range_takes_its_settings_type():
+    spec = load(
+        "viga_custom", "search.model.dropout={low: 0, high: 0.5}", "search.train.weight_decay={low: 0, high: 1}"
+    )
+    assert isinstance(spec.search["train.weight_decay"].low, float)
+
+
+def test_a_grid_is_variants_times_axes_on_any_base(tmp_path):
+    variants = {"no": {}, "deep": {"model": {"video_blocks": 2}}}
+    path = write_spec(tmp_path, extends="vlgnet_tacos", variants=variants, grid={"train.lr": [1e-3, 1e-4]})
+    spec = load(path, base="vlgnet_custom")
+    assert list(spec.cells()) == ["no lr=0.001", "deep lr=0.001", "no lr=0.0001", "deep lr=0.0001"]
+    assert (spec.data["name"], spec.baseline, spec.search) == ("custom", "no lr=0.001", {})
+
+
+def test_a_spec_as_windows_saves_it(tmp_path):
+    text = shipped_specs()["vlgnet_custom"].read_text()
+    (tmp_path / "mine.yaml").write_text("\n" + text.replace("\n", "  \n\n"), "utf-8-sig", newline="\r\n")
+    assert load(tmp_path / "mine.yaml") == load("vlgnet_custom")
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("train.batchsize=3", "Did you mean train.batch_size?"),
+        ("model.video_block=3", "Did you mean model.video_blocks?"),
+        ("lr=3", "Did you mean train.lr?"),
+        ("Train.lr=3", "Did you mean train.lr?"),
+        ("trails=3", "Did you mean trials?"),
+        ("train.lr", "Write key=value"),
+        ("train.lr=fast", "train.lr: Input should be a valid number"),
+        ("train.lr=.nan", "finite"),
+        ("train.epochs=0", "train.epochs"),
+        ("train.epochs=yes", "expected a number"),
+        ("model.name=vlgnett", "Did you mean vlgnet?"),
+        ("model.name=nowhere:Model", "cannot import nowhere"),
+        ("data.name=taco", "Did you mean tacos?"),
+        ("data.supervision=glance", "full or relaxed"),
+        ("data.protocol=official", "scored by recall"),
+        ("model.iou_low=0.9", "must be below iou_high"),
+        ("objective=loss", "cannot rank"),
+        ("objective=R1_IoU0,4", "Did you mean R1_IoU0."),
+        ("objective=R1_IoU50", "an IoU above 0 and up to 1"),
+        ("search.train.lrr=[1]", "Did you mean train.lr?"),
+        ("search.train.lr={low: 1, hi: 2}", "Did you mean search.train.lr.high?"),
+        ("search.train.lr={low: 2, high: 1}", "must be below high"),
+        ("search.train.lr={low: 0, high: 1, log: true}", "low above 0"),
+        ("search.train.batch_size=[]", "at least 1"),
+        ("search.train.batch_size=[16, 0]", "train.batch_size"),
+        ("search.model.nms=[0.1]", "under `decode`"),
+        ("search.model.pooling={low: 1, high: 2}", "model.pooling"),
+        ("search.model.iou_low={low: 0, high: 0.5, when: {model.iou_high: 1}}", "depend on one another"),
+        ("decode.model.sigma=[1]", "not a decoding setting"),
+        ("grid.data.name=[tacos, didemo]", "same queries"),
+        ("resources.gpus=2", "resources.gpus"),
+    ],
+)
+def test_a_mistake_names_the_key_and_the_fix(override, message, capsys):
+    printed = call(capsys, "sweep", "vlgnet_tacos", override, "--dry-run", code=2)
+    assert message in printed.err and len(printed.err.splitlines()) <= 4
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
+HUGE_GRID = yaml.safe_dump(
+    {"extends": "viga_custom", "grid": {f"train.{k}": list(range(1, 500)) for k in ("lr", "epochs", "patience")}}
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "must be a mapping"),
+        ("extends: spec", "in a circle"),
+        ("extends: viga_custm", "Did you mean viga_custom?"),
+        ("extends: viga_custom\ntrain: {lr: 1}\ntrain: {lr: 2}", "line 3: train is given twice"),
+        ("model:\n\tname: viga", "line 2.*not tabs"),
+        ("model: !!python/object/apply:os.getcwd []", "constructor"),
+        ("model: viga", "data.name is missing"),
+        ("extends: viga_custom\nsearch: [1]", "search must be a mapping"),
+        pytest.param(BOMB, "limit", id="aliases"),
+        pytest.param("#" * 300_000, "limit", id="large"),
+        pytest.param("[" * 5000, "not usable", id="deep"),
+        pytest.param(HUGE_GRID, "limit", id="cells"),
+    ],
+)
+def test_a_bad_file_is_refused(tmp_path, text, message):
+    (tmp_path / "spec.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        load(tmp_path / "spec.yaml")
