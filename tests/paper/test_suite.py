@@ -1,5 +1,6 @@
 import contextlib
 import json
+import shutil
 import signal
 
 import pytest
@@ -13,6 +14,7 @@ from support import (
     listed_rows,
     outcomes,
     read_csv,
+    require,
     running,
     toy_spec,
     wait_for,
@@ -73,6 +75,7 @@ def test_three_models_on_two_data_sets_go_from_one_file_to_a_pdf_despite_a_kill(
         (model, name) for model in ("Spotter", "ViGA", "Ours & co.", "Prior") for name in data
     ]
     assert "a budget of 5 trials" in (output / "table.tex").read_text()
+    require(shutil.which("pdflatex"), "pdflatex")
     assert all((output / name).read_bytes().startswith(b"%PDF") for name in ("preview.pdf", "figure.pdf"))
     assert "Overfull" not in compiled_pdf(output)
 
