@@ -15,8 +15,8 @@ def forget_users_modules(monkeypatch):
     """Each test writes its own toy.py."""
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
-    sys.modules.pop("toy", None)
-    sys.modules.pop("unlucky", None)
+    for name in ("toy", "unlucky", "kitchen", "measures"):
+        sys.modules.pop(name, None)
 
 
 @pytest.fixture(scope="session")

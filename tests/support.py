@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -290,3 +291,24 @@ def compiled_pdf(folder):
     done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout
     return done.stdout
+
+
+def blocks(page, language):
+    """The examples on a page of the docs."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def kitchen_project(folder):
+    """The docs' example of a user's benchmark, with generated data in its layout. Returns a spec of the toy on it."""
+    from momentbench.harness.inputs.demo import generate
+
+    generate("custom", folder / "data", {"train": 30, "val": 6, "test": 8})
+    for split in ("train", "val", "test"):
+        lines = [
+            f"{video}|{entry['duration']}|{start}|{end}|{sentence}\n"
+            for video, entry in json.loads((folder / f"data/{split}.json").read_text()).items()
+            for (start, end), sentence in zip(entry["timestamps"], entry["sentences"])
+        ]
+        (folder / f"data/{split}.lines").write_text("".join(lines))
+    (folder / "kitchen.py").write_text(blocks("own-benchmark.md", "python")[0])
+    return toy_spec(folder, data={"name": "kitchen:Kitchen", "vectors": "glove.txt"})

@@ -5,6 +5,7 @@ import importlib.util
 import re
 import subprocess
 import sys
+from collections import Counter
 
 from support import ROOT
 
@@ -52,3 +53,9 @@ def test_models_and_the_trainer_import_without_the_rest():
         "print(sorted({'ray', 'mlflow', 'spacy', 'optuna'} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_no_class_name_means_two_things():
+    trees = [ast.parse(path.read_text()) for path in ROOT.glob("harness/**/*.py")]
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -121,7 +121,7 @@ def open_benchmark(
 def as_metrics(given: Mapping[str, Any] | str | Sequence[Any]) -> dict[str, Any]:
     """From a mapping, or from names and NAME=module:function. A function itself stands for its name."""
     if isinstance(given, Mapping):
-        return {name: f"{f.__module__}:{f.__name__}" if callable(f) else f for name, f in given.items()}
+        return {name: _name_of(function) if callable(function) else function for name, function in given.items()}
     metrics: dict[str, Any] = {}
     for entry in as_names(given):
         if isinstance(entry, Mapping):
@@ -130,6 +130,14 @@ def as_metrics(given: Mapping[str, Any] | str | Sequence[Any]) -> dict[str, Any]
             name, _, function = str(entry).partition("=")
             metrics[name.strip()] = function.strip() or None
     return metrics
+
+
+def _name_of(function: Any) -> str:
+    if not getattr(function, "__qualname__", "").isidentifier():
+        raise UserError(
+            f"metrics: workers must import {function!r:.60}, so give it a name at the top level of its file."
+        )
+    return f"{function.__module__}:{function.__qualname__}"
 
 
 def _users(plugin: Plugin) -> Benchmark:

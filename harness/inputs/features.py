@@ -69,6 +69,8 @@ def streams_of(paths: Sequence[Path], config: DataConfig) -> list[Stream]:
                 streams.append(Stream(path, name, False, origin.stride, origin))
             else:
                 streams.append(Stream(path, name, channels_first, config.stride))
+    if twice := [stream for stream in streams if streams.count(stream) > 1]:
+        raise UserError(f"data.features and data.streams name the same features of {twice[0].path} twice.")
     return streams
 
 

@@ -4,16 +4,12 @@ import importlib
 import inspect
 import re
 
-from support import ROOT, call, rows_of, run_inline
+from support import ROOT, blocks, call, rows_of, run_inline
 
 import momentbench
 from momentbench.harness.cli import COMMANDS
 from momentbench.harness.reporting.report.page import report_html
 from momentbench.harness.specs.loading import load_spec
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def test_the_example_model_keeps_the_contract_and_learns(tmp_path):

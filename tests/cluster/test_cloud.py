@@ -14,7 +14,9 @@ from support import (
     call,
     command,
     histories,
+    kitchen_project,
     outcomes,
+    rows_of,
     run_inline,
     running,
     unlucky_spec,
@@ -149,3 +151,18 @@ def test_soak_of_a_hundred_kills(cloud):
     assert_mlflow_mirrors(folder)
     resumed = sum(len(trial.attempts) > 1 for trial in all_trials(folder))
     print(f"{len(written)} trials ended between kills, and {resumed} were resumed")
+
+
+def test_a_users_benchmark_and_metric_reach_nodes_that_cannot_see_their_files(cloud):
+    spec, results = kitchen_project(cloud.private), cloud.private / "results"
+    cloud.add_node()
+    arguments = "--data", cloud.private / "data", "--results", results, "--address", cloud.address
+    sweep = command("sweep", spec, "--trials", 2, "--seeds", 2, "train.epochs=2", *arguments)
+    with running(cloud.network.enter(*sweep), cloud.folder / "log", env=cloud.environment) as driver:
+        assert_finishes(cloud, driver)
+    folder = SweepFolder(results, "toy")
+    assert {trial.start().host for trial in all_trials(folder)} == set(cloud.nodes)
+    assert all(epoch.objective == epoch.figures["val/on_time"] for epoch in folder.trials()[0].history)
+    figure = rows_of(folder)[0]["test"]["on_time"]
+    assert figure["low"] < figure["mean"] < figure["high"]
+    assert_mlflow_mirrors(folder)
