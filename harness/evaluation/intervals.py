@@ -12,7 +12,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 # A variance from three seeds is often far too small, and Satterthwaite's formula then trusts it: plain,
 # its intervals cover as little as 92%. So in the degrees of freedom alone, the seeds' part is tripled.
@@ -66,7 +65,7 @@ def _reaches(rate: float, found: StudentInterval, half_width: float) -> tuple[fl
     variance, video_variance = found.variance, found.video_variance
     if variance < NO_VARIANCE:  # Videos that all agree do so by chance, so take the queries as independent.
         variance = video_variance = rate * (100 - rate) / found.queries
-        half_width = float(stdtrit(max(found.queries - 1, 1), 0.975)) * math.sqrt(variance)
+        half_width = _student_quantile(max(found.queries - 1, 1)) * math.sqrt(variance)
     # The skewness of a binomial mean that has this variance. Wilson's interval moves with it too.
     skew = (100 - 2 * rate) * math.sqrt(variance) / (rate * (100 - rate))
     shift = half_width * min(SHIFT_PER_SKEW * skew, LARGEST_SHIFT)
@@ -136,5 +135,11 @@ def student_interval(sums: np.ndarray, counts: np.ndarray, less: np.ndarray | No
     variance, half_width = seed_variance + video_variance, 0.0
     if variance >= NO_VARIANCE:
         freedom = sum(part for part, _ in parts) ** 2 / sum(part**2 / degrees for part, degrees in parts)
-        half_width = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+        half_width = _student_quantile(freedom) * math.sqrt(variance)
     return StudentInterval(mean, variance, video_variance, half_width if parts else None, videos, queries)
+
+
+def _student_quantile(freedom: float) -> float:
+    from scipy.special import stdtrit  # It is slow to import, and a table of stored figures never gets here.
+
+    return float(stdtrit(freedom, 0.975))

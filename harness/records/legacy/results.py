@@ -8,6 +8,7 @@ from ...errors import UserError
 from ...files import digest, read_json
 from ...splits import TRAIN, Role
 from ..data import DataInfo
+from ..figures import figures, row_figures, scores_by_seed
 from ..folder import RETRAINS, SEARCH, STANDINGS, SweepFolder, code_labels, mixed_code, words_source
 from ..rows import Figure, Row, RowRole, Standings
 from ..scores import Score, Scoring, read_lines
@@ -125,14 +126,10 @@ class _Renewal:
 
     def _scores(self, row: Row) -> dict[str, dict[int, Score]] | None:
         """None if some have been deleted."""
-        from ..figures import scores_by_seed  # SciPy is slow to import, and only old rows need it.
-
         scores = {split: scores_by_seed(self._runs(row), Scoring(split, row.decoding)) for split in row.figures}
         return scores if all(len(by_seed) == row.seeds for by_seed in scores.values()) else None
 
     def _figures(self, row: Row) -> dict[str, Any]:
-        from ..figures import row_figures
-
         ours = self._scores(row)
         theirs = self._scores(self.baseline) if self.baseline and self.baseline is not row else {}
         if ours is None or theirs is None:
@@ -141,8 +138,6 @@ class _Renewal:
 
     def _prior_figures(self, prior: Row) -> dict[str, Any]:
         """Format 1 kept no predictions of the prior. But where it has no hit at all, its sums are known."""
-        from ..figures import figures
-
         sibling = next((scores for row in self.rows if row.runs and (scores := self._scores(row))), {})
         result: dict[str, dict[str, Figure]] = {}
         for split, stored in prior.figures.items():
