@@ -4,7 +4,7 @@ CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v 
 PIPELINE := en_core_web_lg
 REQUIREMENTS := requirements.txt harness/inputs/encoders.requirements.txt tests/requirements.txt
 
-.PHONY: setup demo test lint pipeline
+.PHONY: setup demo test test-slow lint pipeline
 
 setup: .venv/.installed
 
@@ -12,7 +12,10 @@ demo: setup
 	$(BIN)/python launch.py sweep vlgnet_tacos --demo
 
 test: setup
-	$(BIN)/python -m pytest -n 2 --dist loadgroup
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m "not slow and not long"
+
+test-slow: setup
+	$(BIN)/python -m pytest -n 2 --dist loadgroup -m "slow and not long"
 
 lint: setup
 	$(BIN)/ruff check .

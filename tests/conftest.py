@@ -11,9 +11,11 @@ torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)
-def forget_users_modules(monkeypatch):
+def forget_users_modules(monkeypatch, tmp_path_factory):
     """Each test writes its own toy.py."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(
+        sys, "path", [path for path in sys.path if not path.startswith(str(tmp_path_factory.getbasetemp()))]
+    )
     yield
     for name in ("toy", "unlucky", "kitchen", "measures"):
         sys.modules.pop(name, None)

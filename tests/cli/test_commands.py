@@ -55,6 +55,7 @@ def test_a_finished_sweep_that_has_moved_has_nothing_left_to_run(moved, capsys):
     )
 
 
+@pytest.mark.slow
 def test_train_is_logged_and_a_sweep_goes_on_from_it(tmp_path, capsys):
     generate("custom", tmp_path / "kitchen", {"train": 6, "val": 3, "test": 3})
     spec, results = toy_spec(tmp_path, "toy_custom", train={"epochs": 2}), tmp_path / "results"
@@ -91,7 +92,7 @@ def test_predict_repeats_what_was_scored(moved, tmp_path, capsys, name, dataset,
 
     path = folder.trial(row["runs"][0]).predictions_path(Scoring("test", row["decoding"]))
     scored = json.loads(path.read_text().splitlines()[5])
-    (features,) = moved.glob(f".demo/*/{dataset}/features/*.hdf5")
+    (features,) = moved.glob(f".demo/*/{dataset}/features/*c3d*.hdf5")
     arguments = "predict", name, "--results", moved, "--duration", 30, "--json", "--features"
     found = call_json(capsys, *arguments, features, "--video", scored["vid"], scored["query"])
     assert np.allclose([list(moment.values()) for moment in found], scored["pred_relevant_windows"], atol=1e-4)
@@ -170,6 +171,7 @@ def test_a_missing_warm_start_is_refused_before_anything_is_recorded(tmp_path):
     assert not SweepFolder.all(tmp_path)
 
 
+@pytest.mark.slow
 def test_bench_reports_the_workloads_asked_for():
     small = "model.snippets=8", "model.hidden_size=8"
     found = json.loads(

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import re
 
+import pytest
 from support import ROOT, blocks, call, rows_of, run_inline
 
 import momentbench
@@ -22,6 +23,7 @@ def test_the_example_model_keeps_the_contract_and_learns(tmp_path):
     momentbench.check_model(importlib.import_module("windows").Windows)
 
 
+@pytest.mark.slow
 def test_the_detr_example_keeps_the_contract_and_learns_and_its_losses_are_drawn(tmp_path):
     (tmp_path / "detr.py").write_text(blocks("detr.md", "python")[0])
     (tmp_path / "detr_custom.yaml").write_text(blocks("detr.md", "yaml")[0])

@@ -6,10 +6,12 @@ import sys
 import sysconfig
 import venv
 
+import pytest
 from extraction.making import write_encoder, write_video
 from support import PLUGINS, ROOT
 
 
+@pytest.mark.slow
 def test_it_runs_beside_a_models_package_and_uses_a_model_from_it(tmp_path):
     def run(*arguments, cwd=tmp_path):
         done = subprocess.run(arguments, cwd=cwd, capture_output=True, text=True, timeout=900)

@@ -25,6 +25,8 @@ from support import (
 
 from momentbench.harness.records.folder import SweepFolder
 
+pytestmark = pytest.mark.slow
+
 SECRET = "swordfish-4711"
 
 

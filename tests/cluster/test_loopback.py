@@ -23,7 +23,7 @@ from support import (
 
 from momentbench.harness.records.folder import SweepFolder
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
 
 
 class ThreeNodes:

@@ -129,6 +129,7 @@ def test_spacy_parses_and_embeds_sentences_that_come_bare(folder, spacy_pipeline
     assert batch.words.shape[2] == 300 and not batch.words[1].equal(batch.words[2]) and not batch.words[3].any()
 
 
+@pytest.mark.slow
 def test_a_killed_preparation_carries_on(folder, tmp_path, spacy_pipeline, capsys):
     many = {"sentences": [f"she cuts {n} onions" for n in range(3500)], "timestamps": [[1, 20]] * 3500, "duration": 30}
     edit_json(folder / "train.json", lambda content: content.update(train000=many))

@@ -77,6 +77,7 @@ def test_vlgnets_and_vigas_tacos_layouts_are_one_benchmark(shared, tmp_path, cap
     assert [split["queries"] for split in found["splits"].values()] == [9790, 4436, 4001]
 
 
+@pytest.mark.slow
 def test_charades_holds_out_a_tenth_of_its_training_videos(shared, tmp_path):
     source = shared / "data/annotations/charades"
     (tmp_path / "annotations").symlink_to(source)

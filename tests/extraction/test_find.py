@@ -29,6 +29,7 @@ def test_it_finds_a_stretch_of_one_colour_and_looks_at_the_video_once(tmp_path, 
     assert "no video file" in call(capsys, "find", tmp_path / "b.mp4", "blue", *options, code=2).err
 
 
+@pytest.mark.slow
 def test_a_trained_model_takes_a_video_file_and_its_board_has_the_similarity_row(tmp_path, encoder, capsys):
     encoder = shutil.copytree(encoder, tmp_path / "encoder")
     (videos := tmp_path / "screens/videos").mkdir(parents=True)

@@ -78,6 +78,7 @@ def test_bfloat16_agrees_with_float32(name):
     assert torch.cosine_similarity(half_gradient, gradient, dim=0) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in LEARNED if name != "vlgnet"])  # vlgnet_plus covers it.
 @pytest.mark.parametrize("backend", ["aot_eager", pytest.param("inductor", marks=pytest.mark.long)])
 def test_compiling_agrees_with_eager(name, backend):

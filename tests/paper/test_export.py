@@ -12,6 +12,7 @@ VIDEO = np.random.default_rng(0).normal(size=(30, 16)).astype(np.float32)
 QUERY = VIDEO, 30.0, "she cuts onions"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["toy", "vlgnet_custom"])
 def test_it_predicts_once_the_sweep_the_data_and_the_source_are_gone(tmp_path, model, spacy_pipeline):
     work = tmp_path / "work"

@@ -116,7 +116,7 @@ def test_the_suite_decides_budget_seeds_objective_and_data_and_can_be_extended(t
         ({"models": ["viga_loss"]}, "is a grid"),
         ({"data": ["one", "two"]}, "are the same data"),
         ({"data": {"K": {"folder": "k", "fold": 2}}}, "Did you mean folds?"),
-        ({"table": {"metrics": ["mAP"]}}, "metric mAP"),
+        ({"table": {"metrics": ["mAP"]}}, "mAP is not a metric"),
         ({"table": {"spread": "sd"}}, "table.spread"),
     ],
 )

@@ -22,6 +22,8 @@ from support import (
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.reporting.report.page import report_html
 
+pytestmark = pytest.mark.slow
+
 LAPTOP = {"width": 1366, "height": 768}
 GRID = "=1+1 <b>a_b & 50%"
 OFFLINE = [

@@ -17,6 +17,8 @@ from support import (
     wait_for,
 )
 
+pytestmark = pytest.mark.slow
+
 BOARD = "custom (synthetic): leaderboard"
 
 

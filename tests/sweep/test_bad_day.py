@@ -36,6 +36,7 @@ def with_faults(tmp_path, *faults):
     return unlucky_spec(tmp_path, search=search, enqueue=points, seeds=1)
 
 
+@pytest.mark.slow
 def test_a_hang_is_ended_and_output_is_kept_under_awkward_paths(tmp_path, capsys):
     (long := tmp_path / ("t" * 70)).mkdir()
     results = tmp_path / "out" / "10%data, why?"

@@ -147,6 +147,7 @@ def test_an_altered_copy_of_the_source_is_refused(tmp_path):
         momentbench.load("s", tmp_path)
 
 
+@pytest.mark.slow
 def test_workers_train_the_model_beside_the_spec_and_not_its_namesake(tmp_path):
     (experiment := tmp_path / "exp").mkdir()
     spec = toy_spec(experiment, pruner="none")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 
+import pytest
 from support import (
     alive,
     answers,
@@ -25,6 +26,8 @@ from support import (
 )
 
 from momentbench.harness.records.folder import SweepFolder
+
+pytestmark = pytest.mark.slow
 
 
 def sweep_arguments(tmp_path, *more, pause=0.1, trials=4):

@@ -32,6 +32,7 @@ LOW = {"seeds": 1, "objective": "mIoU", "train.lr": 1e-4, "search.train.lr": {"l
 WIDER = {"search.train.lr": {"low": 1e-4, "high": 0.3, "log": True}, "search.train.weight_decay": [0, 0.001]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", ["gp", "tpe"])
 def test_a_changed_space_keeps_its_trials_through_kills(tmp_path, sampler):
     spec = toy_spec(tmp_path, sampler=sampler)
@@ -124,6 +125,7 @@ SIZES = {
 }
 
 
+@pytest.mark.slow
 def test_a_constraint_rules_trials_out_and_a_second_objective_gives_a_front(tmp_path):
     folder = run_inline("spotter_custom", tmp_path, SIZES | {"second_objective": "Parameters"}, test=False)
     _, small, middle = trials = folder.trials()

@@ -17,6 +17,7 @@ def figures(folder):
     return [(row["name"], row["settings"], row["runs"], row["val"]) for row in rows_of(folder)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "gone"),
     [

@@ -56,6 +56,7 @@ def test_the_pieces_answers_are_merged_in_seconds_and_batches_stay_small():
     assert max(model.sizes) == 16 and sum(model.sizes) == 250
 
 
+@pytest.mark.slow
 def test_four_seconds_are_found_in_an_hour(tmp_path, capsys):
     data = write_planted(tmp_path / "hours")
     settings = {"model.own_rate": True, "model.frames_per_snippet": 1, "train.epochs": 25, "train.lr": 5e-3}

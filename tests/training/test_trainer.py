@@ -41,6 +41,7 @@ def test_every_shipped_spec_and_cell_trains_on_demo_data(results, name):
         assert 0 <= epoch["val/objective"] <= 100 and np.isfinite(epoch["train/loss"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["vlgnet_tacos", "viga_tacos", "spotter_custom", "spotter_custom_glance"])
 def test_a_model_clearly_beats_itself_fed_zeros(results, name):
     seeing, blind = (
