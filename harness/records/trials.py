@@ -45,7 +45,7 @@ class TrialRecord(Record):
     params: Settings
     label: str
     time: float
-    launch: int | None  # That which drew it, and whose spec has the space. Format 1 does not say.
+    launch: int | None  # That which drew it, and whose spec has the space, if it is on record.
     origin: Origin | None
     repeats: int | None = None  # The trial whose parameters it trains on another seed.
 
