@@ -12,6 +12,7 @@ from ..errors import UserError
 from ..files import atomic, write_text
 from ..inputs.config import locate
 from ..inputs.encoders import find_encoder
+from ..plugins.reads import BESIDE, Reads, path_of
 from ..readers.sentences import PARSES
 from ..records.data import Extraction
 from ..records.export import ENCODERS, EXPORT, EXPORTED_WEIGHTS, SOURCE, SPEC, Export
@@ -37,6 +38,9 @@ def export_row(name: str, results: Path, output: Path, data: Path | None = None)
             f"{stored.code.name} was defined in a script or a notebook, so there is no source to export. "
             "Put the class in a file of its own, and train it again."
         )
+    stored.build()
+    if changed := stored.changed_files():
+        raise UserError(f"{name} is no longer the model that was scored. {changed} Undo that, or train it again.")
     output = output.resolve()
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".momentbench-", dir=output.parent) as scratch:
@@ -69,7 +73,29 @@ def _write(trained: TrainedRow, stored: StoredModel, folder: Path) -> None:
         shape=asdict(stored.shape),
         dataset=trained.data.model_copy(update={"extracted": extracted}),
         figures=trained.row.figures,
+        proof=stored.proof,
+        reads=_carried_files(stored, folder),
     ).write(folder / EXPORT)
+
+
+def _carried_files(stored: StoredModel, folder: Path) -> Reads:
+    """Copy what the model opened as it was built and run, to where the copy of its source will look for it."""
+    watch, source = stored.code.watch, stored.code.source
+    carried: Reads = {}
+    for key, content in watch.reads.items():
+        path = path_of(key, watch.folder)
+        roots = [root for root in source.roots if path.is_relative_to(root)] if source else []
+        if content is None or not path.is_file():
+            continue
+        if not roots:
+            say(f"Warning: the model opens {path}, which is not beside its source. The export needs it there too.")
+            carried[key] = content
+        for relative in map(path.relative_to, roots):
+            if not (copy := folder / SOURCE / relative).exists() and ".." not in relative.parts:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
+                carried[BESIDE + relative.as_posix()] = content
+    return carried
 
 
 def _spec_text(trained: TrainedRow, stored: StoredModel) -> str:

@@ -124,7 +124,7 @@ def _checked_spec(order: Order) -> Spec:
         check_datasets(order, preparer)
         checked = check_launch(order, preparer)
     if checked.replaces_run:
-        say("The model's code has changed, so it would be trained anew, and the earlier run set aside.")
+        say(f"{checked.replaces_run} So it would be trained anew, and the earlier run set aside.")
     return checked.spec
 
 

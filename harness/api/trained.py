@@ -17,6 +17,7 @@ from ..inputs.batches import check_duration, single_query
 from ..inputs.config import DataConfig
 from ..inputs.demo import demo_folder
 from ..inputs.features import Stream, joined, streams_of
+from ..plugins.reads import BESIDE, Reads, differing, path_of
 from ..plugins.source import Source
 from ..readers.features import checked_matrix
 from ..records import export as exported
@@ -26,7 +27,7 @@ from ..records.folder import SweepFolder, python_files
 from ..records.results import Result, read_result
 from ..records.rows import Row
 from ..records.sweep import Launch
-from ..records.trials import Trial
+from ..records.trials import Proof, Trial
 from ..settings import Settings
 from ..specs.spec import Spec
 from ..specs.stored import exported_spec, spec_as_trained
@@ -34,6 +35,7 @@ from ..training import checkpoints
 from ..training.folds import Weights, weights_of_fold
 from ..training.inference import answers_in_pieces, in_seconds
 from ..training.learner import rank
+from ..training.proof import holds
 from ..training.registry import ModelCode
 
 Features = np.ndarray | Path | str
@@ -48,6 +50,8 @@ class StoredModel:
     weights_path: Path
     words_folder: Path  # Where its word vectors, parses or text encoder lie, if they are files.
     extracted: list[Extraction]
+    proof: Proof | None
+    reads: Reads  # What the model opened when it was trained.
 
     @property
     def code(self) -> ModelCode:
@@ -55,13 +59,26 @@ class StoredModel:
 
     def build(self, fold: int | None = None) -> Model:
         """Under cross-validation, `fold` picks the model that never saw that fold."""
+        config = self.spec.run_config()
         with self.code.running():
-            model = self.spec.run_config().build_model(self.shape).eval()
-        try:
-            model.load_state_dict(weights_of_fold(self.weights, fold))
-        except RuntimeError as error:
-            raise UserError(f"{self.weights_path} does not fit the model's source: {str(error)[:300]}") from None
+            model = config.build_model(self.shape).eval()
+            try:
+                model.load_state_dict(weights_of_fold(self.weights, fold))
+            except RuntimeError as error:
+                raise UserError(f"{self.weights_path} does not fit the model's source: {str(error)[:300]}") from None
+            if fold is None and not holds(self.proof, config, self.shape, self.weights):
+                cause = self.changed_files() or "Its code, a file that it reads or a library has changed."
+                raise UserError(
+                    f"With {self.weights_path}, {self.code.name} no longer gives the outputs that it gave when it was "
+                    f"trained. {cause} Undo that, or train it again."
+                )
         return model
+
+    def changed_files(self) -> str | None:
+        """A sentence on the files that it has opened so far, if they are not those that it was trained with."""
+        watch = self.code.watch
+        files = [str(path_of(key, watch.folder)) for key in differing(self.reads, watch.reads)]
+        return f"It reads {first_few(files)}, whose content has changed since it was trained." if files else None
 
 
 @dataclass(frozen=True)
@@ -123,6 +140,8 @@ def from_row(trained: TrainedRow, data: Path | None = None) -> StoredModel:
         weights_path=trial.weights,
         words_folder=data or data_folder_of(folder),
         extracted=trained.data.extracted,
+        proof=trial.proof,
+        reads=folder.reads(trained.row.model, launch.code[trained.row.model]),
     )
 
 
@@ -137,8 +156,17 @@ def from_export(folder: Path, trust_code: bool) -> StoredModel:
         else each
         for each in record.dataset.extracted
     ]
-    shape = DataShape(**record.shape)
-    return StoredModel(spec, record.settings, shape, weights, folder / exported.EXPORTED_WEIGHTS, folder, extracted)
+    return StoredModel(
+        spec=spec,
+        settings=record.settings,
+        shape=DataShape(**record.shape),
+        weights=weights,
+        weights_path=folder / exported.EXPORTED_WEIGHTS,
+        words_folder=folder,
+        extracted=extracted,
+        proof=record.proof,
+        reads=record.reads,
+    )
 
 
 def _exported_code(folder: Path, record: Export, trust_code: bool) -> ModelCode:
@@ -151,7 +179,7 @@ def _exported_code(folder: Path, record: Export, trust_code: bool) -> ModelCode:
             f"This model is Python code, which can do anything on this machine. Read {source_folder}, and if you "
             "trust it, pass --trust-code (in Python, trust_code=True)."
         )
-    files = python_files(source_folder)
+    files = {path: text for path, text in python_files(source_folder).items() if BESIDE + path not in record.reads}
     source = Source(files, {path: str(source_folder / path) for path in files}, str(source_folder))
     if source.checksum != record.code.copy_of:
         raise UserError(f"{source_folder} is no longer the code that trained these weights. Copy or export it again.")
@@ -185,6 +213,8 @@ class TrainedModel:
     def __init__(self, name: str, results: Path, data: Path | None = None, trust_code: bool = False) -> None:
         stored = open_model(name, results, data, trust_code)
         self.module, self.settings, self.extracted = stored.build(), stored.settings, stored.extracted
+        if changed := stored.changed_files():
+            say(f"Warning: {name} may not answer as it did. {changed}")
         self._code, self._config, self._data = stored.code, stored.spec.run_config(), stored.words_folder
 
     def predict(

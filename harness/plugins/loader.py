@@ -7,17 +7,21 @@ in a process that has imported the file before.
 import importlib.abc
 import importlib.util
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
 import momentbench
 
-from .source import Source
+from .reads import Watch
+from .source import Source, import_roots, is_installed, read_source
 
 _imported: dict[tuple[str, str], dict[str, ModuleType]] = {}  # By a source's checksum and folder.
+_watches: dict[tuple[str, str], Watch] = {}  # Likewise.
+_put_ahead: dict[tuple[str, Path], list[Path]] = {}  # What a module has put before its own folder on sys.path.
+_added_late: set[Path] = set()  # What was put there after an import. A new process would not know of it.
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -73,6 +77,7 @@ def importing_from(source: Source) -> Iterator[None]:
         if known and all(_runs(module, source) for module in known.values()):
             sys.modules.update(known)
             break
+    path_before = list(sys.path)
     sys.meta_path.insert(0, importer)
     sys.path.insert(0, source.folder)  # For what the model imports by a computed name.
     try:
@@ -80,11 +85,52 @@ def importing_from(source: Source) -> Iterator[None]:
     finally:
         sys.path.remove(source.folder)
         sys.meta_path.remove(importer)
+        _added_late.update(Path(entry).resolve() for entry in sys.path if entry not in path_before)
         own = _imported[key] = _take_modules(source)
         # Where the user's own `import` would give the same, leave ours, so that both mean one class.
         is_current = all(_is_on_disk(source, relative) for relative in source.files)
         keeps_ours = is_current and outer.keys() <= own.keys() and all(outer[name] is own[name] for name in outer)
         sys.modules.update(own if keeps_ours else outer)
+
+
+def forget(source: Source, other_files: Collection[Path] = ()) -> None:
+    """Have the source's modules, and those made from the other files, run anew when they are next imported."""
+    _imported.pop((source.checksum, source.folder), None)
+    _take_modules(source)
+    for name, module in list(sys.modules.items()) if other_files else []:
+        if Path(vars(module).get("__file__") or "") in other_files:
+            del sys.modules[name]
+
+
+def whole_source(module: str, folder: Path) -> Source:
+    """With what it imports from any folder that it puts on sys.path, which only importing it can show."""
+    ahead = _put_ahead.setdefault((module, folder), [])
+
+    def read() -> Source:
+        others = sorted(
+            (root for root in import_roots() if root not in _added_late), key=lambda root: root != Path.cwd()
+        )
+        return read_source(module, folder, [*ahead, folder, *others])
+
+    source = read()
+    with importing_from(source), watch_of(source).watching():
+        before = list(sys.path)
+        with suppress(Exception):  # If that is more than a wrong guess at its folders, it fails again when it is used.
+            importlib.import_module(module)
+        added = [(place, entry) for place, entry in enumerate(sys.path) if sys.path.count(entry) > before.count(entry)]
+        own_place = sys.path.index(source.folder)
+    if not added:
+        return source
+    _added_late.difference_update(Path(entry).resolve() for _, entry in added)
+    ahead[:0] = [Path(entry).resolve() for place, entry in added if place < own_place and not is_installed(entry)]
+    if (whole := read()) != source:
+        forget(whole)
+    return whole
+
+
+def watch_of(source: Source) -> Watch:
+    new = Watch(source.modules, source.folder, set(source.origins.values()))
+    return _watches.setdefault((source.checksum, source.folder), new)
 
 
 def runs_source(source: Source) -> bool:

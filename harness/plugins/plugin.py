@@ -4,7 +4,7 @@ import importlib.util
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +12,9 @@ from typing import Any
 
 from ..errors import UserError
 from ..files import digest
-from .loader import importing_from
-from .source import Source, file_of, fingerprint_of, read_source
+from .loader import forget, importing_from, watch_of, whole_source
+from .reads import Watch, changed_on_disk, path_of
+from .source import Source, file_of, fingerprint_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,21 @@ class Plugin:
     live: Any = None
     setting: str = "model.name"  # Where the user named it, for messages.
 
+    def __post_init__(self) -> None:
+        """It starts from today's files, whatever its modules have kept of earlier ones."""
+        if self.source and changed_on_disk(reads := self.watch.reads, self.source.folder):
+            forget(self.source, {path_of(key, self.source.folder).absolute() for key in reads})
+            reads.clear()
+
+    @property
+    def watch(self) -> Watch:
+        """What it has opened in this process."""
+        return watch_of(self.source) if self.source else self._own_watch
+
+    @cached_property
+    def _own_watch(self) -> Watch:
+        return Watch([self.live.__module__] if self.live else [], None)
+
     @cached_property
     def fingerprint(self) -> str:
         if self.source:
@@ -33,14 +49,16 @@ class Plugin:
         script = getattr(sys.modules.get(self.live.__module__), "__file__", None)
         return fingerprint_of([Path(script).read_bytes()]) if script else digest(self.name)
 
-    def loaded(self) -> AbstractContextManager[Any]:
-        """Use it within the block, since its code may import too."""
-        return self._imported()
-
     @contextmanager
-    def _imported(self) -> Iterator[Any]:
-        with importing_from(self.source) if self.source else nullcontext():
-            yield self.live or imported(self.name, self.setting)
+    def loaded(self) -> Iterator[Any]:
+        """Use it within the block, since its code may import too."""
+        with importing_from(self.source) if self.source else nullcontext(), self.watch.watching():
+            yield self.live or imported(self.address, self.setting)
+
+    @property
+    def address(self) -> str:
+        """Its module:Name."""
+        return self.name
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -80,7 +98,7 @@ def find_plugin(name: str, folders: Sequence[Path], setting: str, kind: str = "C
         if folder := _folder_of(module_name, folders):
             if str(folder) not in sys.path:
                 sys.path.append(str(folder))  # So that the user's own code can import it too.
-            return Plugin(name, read_source(module_name, folder), setting=setting)
+            return Plugin(name, whole_source(module_name, folder), setting=setting)
     except (ImportError, SyntaxError) as error:
         raise _cannot_import(module_name, error, setting) from None
     return Plugin(name, live=imported(name, setting), setting=setting)

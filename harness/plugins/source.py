@@ -1,9 +1,12 @@
 """The source of a user's plug-in: its module, and the user's other modules that it imports."""
 
 import ast
+import functools
 import importlib.util
+import os
+import site
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -34,6 +37,11 @@ class Source:
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint_of(content for content in self.files.values() if content)
+
+    @property
+    def roots(self) -> set[Path]:
+        """The folders from which its files were imported."""
+        return {Path(origin.removesuffix(relative)) for relative, origin in self.origins.items()}
 
     def top_level_paths(self) -> set[Path]:
         """The original files and packages."""
@@ -72,14 +80,26 @@ def file_of(module: str, folder: Path) -> Path | None:
 
 
 def is_installed(path: Path | str) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
+    """Whether it belongs to Python, or to an installed package."""
+    in_packages = not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
+    return in_packages or Path(path).is_relative_to(Path(os.__file__).parent)
 
 
-def read_source(module: str, folder: Path) -> Source:
-    """Follow imports from the module. Of installed packages, only the model's own belongs to it."""
-    roots = [folder]
-    if Path.cwd() in (Path(entry).resolve() for entry in sys.path):
-        roots.append(Path.cwd())
+def import_roots() -> list[Path]:
+    """The folders on sys.path that hold the user's own code, in the order in which Python searches them."""
+    folders = dict.fromkeys(Path(entry).resolve() for entry in sys.path)
+    return [folder for folder in folders if not is_installed(folder) and str(folder) not in _installed_in_place()]
+
+
+@functools.cache
+def _installed_in_place() -> set[str]:
+    """The folders that `pip install -e` has put on sys.path."""
+    lists = [path for folder in site.getsitepackages() for path in Path(folder).glob("*.pth")]
+    return {line for path in lists for line in path.read_text(errors="replace").splitlines()}
+
+
+def read_source(module: str, folder: Path, roots: Sequence[Path]) -> Source:
+    """Follow imports from the module in `folder`. Of installed packages, only the model's own belongs to it."""
     own_package = module.partition(".")[0]
     files, origins = {}, {}
     waiting, seen = [module], set()
@@ -89,7 +109,7 @@ def read_source(module: str, folder: Path) -> Source:
         if name in seen or (top != own_package and (is_installed(folder) or _is_library(top))):
             continue
         seen.add(name)
-        root = next((root for root in roots if file_of(name, root)), None)
+        root = next((root for root in ([folder, *roots] if top == own_package else roots) if file_of(name, root)), None)
         if root is None or (path := file_of(name, root)) is None:
             continue
         relative = path.relative_to(root)

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from ..plugins.reads import Reads
 from ..settings import Settings
 from .base import Record
 from .data import DataInfo
 from .rows import Figures
 from .sweep import Code
+from .trials import Proof
 
 EXPORT, SPEC, EXPORTED_WEIGHTS, SOURCE, ENCODERS = "export.json", "spec.yaml", "weights.pt", "source", "encoders"
 
@@ -21,3 +23,5 @@ class Export(Record):
     shape: dict[str, Any]  # The model's DataShape.
     dataset: DataInfo
     figures: dict[str, Figures]  # The row's, over all its seeds.
+    proof: Proof | None = None
+    reads: Reads = {}  # The other files that the model opens.

@@ -11,18 +11,19 @@ from filelock import FileLock, Timeout
 
 from ..errors import UserError, did_you_mean
 from ..files import atomic, digest
+from ..plugins.reads import Reads
 from ..settings import Settings
 from .base import Record
 from .legacy.migrations import record_within
 from .rows import Cost, Standings, SweepState
-from .sweep import Code, Earlier, Kind, Launch, Manifest, TestNote
+from .sweep import Code, Earlier, FilesRead, Kind, Launch, Manifest, TestNote
 from .trials import Trial, TrialRecord, attempts, cost_of
 
 SEARCH, RETRAINS = "trials", "retrains"
 
 LAUNCHES, STANDINGS, EARLIER, SOURCE, LEDGER = "launches", "standings", "earlier", "source", "ledger"
 
-TESTED = "tested"
+TESTED, READS = "tested", "reads"
 
 RESERVED = ("published", "mlartifacts", "mlflow.db")
 
@@ -237,6 +238,16 @@ class SweepFolder:
         launch = self.launch_of(trial)
         return launch.code[trial.params.get("model.name", launch.model)] if launch else None
 
+    def reads(self, model: str, code: Code) -> Reads:
+        record = FilesRead.read_if_there(self._reads_path(model, code))
+        return record.files if record else {}
+
+    def write_reads(self, model: str, code: Code, reads: Reads) -> None:
+        FilesRead(files=reads).write(self._reads_path(model, code))
+
+    def _reads_path(self, model: str, code: Code) -> Path:
+        return self.path / READS / f"{digest(model, code.identity)}.json"
+
     def earlier(self) -> list[Earlier]:
         return [Earlier.read(path) for path in self.series(EARLIER).values()]
 
@@ -290,16 +301,16 @@ def code_labels(folder: SweepFolder, runs: list[Trial]) -> list[str]:
 
 
 def mixed_code(folder: SweepFolder, trials: list[Trial], model: str, latest: Code) -> dict[str, int]:
-    """How many of these trials of a user's model each code trained. Empty if the `latest` trained them all."""
+    """How many of these trials of a model each code trained. Empty if the `latest` trained them all."""
     launches = folder.launches()
-    if latest.built_in or not any(launch.accepted_source_change for launch in launches):
+    if not any(launch.accepted_source_change for launch in launches):
         return {}
     own = {trial.id: trial for trial in trials if trial.params.get("model.name", launches[-1].model) == model}
-    counts = Counter(code.label for trial in own.values() if trial.history and (code := folder.code_of(trial)))
-    return {} if counts.keys() <= {latest.label} else dict(counts)
+    codes = [code for trial in own.values() if trial.history and (code := folder.code_of(trial))]
+    return {} if all(code.identity == latest.identity for code in codes) else Counter(code.label for code in codes)
 
 
 def changed_code(folder: SweepFolder, model: str, code: Code) -> str | None:
-    """Its fingerprint, if the sweep began with other code. The same settings are then another configuration."""
+    """Its identity, if the sweep began with other code. The same settings are then another configuration."""
     first = next(launch.code[model] for launch in folder.launches() if model in launch.code)
-    return None if code.built_in or code.fingerprint == first.fingerprint else code.fingerprint
+    return None if code.identity == first.identity else code.identity

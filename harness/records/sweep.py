@@ -4,6 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from ..plugins.reads import Reads
 from ..settings import Settings, from_sections
 from .base import Part, Record
 from .data import DataInfo
@@ -31,6 +32,7 @@ class Code(Part):
 
     fingerprint: str
     version: int | None = None
+    revision: int = 0  # It rises when the same version or source comes to compute something else.
     copy_of: str | None = None  # The checksum of the sweep's copy of a user's source, if it keeps one.
     # Where a user's files lay. They are hints: the sweep's own copy is what runs.
     folder: str | None = None
@@ -42,7 +44,22 @@ class Code(Part):
 
     @property
     def label(self) -> str:
-        return f"v{self.version}" if self.built_in else self.fingerprint[:8]
+        return (f"v{self.version}" if self.built_in else self.fingerprint[:8]) + self._revised
+
+    @property
+    def identity(self) -> str:
+        """Two launches' trials of a model mean the same if they share it."""
+        return ("" if self.built_in else self.fingerprint) + self._revised
+
+    @property
+    def _revised(self) -> str:
+        return f"+{self.revision}" if self.revision else ""
+
+
+class FilesRead(Record):
+    """What the trials of one model's code have opened, beside its source."""
+
+    files: Reads
 
 
 class ModelDefaults(Part):

@@ -97,6 +97,15 @@ class ModelFacts(Part):
     latency: float | None = None  # Milliseconds to rank one query on its video.
 
 
+class Proof(Part):
+    """What a model with these weights puts out for a small seeded batch."""
+
+    weights: str  # Their checksum.
+    texts: list[str]  # The batch's sentences.
+    decoding: dict[str, Any]
+    outputs: dict[str, list[float | None]] = {}  # None where rounding could change the value.
+
+
 class TrialProgress(Record):
     history: list[Epoch] = []
     facts: ModelFacts | None = None
@@ -108,6 +117,7 @@ class Outcome(TrialProgress):
     cause: str | None = None
     traceback: str | None = None
     own_fault: bool | None = None  # Of a failure: whether the trial caused it, and not its worker or node.
+    proof: Proof | None = None  # Of a complete trial's weights.
 
 
 def attempts(trial: Path) -> list[Path]:
@@ -170,6 +180,10 @@ class Trial(ScoreFolder):
     @property
     def cause(self) -> str | None:
         return self.outcome.cause if self.outcome else None
+
+    @property
+    def proof(self) -> Proof | None:
+        return self.outcome.proof if self.outcome else None
 
     @property
     def seconds(self) -> float:

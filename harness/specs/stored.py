@@ -11,7 +11,7 @@ from ..plugins.plugin import Plugin, Plugins
 from ..plugins.source import Source
 from ..records.export import Export
 from ..records.folder import SweepFolder, copy_path, read_copy
-from ..records.legacy.launches import is_same_uncopied_code, unrecorded_defaults
+from ..records.legacy.launches import is_part_of, is_same_uncopied_code, unrecorded_defaults
 from ..records.sweep import Code, Defaults, Launch
 from ..settings import Settings, from_sections, to_sections
 from ..training.registry import ModelCode, find_model
@@ -83,7 +83,7 @@ def is_same_code(folder: SweepFolder, today: ModelCode, recorded: Code) -> bool 
     if today.fingerprint == recorded.fingerprint:
         return True
     if copy := copied_code(folder, today.name, recorded):
-        return copy.fingerprint == today.fingerprint
+        return copy.fingerprint == today.fingerprint or is_part_of(folder, copy, today)
     return is_same_uncopied_code(today, recorded)
 
 
@@ -106,10 +106,10 @@ def stored_code(folder: SweepFolder, launch: Launch, name: str) -> ModelCode:
     return today
 
 
-def spec_as_trained(folder: SweepFolder, launch: Launch, settings: Settings) -> Spec:
-    """Of one configuration: its settings as the recipe, and its model's code as the launch recorded it."""
+def spec_as_trained(folder: SweepFolder, launch: Launch, settings: Settings, code: ModelCode | None = None) -> Spec:
+    """Of one configuration: its settings as the recipe and, by default, its model's code as the launch recorded it."""
     name = settings.get("model.name", launch.model)
-    code = stored_code(folder, launch, name)
+    code = code or stored_code(folder, launch, name)
     recipe = _fitted(launch.spec.get("recipes", {}).get(name, launch.recipe), code, launch.code[name])
     sections = to_sections(recipe | settings | {"model.name": name})
     return resolve_recipe(sections | {"objective": launch.objective}, {name: code}, Plugins())

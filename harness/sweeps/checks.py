@@ -21,7 +21,6 @@ from ..inputs.doubts import feature_doubts, withheld_notes
 from ..inputs.fingerprints import data_record, of_evaluation
 from ..inputs.leaks import check_report_splits
 from ..inputs.words import unknown_words_doubts
-from ..plugins.plugin import Plugin
 from ..records.data import DataInfo
 from ..records.folder import RETRAINS, SEARCH, SweepFolder
 from ..records.legacy import launches as legacy
@@ -31,6 +30,7 @@ from ..records.sweep import Code, Earlier, Launch
 from ..specs.spec import Spec
 from ..training.ceiling import ceiling_doubts
 from . import resuming
+from .changes import code_record, todays_code
 from .jobs import cause_of
 from .order import Order, prepare_all, run_configs
 from .start_from import take_from
@@ -43,7 +43,7 @@ class CheckedLaunch:
     spec: Spec
     launch: Launch
     earlier: list[Earlier]  # Sweeps to start from, of which the folder has no copy yet.
-    replaces_run: bool  # The folder holds a single run of other code, which is to be set aside.
+    replaces_run: str | None  # Why the folder's single run is to be set aside, if it is.
 
 
 def check_datasets(order: Order, preparer: Preparer) -> None:
@@ -80,8 +80,9 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
     spec, folder = order.spec, order.folder
     if unset := [name for name in spec.environment if name not in os.environ]:
         raise UserError(f"environment: set {', '.join(unset)} in this shell, or take it out of the spec.")
-    code = _code_records(spec, folder)
-    changed = _changed_models(folder, code) if folder.exists else []
+    today = {name: todays_code(folder, model) for name, model in spec.models().items()}
+    code = {name: record for name, (record, _) in today.items()}
+    changed = {name: cause for name, (_, cause) in today.items() if cause}
     if order.command == "train" and (folder.trial_records(RETRAINS) or len(folder.trial_records(SEARCH)) > 1):
         raise UserError(f"{folder.name} is a sweep, whose trial 0 is this run. Choose another --name.")
     replaces_run = order.command == "train" and bool(changed) and not folder.last_launch().is_grid
@@ -89,8 +90,8 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
     if resumes:
         if changed and not order.options.accept_source_change:
             raise UserError(
-                f"The source of {', '.join(changed)} has changed since {folder.name} last ran. Pass "
-                "--accept-source-change to go on (its rows will say so), or start afresh under another --name."
+                f"{' '.join(changed.values())} Pass --accept-source-change to go on (its rows will say so), "
+                "or start afresh under another --name."
             )
         spec = resuming.continued_spec(folder, spec)
         resuming.check_trials(folder)
@@ -121,41 +122,16 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         code=code,
         plugins=plugin_records(preparer.dataset.benchmark),
         encoders=_encoders(spec, prepared),
-        accepted_source_change=changed if resumes else [],
+        accepted_source_change=sorted(changed) if resumes else [],
         lineage=_lineage(order, earlier),
         data_folder=str(preparer.dataset.folder.resolve()),
         **provenance(),
     )
-    return CheckedLaunch(spec, launch, earlier, replaces_run)
-
-
-def _code_records(spec: Spec, folder: SweepFolder) -> dict[str, Code]:
-    return {
-        name: _code_record(code, resuming.known_fingerprint(folder, code), code.version)
-        for name, code in spec.models().items()
-    }
+    return CheckedLaunch(spec, launch, earlier, " ".join(changed.values()) if replaces_run else None)
 
 
 def plugin_records(benchmark: OpenBenchmark) -> dict[str, Code]:
-    return {plugin.name: _code_record(plugin, plugin.fingerprint) for plugin in benchmark.plugins}
-
-
-def _code_record(plugin: Plugin, fingerprint: str, version: int | None = None) -> Code:
-    if (source := plugin.source) is None:
-        return Code(fingerprint=fingerprint, version=version)
-    return Code(fingerprint=fingerprint, copy_of=source.checksum, folder=source.folder, origins=source.origins)
-
-
-def _changed_models(folder: SweepFolder, now: dict[str, Code]) -> list[str]:
-    """The user's models whose code has changed. A built-in one is known by its version."""
-    launch = folder.last_launch()
-    differing = [name for name in now if name in launch.code and launch.code[name].fingerprint != now[name].fingerprint]
-    if any(now[name].built_in and launch.code[name].fingerprint for name in differing):
-        say(
-            f"Note: the source of momentbench's models has changed since {folder.name} last ran, and its trials are "
-            "kept. If you edited one yourself, run it under another --name."
-        )
-    return sorted(name for name in differing if not now[name].built_in)
+    return {plugin.name: code_record(plugin, plugin.fingerprint) for plugin in benchmark.plugins}
 
 
 def _by_cell(fingerprints: dict[str, dict[str, str]]) -> dict[str, str]:
@@ -198,7 +174,7 @@ def _new_starts(order: Order, fingerprints: set[str], dataset: DataInfo, code: C
             other = SweepFolder.open(order.options.results, name)
             other.require_trained_here("it has no trials to start from")
             if all(ancestor.id != other.manifest.id for ancestor in taken):
-                found.append(take_from(other, order.spec, fingerprints, dataset, code.fingerprint))
+                found.append(take_from(other, order.spec, fingerprints, dataset, code))
     return found
 
 

@@ -11,12 +11,14 @@ import torch
 
 from ..errors import SweepFailed, SweepStopped, UserError
 from ..inputs.cache import Preparer
+from ..plugins.reads import Reads, differing, merged, path_of
 from ..records.folder import SEARCH
 from ..records.trials import Outcome, Start, State, Trial, checkpoints
 from ..specs.spec import Spec
 from ..specs.stored import spec_as_trained
 from ..training import checkpoints as stored
 from ..training.device import keep_freed_memory
+from .changes import drift
 from .jobs import Attempt, Job, Place, Report
 from .plans import Plan, Task
 from .progress import LiveView
@@ -134,6 +136,8 @@ class Dispatcher:
             raise SweepStopped(f"{trial.label} could not go on: {report.fault}")
         if report.start:
             self._on_start(trial, report.start)
+        if report.reads and not (report.outcome and report.outcome.state is State.FAILED):
+            self._on_reads(trial, report.reads)
         for scored in report.scored:
             trial.write_score(scored.scoring, scored.score, scored.predictions)
         if report.outcome:
@@ -165,6 +169,21 @@ class Dispatcher:
             )
         if job.trains:
             trial.write_start(start)
+
+    def _on_reads(self, trial: Trial, reads: Reads) -> None:
+        """All trials of one code must have read the same."""
+        folder, job = self.plan.folder, self._jobs[trial.id]
+        code = folder.code_of(trial) or folder.launch(job.launch).code[job.code.name]
+        recorded = folder.reads(job.code.name, code)
+        if files := differing(recorded, reads):
+            if job.trains:
+                trial.start_over()
+            raise SweepStopped(
+                f"{trial.label} has read another {path_of(files[0], job.code.watch.folder)} than earlier trials did. "
+                "It was changed meanwhile, or it differs from node to node."
+            )
+        if (known := merged(recorded, reads)) != recorded:
+            folder.write_reads(job.code.name, code, known)
 
     def on_lost(
         self, trial_id: str, cause: str, own_fault: bool, place: Place | None = None, details: str | None = None
@@ -267,6 +286,7 @@ def job_for(task: Task, spec: Spec, plan: Plan, preparer: Preparer) -> Job:
         trains=not trial.outcome,
         scorings=task.scorings,
         checkpoints=checkpoints(trial.attempts),
+        proof=trial.proof,
     )
 
 
@@ -283,7 +303,8 @@ def spec_for_scoring(plan: Plan, task: Task) -> Spec | None:
             spec.run_config(scoring.decoding)
     except UserError:
         return None
-    return spec
+    model = spec.model["name"]
+    return None if drift(folder, spec.code(model), launch.code[model], [trial]) else spec
 
 
 def run_here(dispatchers: list[Dispatcher], on_end: OnEnd, device: torch.device) -> None:

@@ -98,7 +98,7 @@ def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
             if not checked.replaces_run:
                 yield ReadyLaunch(order, checked, preparer)
                 return
-            _set_aside(order.folder)
+            _set_aside(order.folder, checked.replaces_run)
 
 
 def _begin(ready: ReadyLaunch) -> Plan:
@@ -111,10 +111,10 @@ def _begin(ready: ReadyLaunch) -> Plan:
     return plan
 
 
-def _set_aside(folder: SweepFolder) -> None:
+def _set_aside(folder: SweepFolder, cause: str) -> None:
     name = f"{folder.name}~{max(earlier_runs(folder), default=0) + 1}"
     folder.rename(name)
-    say(f"The model's code has changed, so it is trained anew. The earlier run stays on record as {name}.")
+    say(f"{cause} So it is trained anew. The earlier run stays on record as {name}.")
 
 
 def _record(order: Order, checked: CheckedLaunch) -> int:

@@ -10,7 +10,7 @@ import socket
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,15 +20,28 @@ from momentbench.models.base import Model
 
 from ..inputs.batches import SplitData
 from ..inputs.cache import Prepared
+from ..plugins.reads import Reads
 from ..records.scores import Score, Scoring
-from ..records.trials import WEIGHTS, Epoch, ModelFacts, Outcome, Start, State, TrialProgress, attempts, checkpoint_name
+from ..records.trials import (
+    WEIGHTS,
+    Epoch,
+    ModelFacts,
+    Outcome,
+    Proof,
+    Start,
+    State,
+    TrialProgress,
+    attempts,
+    checkpoint_name,
+)
 from ..settings import Settings
 from ..specs.spec import run_config
 from ..splits import Role, splits_with
 from ..training import checkpoints
 from ..training.device import describe
-from ..training.folds import weights_of_fold
+from ..training.folds import Weights, weights_of_fold
 from ..training.inference import Diverged
+from ..training.proof import holds, prove
 from ..training.registry import ModelCode
 from ..training.scoring import latency, score
 from ..training.trainer import Trainer
@@ -55,6 +68,7 @@ class Job:
     trains: bool  # Otherwise the attempt has its weights, and only scorings are left.
     scorings: list[Scoring]
     checkpoints: list[Path]  # Of the trial's earlier attempts, oldest first.
+    proof: Proof | None = None  # Of weights that were trained before.
 
 
 class Place(NamedTuple):
@@ -80,6 +94,7 @@ class Report:
     progress: TrialProgress | None = None
     outcome: Outcome | None = None
     scored: list[Scored] = field(default_factory=list)
+    reads: Reads = field(default_factory=dict)  # The files that the model has opened, apart from those reported before.
     fault: str | None = None  # It is not the trial's doing, and stops the sweep.
     traceback: str | None = None  # Of the fault.
     unfit: str | None = None  # Why this worker cannot run any job.
@@ -124,6 +139,7 @@ class Attempt:
         self._started, self._trained = False, not job.trains
         self._checkpoints = list(job.checkpoints)
         self._next_checkpoint = 0.0
+        self._reported: Reads = {}
 
     def advance(self, on_step: OnStep | None = None, seconds: float = REPORT_SECONDS) -> Report:
         """The next step of the job. Training returns at an epoch's end, or sooner once `seconds` have passed."""
@@ -133,10 +149,16 @@ class Attempt:
             if not self._started:
                 return self._start()
             with self.job.code.running() as kind:
-                return self._score(kind) if self._trained else self._train(kind, on_step, seconds)
+                report = self._score(kind) if self._trained else self._train(kind, on_step, seconds)
+            return replace(report, reads=self._new_reads())
         except (Exception, SystemExit) as error:
             self.trainer = None
             return Report(over=True, fault=cause_of(error), traceback=traceback.format_exc())
+
+    def _new_reads(self) -> Reads:
+        new = dict(self.job.code.watch.reads.items() - self._reported.items())
+        self._reported |= new
+        return new
 
     def _start(self) -> Report:
         self._started = True
@@ -165,25 +187,33 @@ class Attempt:
                 return Report()
             return Report(progress=TrialProgress(history=self._history(), facts=self._facts))
         self.storage.save(self.job.attempt / WEIGHTS, trainer.best_weights)
-        outcome = self._outcome(State.COMPLETE)
+        outcome = self._outcome(State.COMPLETE, proof=self._prove(kind, trainer.best_weights))
         self.trainer, self._trained = None, True
         return Report(over=not self.job.scorings, outcome=outcome)
 
     def _history(self) -> list[Epoch]:
         return [Epoch.from_flat(epoch) for epoch in self.trainer.history] if self.trainer else []
 
-    def _outcome(self, state: State, **more: str | bool) -> Outcome:
+    def _outcome(self, state: State, **more: str | bool | Proof) -> Outcome:
         ended = {"state": state, "history": self._history(), "facts": self._facts, "time": time.time()}
         return Outcome.model_validate(ended | more)
 
-    def _measure(self, trainer: Trainer) -> ModelFacts:
+    def _validation(self) -> SplitData:
         prepared = self.job.prepared
-        data = SplitData(prepared, splits_with(Role.SELECT, prepared.roles)[0], self.device, self.gpu_share)
+        return SplitData(prepared, splits_with(Role.SELECT, prepared.roles)[0], self.device, self.gpu_share)
+
+    def _prove(self, kind: type[Model], weights: Weights) -> Proof:
+        """The source of a user's model shows any edit to its loss. For ours, which change with releases, this must."""
+        job = self.job
+        config, sentences = run_config(kind, job.settings, job.objective), self._validation().table["sentence"]
+        return prove(config, job.prepared.shape, weights, sentences, loss=job.code.built_in)
+
+    def _measure(self, trainer: Trainer) -> ModelFacts:
         return ModelFacts(
             parameters=trainer.parameter_count,
             device=describe(self.device),
-            shape=asdict(prepared.shape),
-            latency=latency(trainer.learner.scored, data),
+            shape=asdict(self.job.prepared.shape),
+            latency=latency(trainer.learner.scored, self._validation()),
         )
 
     def _newest_checkpoint(self) -> dict[str, Any] | None:
@@ -211,6 +241,9 @@ class Attempt:
     def _score(self, kind: type[Model]) -> Report:
         job, scored = self.job, []
         weights = self.storage.load(job.attempt / WEIGHTS) or {}
+        if not holds(job.proof, run_config(kind, job.settings, job.objective), job.prepared.shape, weights):
+            cause = f"on {socket.gethostname()}, {job.code.name} no longer gives the same outputs with these weights"
+            return Report(over=True, fault=f"{cause}. Put back the files and libraries that it was trained with.")
         for scoring in job.scorings:
             config = run_config(kind, job.settings | scoring.decoding, job.objective)
             models = []

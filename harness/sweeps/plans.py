@@ -94,7 +94,7 @@ class Plan:
         today = self.folder.launch(self.launch).code
         for trial in (*self.trials[SEARCH], *self.trials[RETRAINS]):
             code = self.folder.code_of(trial)
-            if code and not code.built_in and code.fingerprint != today[self.spec.model_of(trial.params)].fingerprint:
+            if code and code.identity != today[self.spec.model_of(trial.params)].identity:
                 if trial.outcome:
                     self._outdated.add(trial.id)
                 elif trial.history:

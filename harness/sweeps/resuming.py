@@ -1,6 +1,5 @@
 """What may change under a sweep's name, and the refusal of all else."""
 
-from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, first_few
@@ -13,8 +12,7 @@ from ..records.rows import RowRole
 from ..records.sweep import Kind
 from ..settings import value_text
 from ..specs.spec import Spec
-from ..specs.stored import is_same_code, stored_spec
-from ..training.registry import ModelCode
+from ..specs.stored import stored_spec
 
 ANOTHER_NAME = "Undo the change, or start afresh under another --name."
 
@@ -96,18 +94,3 @@ def check_trials(folder: SweepFolder) -> None:
             f"{folder.path / SEARCH} lacks {first_few(missing)}, and no record is left of what that trial tried. "
             "Restore it from a copy of the results folder, or start afresh under another --name."
         )
-
-
-def known_fingerprint(folder: SweepFolder, code: ModelCode) -> str:
-    """Code that this sweep has run before keeps the fingerprint under which its trials know it."""
-    for launch in reversed(folder.launches() if folder.exists and not code.built_in else []):
-        if recorded := launch.code.get(code.name):
-            same = is_same_code(folder, code, recorded)
-            if same or (same is None and _untouched_since(code, launch.time)):
-                return recorded.fingerprint
-    return code.fingerprint
-
-
-def _untouched_since(code: ModelCode, time: float) -> bool:
-    paths = [Path(origin) for origin in code.source.origins.values()] if code.source else []
-    return all(path.stat().st_mtime <= time for path in paths if path.exists())

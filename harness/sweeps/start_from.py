@@ -3,11 +3,12 @@
 from ..console import say
 from ..errors import UserError, first_few
 from ..inputs.config import PATH_KEYS
+from ..plugins.reads import changed_on_disk
 from ..records.data import DataInfo
 from ..records.folder import SweepFolder
 from ..records.lineage import with_ancestors
 from ..records.results import data_of
-from ..records.sweep import Earlier, EarlierTrial, Kind
+from ..records.sweep import Code, Earlier, EarlierTrial, Kind
 from ..settings import Settings
 from ..specs.spec import Spec
 from .resuming import scoring_changes
@@ -15,7 +16,7 @@ from .resuming import scoring_changes
 BEST_POINTS = 3  # Tried here when the other sweep's scores do not carry over.
 
 
-def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: str) -> Earlier:
+def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: Code) -> Earlier:
     """Its scores inform this search only if a trial here would score the same. Its best point is always tried."""
     launch = other.last_launch()
     if launch.model != spec.model["name"]:
@@ -51,7 +52,7 @@ def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: D
     return Earlier(lineage=with_ancestors(other), best=[point(complete[0].params)], trials=trials)
 
 
-def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: str) -> list[str]:
+def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: Code) -> list[str]:
     """`fingerprints` holds the data's, with their aliases."""
     launch, ours = other.last_launch(), spec.recipe()
     settings = [key for key in ours if key not in spec.search and key.removeprefix("data.") not in PATH_KEYS]
@@ -61,6 +62,9 @@ def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset
     if not {value for key, value in launch.fingerprints.items() if " of " not in key} <= fingerprints:
         found.append("the data")
     codes = [each.code[launch.model] for each in other.launches()]
-    if any(not theirs.built_in and theirs.fingerprint != code for theirs in codes):
+    is_same = all(
+        not theirs.revision and (theirs.built_in or theirs.fingerprint == code.fingerprint) for theirs in codes
+    )
+    if not is_same or changed_on_disk(other.reads(launch.model, codes[-1]), code.folder):
         found.append("the model's code")
     return found

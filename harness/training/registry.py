@@ -2,10 +2,9 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from momentbench import models
 from momentbench.models.base import Model
@@ -32,10 +31,9 @@ class ModelCode(Plugin):
     def fingerprint(self) -> str:
         return built_in_checksum() if self.built_in else super().fingerprint
 
-    def loaded(self) -> AbstractContextManager[Any]:
-        if self.name in models.BUILT_IN:
-            return Plugin(models.__name__ + models.BUILT_IN[self.name]).loaded()
-        return super().loaded()
+    @property
+    def address(self) -> str:
+        return models.__name__ + models.BUILT_IN[self.name] if self.name in models.BUILT_IN else self.name
 
     @contextmanager
     def running(self) -> Iterator[type[Model]]:

@@ -1,4 +1,4 @@
-"""Launching beside a sweep of format 1, or going on with one: its defaults, and its kinds of fingerprint.
+"""Launching beside a sweep of an older format, or going on with one: its defaults, and its kinds of fingerprint.
 
 Unlike the other records, this reads data and runs models.
 """
@@ -82,6 +82,14 @@ def data_fingerprints(prepared: Prepared) -> dict[str, str]:
         stored = [np.asarray(Ragged(prepared.text / name).rows(), kind) for name, kind in parts.items()]
         found["words"] = digest(*(hashlib.sha256(array.tobytes()).hexdigest()[:16] for array in stored))
     return found
+
+
+def is_part_of(folder: SweepFolder, copy: ModelCode, today: ModelCode) -> bool:
+    """Format 2 did not copy what a model imports from other folders on sys.path. What it copied must be the same."""
+    if folder.last_launch().format > 2 or not copy.source or not today.source:
+        return False
+    shared = [today.source.files.get(path, b"") for path in copy.source.files]
+    return fingerprint_of(filter(None, shared)) == copy.fingerprint
 
 
 def is_same_uncopied_code(today: ModelCode, recorded: Code) -> bool | None:
