@@ -16,7 +16,7 @@ from momentbench.models.checkpoints import read_weights
 from ..benchmarks.catalog import as_metrics, default_folder
 from ..console import say
 from ..errors import UserError, did_you_mean
-from ..files import write_text
+from ..files import digest, write_text
 from ..inputs import fingerprints
 from ..inputs.batches import SplitData
 from ..inputs.cache import Preparer
@@ -25,19 +25,26 @@ from ..inputs.dataset import Dataset, load_dataset, narrowed
 from ..inputs.demo import demo_folder
 from ..inputs.doubts import feature_doubts
 from ..inputs.encoders import find_encoder
-from ..inputs.leaks import check_against_training, check_report_splits
+from ..inputs.leaks import check_report_splits, seen_in
 from ..inputs.words import unknown_words_doubts
-from ..records.folder import changed_code, note_test
+from ..records.folder import changed_code
 from ..records.scores import Prediction, Score
+from ..records.seen import Seen
+from ..records.sweep import Code
+from ..settings import Settings
 from ..specs.resolve import FILE_SETTINGS
 from ..specs.spec import Spec
-from ..specs.stored import stored_benchmark
+from ..specs.stored import is_same_code, spec_as_trained, stored_benchmark
 from ..specs.validation import validated
 from ..splits import TRAIN, VALIDATION, Role, split_as_typed
+from ..sweeps.admission import Candidate, admit
+from ..sweeps.changes import code_record
 from ..sweeps.order import Options, open_data
+from ..training.folds import Weights
 from ..training.inference import evaluate
+from ..training.proof import holds, weights_checksum
 from ..training.scoring import score_and_predictions
-from .trained import StoredModel, TrainedRow, data_folder_of, from_row, trained_row
+from .trained import StoredModel, TrainedRow, data_folder_of, from_row, owner_of, trained_row
 
 CHANGEABLE = (*FILE_SETTINGS, "data.query_features")
 
@@ -68,10 +75,7 @@ def evaluate_row(
         dataset = load_dataset(config, dataset.folder, options.cache_folder, split, benchmark)
     if split not in dataset.roles:
         raise UserError(f"{dataset.label} has no split {split}. {did_you_mean(split, dataset.roles)} Pass --split.")
-    is_test = dataset.roles[split] is Role.REPORT
-    doubts = _leaks(trained, stored, dataset, split, is_own, options) if is_test else []
-    if not is_own:
-        doubts += [*_other_features(trained, dataset), *feature_doubts(dataset)]
+    doubts = [] if is_own else [*_other_features(trained, dataset), *feature_doubts(dataset)]
 
     config = _with_its_own_words(config, stored, is_own)
     preparer = Preparer(narrowed(dataset, split), options.cache_folder)
@@ -79,22 +83,25 @@ def evaluate_row(
     _check_shape(prepared.shape, stored.shape, dataset)
     if prepared.text:
         doubts += unknown_words_doubts(prepared.text, config)
-    for doubt in doubts:
-        say(f"Warning: {doubt}")
 
     cross_validates = is_own and split == VALIDATION and trained.data.folds
     if cross_validates and prepared.folds != trained.data.folds:
         raise UserError(f"{name} has learnt from the validation videos, so it is scored there with its own data.folds.")
     model = stored.build().to(device)
     fold_models = [stored.build(fold).to(device) for fold in range(prepared.folds or 0)] if cross_validates else []
-    output = output or _default_output(trained, dataset, split)
-    if output.is_dir():
+    if changed := stored.changed_files():
+        if is_own:
+            raise UserError(f"{name} is no longer the model that was trained. {changed} Undo that, or train it again.")
+        doubts.append(f"{name} may not answer as it did. {changed}")
+    if output and output.is_dir():
         raise UserError(f"--output {output} is a folder. Name a file, such as {output / 'predictions.jsonl'}.")
-    if is_test:
-        _count_test(trained, dataset, split, is_own)
+    code = trained.launch.code[trained.row.model]
+    for doubt in (*admit(_candidate(trained, trained.row.settings, code, options), dataset, split), *doubts):
+        say(f"Warning: {doubt}")
     data = SplitData(prepared, split, device)
     with stored.code.running():
         score, lines = score_and_predictions(evaluate(model, data, stored.spec.run_config().train, fold_models), data)
+    output = output or _default_output(trained, dataset, split, is_own)
     write_text(output, as_submission(lines))
     say(f"{name}, seed {trained.trial.seed}, on the {split} split of {dataset.label}. Predictions: {output}")
     return Evaluated({"queries": len(data), **score.metrics}, output)
@@ -133,19 +140,27 @@ def _data_folder(trained: TrainedRow, config: DataConfig, options: Options) -> P
     return data_folder_of(trained.result.folder) if config.name == own.name else default_folder(config.name)
 
 
-def _leaks(
-    trained: TrainedRow, stored: StoredModel, dataset: Dataset, split: str, is_own: bool, options: Options
-) -> list[str]:
-    if is_own:
-        return check_report_splits(dataset)
-    folder = data_folder_of(trained.result.folder)
+def _candidate(trained: TrainedRow, settings: Settings, code: Code, options: Options) -> Candidate:
+    folder, row = trained.result.folder, trained.row
+    seen = folder.seen(trained.data) or _seen_in_its_folder(trained, options)
+    changed = changed_code(folder, row.model, code)
+    return Candidate(folder, row.suffix, settings, changed, trained.data, data_folder_of(folder), seen)
+
+
+def _seen_in_its_folder(trained: TrainedRow, options: Options) -> Seen | None:
+    """For a sweep with no record of it. None unless its data is still there, with the same training and validation."""
+    folder, launch = trained.result.folder, trained.launch
     try:
-        config = stored.spec.run_config().data
-        benchmark = stored_benchmark(trained.result.folder, config)
-        trained_on = load_dataset(config, folder, options.cache_folder, benchmark=benchmark)
+        config = spec_as_trained(folder, launch, trained.row.settings).run_config().data
+        benchmark = stored_benchmark(folder, config)
+        dataset = load_dataset(config, data_folder_of(folder), options.cache_folder, benchmark=benchmark)
     except UserError:
-        return [f"the model's own data is no longer in {folder}, so nothing shows that these queries are new to it."]
-    return check_against_training(dataset, split, trained_on)
+        return None
+    now = Preparer(dataset, options.cache_folder).fingerprints(config)
+    is_same = all(
+        now[key] == launch.fingerprints.get(key) for key in (f"{TRAIN} annotations", f"{VALIDATION} annotations")
+    )
+    return seen_in(dataset) if is_same or dataset.fingerprint == trained.data.benchmark else None
 
 
 def _other_features(trained: TrainedRow, dataset: Dataset) -> list[str]:
@@ -190,18 +205,15 @@ def _check_shape(found: DataShape, trained: DataShape, dataset: Dataset) -> None
         )
 
 
-def _count_test(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool) -> None:
-    """The sweep's own test queries count as its own, whatever folder they are in."""
-    folder, row = trained.result.folder, trained.row
-    queries = fingerprints.of_evaluation(dataset.splits[split])
-    same_queries = any(own.fingerprint == queries for own in trained.data.splits.values())
-    code = changed_code(folder, row.model, trained.launch.code[row.model])
-    note_test(folder.path, row.suffix, row.settings, code, None if is_own or same_queries else queries)
-
-
-def _default_output(trained: TrainedRow, dataset: Dataset, split: str) -> Path:
-    name = "-".join([trained.row.cell or trained.row.role.value, dataset.label, split])
-    return trained.result.folder.path / "predictions" / (re.sub(r"[^\w.=+-]+", "_", name)[:200] + ".jsonl")
+def _default_output(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool) -> Path:
+    """Named after the row, the data and the split. Where other predictions have that name, it gets a hash."""
+    folder, identity = trained.result.folder.path / "predictions", digest(trained.row.suffix, dataset.fingerprint)
+    name = re.sub(r"[^\w.=+-]+", "_", f"{trained.row.cell or trained.row.role.value}-{dataset.label}-{split}")[:200]
+    plain, owner = folder / f"{name}.jsonl", folder / f".{name}.owner"
+    if plain.exists() and not (owner.read_text() == identity if owner.exists() else is_own):
+        return folder / f"{name}-{identity[:8]}.jsonl"
+    write_text(owner, identity)
+    return plain
 
 
 def score_released(
@@ -224,16 +236,42 @@ def _score(
         dataset = open_data(spec, options)
         if split not in dataset.roles or dataset.is_withheld(split):
             raise UserError(f"{dataset.label} has no split {split} with labels.")
-        if test := dataset.roles[split] is Role.REPORT:
-            for warning in check_report_splits(dataset):
-                say(f"Warning: {warning}")
+        test, trained = dataset.roles[split] is Role.REPORT, owner_of(checkpoint, weights, options.results)
+        warnings = check_report_splits(dataset) if test and not trained else []
         preparer = Preparer(dataset, options.cache_folder, None if table is None else table.numpy())
-        if table is None and not config.data.vectors:
-            say("Warning: the authors trained on GloVe. Without data.vectors=glove.6B.300d.txt figures will be off.")
+        if table is None and not config.data.vectors and not trained:
+            warnings.append("the authors trained on GloVe. Without data.vectors=glove.6B.300d.txt figures will be off.")
         prepared = preparer.prepare(config.model, config.data, test)
         model = config.build_model(prepared.shape)
         model.load_released(weights)
     except ValueError as error:
         raise UserError(f"{checkpoint} cannot be scored under this spec: {error}.") from None
+    if trained:
+        warnings = _admit_checkpoint(trained, spec, weights, dataset, split, options)
+    for warning in warnings:
+        say(f"Warning: {warning}")
     data = SplitData(prepared, split, device)
     return score_and_predictions(evaluate(model.to(device), data, config.train), data)
+
+
+def _admit_checkpoint(
+    trained: TrainedRow, spec: Spec, weights: Weights, dataset: Dataset, split: str, options: Options
+) -> list[str]:
+    """Under other settings or other code than its own, it is another configuration."""
+    folder, trial, row = trained.result.folder, trained.trial, trained.row
+    own, today, code = (
+        trained.launch.settings_of(trial.params),
+        spec.code(spec.model["name"]),
+        trained.launch.code[row.model],
+    )
+    other = {key: value for key, value in spec.recipe().items() if key.startswith("model.") and own.get(key) != value}
+    if not code.built_in and not is_same_code(folder, today, code):
+        code = code_record(today, today.fingerprint)
+    if split == VALIDATION and trained.data.folds:
+        raise UserError(f"These weights have learnt from the validation videos. Run `evaluate {trained.name}`.")
+    warnings = admit(_candidate(trained, trial.params | other, code, options), dataset, split)
+    say(f"These are the weights of {trial.label} in {folder.name}, where any test of them is counted.")
+    is_proven = trial.proof is not None and trial.proof.weights == weights_checksum(weights)
+    if is_proven and trial.facts and not holds(trial.proof, spec.run_config(), DataShape(**trial.facts.shape), weights):
+        warnings.append("under this spec, they do not give the outputs that they gave when they were trained.")
+    return warnings

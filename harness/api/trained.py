@@ -23,9 +23,9 @@ from ..readers.features import checked_matrix
 from ..records import export as exported
 from ..records.data import DataInfo, Extraction
 from ..records.export import Export
-from ..records.folder import SweepFolder, python_files
-from ..records.results import Result, read_result
-from ..records.rows import Row
+from ..records.folder import RETRAINS, SEARCH, SweepFolder, python_files
+from ..records.results import Result, read_result, skipped_if_damaged
+from ..records.rows import Row, RowRole
 from ..records.sweep import Launch
 from ..records.trials import Proof, Trial
 from ..settings import Settings
@@ -35,7 +35,7 @@ from ..training import checkpoints
 from ..training.folds import Weights, weights_of_fold
 from ..training.inference import answers_in_pieces, in_seconds
 from ..training.learner import rank
-from ..training.proof import holds
+from ..training.proof import holds, weights_checksum
 from ..training.registry import ModelCode
 
 Features = np.ndarray | Path | str
@@ -114,6 +114,30 @@ def trained_row(name: str, results: Path) -> TrainedRow:
     if (launch := folder.launch_of(trial)) is None:
         raise DamagedRecord(trial.attempts[-1])
     return TrainedRow(name, result, row, trial, launch)
+
+
+def owner_of(checkpoint: Path, weights: Weights, results: Path) -> TrainedRow | None:
+    """The trial whose weights these are: by the folder that the file lies in, or by their checksum if it is a copy."""
+    path, checksum = checkpoint.resolve(), weights_checksum(weights)
+    around = [SweepFolder(above.parent, above.name) for above in path.parents[3:4] if (above / "sweep.json").exists()]
+    for folder in around or SweepFolder.all(results):
+        with skipped_if_damaged(folder):
+            for trial in (*folder.trials(RETRAINS), *folder.trials(SEARCH)):
+                is_owner = (
+                    path.is_relative_to(trial.path) if around else trial.proof and trial.proof.weights == checksum
+                )
+                if is_owner and (launch := folder.launch_of(trial)):
+                    result = read_result(folder)
+                    row = next((row for row in result.rows if trial.id in row.runs), None) or _row_of(trial, launch)
+                    return TrainedRow(folder.name + row.suffix, result, row, trial, launch)
+    return None
+
+
+def _row_of(trial: Trial, launch: Launch) -> Row:
+    """For one that is in no row. A test of any trial of a search may inform the choice of its winner."""
+    suffix = f":{trial.label.rpartition(' seed ')[0]}" if launch.is_grid else ""
+    model, supervision = (launch.settings_of(trial.params)[key] for key in ("model.name", "data.supervision"))
+    return Row(suffix=suffix, role=RowRole.RUN, model=model, supervision=supervision, seeds=1, settings=trial.params)
 
 
 def data_folder_of(folder: SweepFolder) -> Path:

@@ -14,7 +14,7 @@ from ..readers.queries import Query, video_key
 from ..splits import TRAIN, Role
 from . import fingerprints
 from .config import FEATURE_KEYS, DataConfig
-from .dataset import Dataset, load_dataset, shared_from
+from .dataset import Dataset, load_dataset, shared_from, with_only
 from .labels import further_labels, labels, trainable
 from .ragged import Ragged
 from .videos import StoredVideos, store_videos
@@ -75,7 +75,7 @@ class Preparer:
         self._split = functools.cache(self._prepare_split)
         self._videos = functools.cache(lambda: store_videos(dataset, self.videos, self.cache))
         self._text = functools.cache(self._prepare_text)
-        self._fingerprints = functools.cache(self._hash_content)
+        self.fingerprints = functools.cache(self._hash_content)
 
     def of(self, config: DataConfig) -> "Preparer":
         """For a grid's cell, which may read other features of the same queries."""
@@ -86,7 +86,7 @@ class Preparer:
     def _load(self, config: DataConfig) -> "Preparer":
         cache = self.cache.parent
         dataset = load_dataset(config, self.dataset.folder, cache, benchmark=self.dataset.benchmark)
-        return Preparer(dataset, cache, self.word_table, self.with_videos)
+        return Preparer(with_only(dataset, self.dataset.roles), cache, self.word_table, self.with_videos)
 
     def prepare(self, model: ModelConfig, config: DataConfig, test: bool = False) -> Prepared:
         """With `test`, the report splits too."""
@@ -112,7 +112,7 @@ class Preparer:
             ),
             scorer=self.dataset.benchmark.scorer,
             blind=config.blind,
-            fingerprints=self._fingerprints(config) | {"words": text.fingerprint},
+            fingerprints=self.fingerprints(config) | {"words": text.fingerprint},
             folds=self.dataset.fold_count,
             encoder=text.encoder,
         )

@@ -1,6 +1,7 @@
 """A data set, read and checked: its splits and its features."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -276,19 +277,28 @@ def _feature_kind(found: Files, streams: list[Stream]) -> str:
     return "+".join(kinds)
 
 
+def with_only(dataset: Dataset, splits: Collection[str]) -> Dataset:
+    """Those splits and their videos."""
+    if dataset.roles.keys() <= set(splits):
+        return dataset
+    videos = sorted({query.video for split in splits for query in dataset.splits[split]})
+    features = replace(
+        dataset.features,
+        frames={video: dataset.features.frames[video] for video in videos},
+        contents={video: dataset.features.contents[video] for video in videos},
+        fingerprint=digest(dataset.features.fingerprint, videos),
+    )
+    roles = {split: role for split, role in dataset.roles.items() if split in splits}
+    return replace(dataset, splits={split: dataset.splits[split] for split in roles}, roles=roles, features=features)
+
+
 def narrowed(dataset: Dataset, split: str) -> Dataset:
     """Only that split and its videos, to be run and not trained on. It has labels only if every query has them."""
     queries = dataset.splits[split]
     if not all(query.windows for query in queries):
         queries = [replace(query, windows=()) for query in queries]
-    videos = sorted({query.video for query in queries})
-    features = replace(
-        dataset.features,
-        frames={video: dataset.features.frames[video] for video in videos},
-        fingerprint=digest(dataset.features.fingerprint, videos),
-    )
     role = Role.SELECT if split == VALIDATION and dataset.folds else Role.REPORT
-    return replace(dataset, splits={split: queries}, roles={split: role}, features=features)
+    return replace(with_only(dataset, [split]), splits={split: queries}, roles={split: role})
 
 
 def shared_from(dataset: Dataset, config: DataConfig, encoder: str | None, sentence_size: int | None) -> int | None:

@@ -1,15 +1,19 @@
-"""Whether a split that is reported holds queries that training or tuning has seen.
+"""Whether a split that is scored holds what training or tuning has seen.
 
-Two queries are one if they put the same words to the same video. Ids of queries, order, format, letter
-case, punctuation and times play no part: the model's input is the same, so its answer has been seen.
+Training has seen a video, whatever is asked of it. Tuning has seen a query: the same words, put to the same video.
+A video is known by its features or by its name. Ids of queries, order, format, letter case, punctuation and times
+play no part.
 """
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 from ..errors import UserError, first_few
+from ..files import digest
 from ..readers.queries import Query, video_key
+from ..records.seen import Seen, SeenSplit, SeenVideo
 from ..splits import Role, splits_with
 from .dataset import Dataset
 
@@ -17,95 +21,112 @@ MOST = 0.5  # Above this share of either split, one is a copy of the other.
 ROUNDING_SECONDS = 1.0
 
 
+def seen_in(dataset: Dataset) -> Seen:
+    """By weights that learn from this data set."""
+    contents, splits = _telling_contents(dataset), []
+    for split, role in dataset.roles.items():
+        videos = [
+            SeenVideo(
+                name=_name(video),
+                content=contents.get(video, ""),
+                duration=queries[0].duration,
+                sentences=[_words(query.sentence) for query in queries],
+            )
+            for video, queries in _by_video(dataset.splits[split]).items()
+        ]
+        splits.append(SeenSplit(role=role, place=_place_of(dataset, split), videos=videos))
+    return Seen(splits=splits)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    queries: list[Query]  # Ours that are not new.
+    theirs: int  # How many of the other split's queries those are.
+    videos: list[str]  # Ours that it has too, or may have.
+
+
+def overlap(dataset: Dataset, split: str, other: SeenSplit, same_folder: bool) -> Overlap:
+    """In another folder, an equal name alone proves nothing: the length and a query's words must be equal too."""
+    by_name, by_content = defaultdict(list), defaultdict(list)
+    for seen in other.videos:
+        by_name[seen.name].append(seen)
+        by_content[seen.content].append(seen)
+    contents, found, videos = _telling_contents(dataset), [], []
+    theirs: set[tuple[str, int]] = set()
+    for video, queries in _by_video(dataset.splits[split]).items():
+        same = by_content[contents[video]] if video in contents else []
+        namesakes = by_name[_name(video)]
+        if same_folder:
+            same = same + namesakes
+        alike = same + [seen for seen in namesakes if abs(seen.duration - queries[0].duration) <= ROUNDING_SECONDS]
+        if not alike:
+            continue
+        is_learnt = bool(same) and other.role is Role.TRAIN
+        ours = {_words(query.sentence) for query in queries}
+        known = {words for seen in alike for words in seen.sentences}
+        found += [query for query in queries if is_learnt or _words(query.sentence) in known]
+        for seen in alike:
+            theirs |= {(seen.name, place) for place, words in enumerate(seen.sentences) if is_learnt or words in ours}
+        videos.append(video_key(video))
+    return Overlap(found, len(theirs), sorted(videos))
+
+
+def check_split(dataset: Dataset, split: str, seen: Seen, same_folder: bool, tolerated: float) -> list[str]:
+    """Refuse it if more than the `tolerated` share of its queries are not new. Return warnings of fewer.
+
+    A validation split may be the one that tuning saw.
+    """
+    is_test, size = dataset.roles[split] is Role.REPORT, len(dataset.splits[split])
+    warnings, place = [], _place_of(dataset, split)
+    for other in seen.with_roles(Role.SELECT, Role.TRAIN) if is_test else seen.with_roles(Role.TRAIN):
+        found = overlap(dataset, split, other, same_folder)
+        use, where = ("tuning", "also in") if other.role is Role.SELECT else ("training", "on videos of")
+        shared = f"{len(found.queries):,} of the {size:,} queries in {place} are {where} {other.place}"
+        if len(found.queries) > tolerated * size or found.theirs > MOST * other.queries:
+            raise UserError(
+                f"{shared} ({found.theirs:,} of its {other.queries:,}), which {use} sees. Scores on them would not be "
+                f"{'a test' if is_test else 'validation'}. Give {split} queries of its own, on videos that no other "
+                "split has."
+            )
+        if found.queries:
+            warnings.append(f"{shared}, so {use} sees them: {first_few((query.qid for query in found.queries), 3)}.")
+        if found.videos and not dataset.benchmark.definition.shares_videos:
+            warnings.append(
+                f"{other.place} and {place} share videos, so {use} sees {split} videos: {first_few(found.videos)}."
+            )
+    return warnings
+
+
 def check_report_splits(dataset: Dataset) -> list[str]:
-    """Refuse a report split that is mostly another's queries, or holds most of them. Return warnings of a few."""
-    warnings = []
-    seen_splits = [*splits_with(Role.SELECT, dataset.roles), *splits_with(Role.TRAIN, dataset.roles)]
-    for reported in splits_with(Role.REPORT, dataset.roles):
-        for seen in seen_splits:
-            warnings += _compare(dataset, reported, seen)
-    return warnings
-
-
-def check_against_training(dataset: Dataset, split: str, trained_on: Dataset) -> list[str]:
-    """The same, for a split of another data set than the model's own. There, equal names alone prove nothing."""
-    seen_splits = [*splits_with(Role.SELECT, trained_on.roles), *splits_with(Role.TRAIN, trained_on.roles)]
-    our_contents, their_contents = _telling_contents(dataset), _telling_contents(trained_on)
-    seen: dict[tuple[str, str], list[float]] = defaultdict(list)  # Durations, by a video's name or hash, and words.
-    for other in (query for name in seen_splits for query in trained_on.splits[name]):
-        for video in filter(None, [_name(other.video), their_contents.get(other.video)]):
-            seen[video, _words(other.sentence)].append(other.duration)
-
-    def was_seen(query: Query) -> bool:
-        videos = _name(query.video), our_contents.get(query.video, "")
-        durations = [duration for video in videos for duration in seen.get((video, _words(query.sentence)), [])]
-        return any(abs(duration - query.duration) <= ROUNDING_SECONDS for duration in durations)
-
-    queries = dataset.splits[split]
-    copies = list(filter(was_seen, queries))
-    overlap = (
-        f"{len(copies):,} of the {len(queries):,} queries in {_place_of(dataset, split)} are among those that the "
-        f"model was trained or tuned on, in {trained_on.folder}"
-    )
-    if len(copies) > MOST * len(queries):
-        raise UserError(f"{overlap}. Scores on them would not be a test.")
-    return [f"{overlap}: {first_few((query.qid for query in copies), 3)}."] if copies else []
-
-
-def _compare(dataset: Dataset, reported: str, seen: str) -> list[str]:
-    ours, theirs = dataset.splits[reported], dataset.splits[seen]
-    contents = _telling_contents(dataset)
-    copies = _found_in(ours, theirs, contents)
-    originals = _found_in(theirs, ours, contents) if copies else []
-    our_path, their_path = _place_of(dataset, reported), _place_of(dataset, seen)
-    use = "tuning" if dataset.roles[seen] is Role.SELECT else "training"
-    overlap = f"{len(copies):,} of the {len(ours):,} queries in {our_path} are also in {their_path}"
-    if len(copies) > MOST * len(ours) or len(originals) > MOST * len(theirs):
-        raise UserError(
-            f"{overlap} ({len(originals):,} of its {len(theirs):,}), which {use} sees. Scores on them would not be "
-            f"a test. Give {reported} queries of its own, on videos that no other split has."
-        )
-    warnings = []
-    if copies:
-        warnings.append(f"{overlap}, so {use} sees them: {first_few((query.qid for query in copies), 3)}.")
-    videos = {video_key(query.video) for query in ours} & {video_key(query.video) for query in theirs}
-    if videos and not dataset.benchmark.definition.shares_videos:
-        warnings.append(
-            f"{their_path} and {our_path} share videos, so {use} sees test videos: {first_few(sorted(videos))}."
-        )
-    return warnings
+    """Against its own other splits. Published benchmarks have a few queries twice, so only a copy is refused."""
+    splits = splits_with(Role.REPORT, dataset.roles)
+    seen = seen_in(dataset)
+    return [warning for split in splits for warning in check_split(dataset, split, seen, True, MOST)]
 
 
 def _place_of(dataset: Dataset, split: str) -> str:
     """A split that was held out has no file but training's, and one table may hold all splits."""
     path = dataset.files[split if split in dataset.files else splits_with(Role.TRAIN, dataset.roles)[0]].path
-    return f"{path} ({split})" if all(file.path == path for file in dataset.files.values()) else str(path)
+    is_table = len(dataset.files) > 1 and all(file.path == path for file in dataset.files.values())
+    return f"{path} ({split})" if is_table else str(path)
+
+
+def _by_video(queries: list[Query]) -> dict[str, list[Query]]:
+    found = defaultdict(list)
+    for query in queries:
+        found[query.video].append(query)
+    return found
 
 
 def _telling_contents(dataset: Dataset) -> dict[str, str]:
-    """Each video's hash of its features, unless videos of one split share it, as placeholders do."""
-    contents, placeholders = dataset.features.contents, set()
+    """Each video's hash of its features as they are stored, unless videos of one split share it."""
+    streams = dataset.streams.values()
+    contents = {video: digest(sorted(stream.contents[video] for stream in streams)) for video in dataset.durations}
+    placeholders = set()
     for queries in dataset.splits.values():
         counts = Counter(contents[video] for video in {query.video for query in queries})
         placeholders |= {content for content, count in counts.items() if count > 1}
     return {video: content for video, content in contents.items() if content not in placeholders}
-
-
-def _found_in(queries: list[Query], others: list[Query], contents: dict[str, str]) -> list[Query]:
-    """The queries that `others` has too. A renamed video is known by its features and the query's times."""
-    by_name, by_content = set(), defaultdict(list)
-    for other in others:
-        words = _words(other.sentence)
-        by_name.add((_name(other.video), words))
-        if other.video in contents:
-            by_content[contents[other.video], words].append(other)
-    found = []
-    for query in queries:
-        words = _words(query.sentence)
-        renamed = by_content.get((contents.get(query.video, ""), words), [])
-        if (_name(query.video), words) in by_name or any(_same_times(query, other) for other in renamed):
-            found.append(query)
-    return found
 
 
 def _name(video: str) -> str:
@@ -113,15 +134,5 @@ def _name(video: str) -> str:
 
 
 def _words(sentence: str) -> str:
-    """Letters and digits alone, since a hyphen or an apostrophe may become a space or nothing."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", sentence).casefold())
-
-
-def _same_times(query: Query, other: Query) -> bool:
-    if not (query.windows and other.windows):  # A file of glances has none to compare.
-        return True
-    return any(
-        abs(start - other_start) <= ROUNDING_SECONDS and abs(end - other_end) <= ROUNDING_SECONDS
-        for start, end in query.windows
-        for other_start, other_end in other.windows
-    )
+    """A hash of its letters and digits alone, since a hyphen or an apostrophe may become a space or nothing."""
+    return digest(re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", sentence).casefold()))[:8]

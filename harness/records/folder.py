@@ -14,8 +14,10 @@ from ..files import atomic, digest
 from ..plugins.reads import Reads
 from ..settings import Settings
 from .base import Record
+from .data import DataInfo
 from .legacy.migrations import record_within
 from .rows import Cost, Standings, SweepState
+from .seen import Seen
 from .sweep import Code, Earlier, FilesRead, Kind, Launch, Manifest, TestNote
 from .trials import Trial, TrialRecord, attempts, cost_of
 
@@ -23,7 +25,7 @@ SEARCH, RETRAINS = "trials", "retrains"
 
 LAUNCHES, STANDINGS, EARLIER, SOURCE, LEDGER = "launches", "standings", "earlier", "source", "ledger"
 
-TESTED, READS = "tested", "reads"
+TESTED, READS, SEEN = "tested", "reads", "seen"
 
 RESERVED = ("published", "mlartifacts", "mlflow.db")
 
@@ -124,7 +126,7 @@ class SweepFolder:
         return FileLock(self.path / "lock")
 
     def check_is_ours(self) -> None:
-        before_manifest = ("lock", LAUNCHES, EARLIER, SOURCE)
+        before_manifest = ("lock", LAUNCHES, EARLIER, SOURCE, SEEN)
         foreign = (path for path in self.path.glob("[!.]*") if path.name not in before_manifest)
         if not self.exists and (self.path.is_file() or any(foreign)):
             raise UserError(f"{self.path} exists and is not a sweep. Choose another --name.")
@@ -247,6 +249,15 @@ class SweepFolder:
 
     def _reads_path(self, model: str, code: Code) -> Path:
         return self.path / READS / f"{digest(model, code.identity)}.json"
+
+    def seen(self, data: DataInfo) -> Seen | None:
+        return Seen.read_if_there(self._seen_path(data))
+
+    def write_seen(self, data: DataInfo, seen: Seen) -> None:
+        seen.write(self._seen_path(data))
+
+    def _seen_path(self, data: DataInfo) -> Path:
+        return self.path / SEEN / f"{digest(data.benchmark, data.folds)}.json"
 
     def earlier(self) -> list[Earlier]:
         return [Earlier.read(path) for path in self.series(EARLIER).values()]

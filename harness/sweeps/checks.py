@@ -32,7 +32,7 @@ from ..training.ceiling import ceiling_doubts
 from . import resuming
 from .changes import code_record, todays_code
 from .jobs import cause_of
-from .order import Order, prepare_all, run_configs
+from .order import Order, fingerprints_by_cell, prepare_all, run_configs
 from .start_from import take_from
 
 PACKAGES = ("momentbench", "torch", "ray", "optuna", "mlflow", "spacy", "numpy")
@@ -99,11 +99,11 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
             raise UserError(f"{folder.name} cannot mix demo and real data. Choose another --name.")
 
     prepared = prepare_all(spec, preparer)
-    fingerprints = _by_cell({name: data.fingerprints for name, data in prepared.items()})
+    fingerprints = fingerprints_by_cell(prepared)
     aliases = legacy.aliases(order.options.results, preparer, run_configs(spec).values())
     dataset = data_record(preparer.dataset, order.options.demo)
     if resumes:
-        resuming.check_data(folder, fingerprints, aliases)
+        resuming.check_data(folder, spec, preparer, aliases)
         resuming.check_scoring(folder, spec, dataset)
         dataset = dataset.model_copy(update={"label": resuming.kept_label(folder, dataset)})
     if spec.data["shared_space"] and not spec.data["text_encoder"]:
@@ -132,14 +132,6 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
 
 def plugin_records(benchmark: OpenBenchmark) -> dict[str, Code]:
     return {plugin.name: code_record(plugin, plugin.fingerprint) for plugin in benchmark.plugins}
-
-
-def _by_cell(fingerprints: dict[str, dict[str, str]]) -> dict[str, str]:
-    """The recipe's, and those of each cell that differ from them."""
-    merged = dict(fingerprints[""])
-    for name, own in fingerprints.items():
-        merged |= {f"{key} of {name}": value for key, value in own.items() if value != merged[key]}
-    return merged
 
 
 def _encoders(spec: Spec, prepared: dict[str, Prepared]) -> dict[str, str]:

@@ -10,6 +10,8 @@ from ..console import say
 from ..errors import SweepFailed
 from ..inputs.cache import Preparer
 from ..inputs.dataset import Dataset
+from ..inputs.fingerprints import data_record
+from ..inputs.leaks import seen_in
 from ..process import stopping_on_signals
 from ..records.folder import EARLIER, LAUNCHES, SEARCH, STANDINGS, SweepFolder, write_copy
 from ..records.legacy.launches import upgrade
@@ -18,7 +20,7 @@ from ..records.rows import RowRole, Standings, SweepState
 from ..records.sweep import Kind, Manifest
 from .checks import CheckedLaunch, check_datasets, check_launch, earlier_runs
 from .dispatcher import Dispatcher, OnEnd, failures
-from .order import Order, open_data
+from .order import Order, open_data, run_configs
 from .plans import GridPlan, Plan, SearchPlan, SinglePlan
 from .progress import LiveView
 from .standings import standings
@@ -104,7 +106,7 @@ def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
 def _begin(ready: ReadyLaunch) -> Plan:
     """Record the launch, and work out what is left to do."""
     order = ready.order
-    launch = _record(order, ready.checked)
+    launch = _record(order, ready.checked, ready.preparer)
     plan = PLANS[order.command](order.folder, ready.checked.spec, launch, order.test)
     if order.options.retry_failed:
         say(f"{plan.retry_failed()} failed trial(s) will run again.")
@@ -117,13 +119,15 @@ def _set_aside(folder: SweepFolder, cause: str) -> None:
     say(f"{cause} So it is trained anew. The earlier run stays on record as {name}.")
 
 
-def _record(order: Order, checked: CheckedLaunch) -> int:
+def _record(order: Order, checked: CheckedLaunch, preparer: Preparer) -> int:
     """The launch's number. Whatever its record refers to is written before it."""
     folder = order.folder
     say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
     upgrade(folder)
     for source in checked.spec.sources():
         write_copy(folder, source.checksum, source.files)
+    for own in {preparer.of(config.data) for config in run_configs(checked.spec).values()}:
+        folder.write_seen(data_record(own.dataset, order.options.demo), seen_in(own.dataset))
     for earlier in checked.earlier:
         folder.append(EARLIER, earlier)
     launch = folder.append(LAUNCHES, checked.launch)

@@ -78,6 +78,14 @@ def prepare_all(spec: Spec, preparer: Preparer) -> dict[str, Prepared]:
     return {name: preparer.prepare(config.model, config.data) for name, config in run_configs(spec).items()}
 
 
+def fingerprints_by_cell(prepared: dict[str, Prepared]) -> dict[str, str]:
+    """The recipe's, and those of each cell that differ from them."""
+    merged = dict(prepared[""].fingerprints)
+    for name, own in prepared.items():
+        merged |= {f"{key} of {name}": value for key, value in own.fingerprints.items() if value != merged[key]}
+    return merged
+
+
 def run_configs(spec: Spec) -> dict[str, RunConfig]:
     """Of the recipe (under ""), of every cell, and of every searched choice that may change what is read."""
     variations = {"": {}, **spec.cells()} if spec.is_grid else {"": {}}

@@ -3,7 +3,9 @@
 from typing import Any
 
 from ..errors import UserError, first_few
+from ..inputs.cache import Preparer
 from ..inputs.config import PATH_KEYS
+from ..inputs.dataset import with_only
 from ..records.data import DataInfo, label_suffix
 from ..records.folder import SEARCH, SweepFolder
 from ..records.legacy.launches import models_with_kept_recipes
@@ -13,6 +15,7 @@ from ..records.sweep import Kind
 from ..settings import value_text
 from ..specs.spec import Spec
 from ..specs.stored import stored_spec
+from .order import fingerprints_by_cell, prepare_all
 
 ANOTHER_NAME = "Undo the change, or start afresh under another --name."
 
@@ -57,10 +60,20 @@ def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
     return spec
 
 
-def check_data(folder: SweepFolder, fingerprints: dict[str, str], aliases: dict[str, str]) -> None:
-    before = {key: aliases.get(value, value) for key, value in folder.last_launch().fingerprints.items()}
-    if changed := [f"  {k}: {v} → {fingerprints[k]}" for k, v in before.items() if fingerprints.get(k, v) != v]:
-        changed += [f"  It ran with data.text_encoder={used}" for used in folder.last_launch().encoders.values()]
+def check_data(folder: SweepFolder, spec: Spec, preparer: Preparer, aliases: dict[str, str]) -> None:
+    """A test split may be added or renamed. One name never means two splits, since scores are stored by name."""
+    last = folder.last_launch()
+    ever = {key: aliases.get(value, value) for each in folder.launches() for key, value in each.fingerprints.items()}
+    before = {key: ever[key] for key in last.fingerprints}
+    now = fingerprints_by_cell(prepare_all(spec, preparer))
+    labels = {split: now[f"{split} annotations"] for split in preparer.dataset.roles}
+    known = [split for split in labels if f"{split} annotations" in before or labels[split] in before.values()]
+    if len(known) < len(labels):
+        as_before = Preparer(with_only(preparer.dataset, known), preparer.cache.parent, with_videos=False)
+        now |= fingerprints_by_cell(prepare_all(spec, as_before))
+    recorded = before | {key: value for key, value in ever.items() if key.endswith(" annotations")}
+    if changed := [f"  {key}: {value} → {now[key]}" for key, value in recorded.items() if now.get(key, value) != value]:
+        changed += [f"  It ran with data.text_encoder={used}" for used in last.encoders.values()]
         raise UserError("\n".join([f"The data has changed since {folder.name} was started:", *changed, ANOTHER_NAME]))
 
 

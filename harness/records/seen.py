@@ -1,0 +1,28 @@
+"""The record of the videos and queries that a sweep's weights have seen, and of those that were kept from them."""
+
+from ..splits import Role
+from .base import Part, Record
+
+
+class SeenVideo(Part):
+    name: str  # Without letter case or a suffix.
+    content: str  # A hash of its features. It is empty if other videos have the same, as placeholders do.
+    duration: float
+    sentences: list[str]  # A hash of each query's words.
+
+
+class SeenSplit(Part):
+    role: Role
+    place: str  # Its file, for messages.
+    videos: list[SeenVideo]
+
+    @property
+    def queries(self) -> int:
+        return sum(len(video.sentences) for video in self.videos)
+
+
+class Seen(Record):
+    splits: list[SeenSplit]
+
+    def with_roles(self, *roles: Role) -> list[SeenSplit]:
+        return [split for role in roles for split in self.splits if split.role is role]
