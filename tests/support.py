@@ -146,6 +146,11 @@ def run_inline(spec, results, overrides=(), name="s", test=None, runner=None, co
     return drive_inline(Order(command, loaded, request, folder, options, test), runner)
 
 
+def run_small(spec, results, overrides=(), **options):
+    """A search of two trials and one seed."""
+    return run_inline(spec, results, {"trials": 2, "seeds": 1, "pruner": "none"} | dict(overrides), **options)
+
+
 def run_jobs(dispatcher):
     from momentbench.harness.sweeps.dispatcher import run_here
 

@@ -23,7 +23,7 @@ from ..readers.features import checked_matrix
 from ..records import export as exported
 from ..records.data import DataInfo, Extraction
 from ..records.export import Export
-from ..records.folder import RETRAINS, SEARCH, SweepFolder, python_files
+from ..records.folder import RETRAINS, SEARCH, SweepFolder, ambiguous_name, python_files, ways_to_read
 from ..records.results import Result, read_result, skipped_if_damaged
 from ..records.rows import Row, RowRole
 from ..records.sweep import Launch
@@ -97,7 +97,7 @@ class TrainedRow:
 
 
 def trained_row(name: str, results: Path) -> TrainedRow:
-    folder = SweepFolder.open(results, name)
+    folder, name = _sweep_with_row(name, results)
     folder.require_trained_here("it has no model to run")
     result = read_result(folder)
     rows = {folder.name + row.suffix: row for row in result.rows if row.runs}
@@ -114,6 +114,21 @@ def trained_row(name: str, results: Path) -> TrainedRow:
     if (launch := folder.launch_of(trial)) is None:
         raise DamagedRecord(trial.attempts[-1])
     return TrainedRow(name, result, row, trial, launch)
+
+
+def _sweep_with_row(name: str, results: Path) -> tuple[SweepFolder, str]:
+    """And the row's plain name."""
+    folder, readings = (
+        SweepFolder.open(results, name),
+        ways_to_read(name, (each.name for each in SweepFolder.all(results))),
+    )
+    if len(readings) > 1:
+        rows = {sweep: read_result(SweepFolder(results, sweep)).rows for sweep in readings}
+        having = [sweep for sweep in readings if any(row.runs and row.suffix == readings[sweep] for row in rows[sweep])]
+        if len(having) > 1:
+            raise ambiguous_name(name, (f"{sweep}/{readings[sweep]}" for sweep in having))
+        folder = SweepFolder(results, having[0]) if having else folder
+    return folder, folder.name + readings[folder.name]
 
 
 def owner_of(checkpoint: Path, weights: Weights, results: Path) -> TrainedRow | None:
@@ -137,7 +152,7 @@ def _row_of(trial: Trial, launch: Launch) -> Row:
     """For one that is in no row. A test of any trial of a search may inform the choice of its winner."""
     suffix = f":{trial.label.rpartition(' seed ')[0]}" if launch.is_grid else ""
     model, supervision = (launch.settings_of(trial.params)[key] for key in ("model.name", "data.supervision"))
-    return Row(suffix=suffix, role=RowRole.RUN, model=model, supervision=supervision, seeds=1, settings=trial.params)
+    return Row(suffix=suffix, role=RowRole.RUN, model=model, supervision=supervision, seeds=1, figures={})
 
 
 def data_folder_of(folder: SweepFolder) -> Path:
@@ -213,7 +228,7 @@ def _exported_code(folder: Path, record: Export, trust_code: bool) -> ModelCode:
 def open_model(name: str, results: Path, data: Path | None, trust_code: bool) -> StoredModel:
     """A sweep's row, or else an export's folder."""
     sweeps = {folder.name for folder in SweepFolder.all(results)}
-    if sweeps.isdisjoint([name, name.rpartition(":")[0]]) and (Path(name) / exported.EXPORT).is_file():
+    if (name.endswith("/") or not ways_to_read(name, sweeps)) and (Path(name) / exported.EXPORT).is_file():
         return from_export(Path(name), trust_code)
     return from_row(trained_row(name, results), data)
 

@@ -2,8 +2,10 @@
 
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from ..console import say
 from ..errors import SweepFailed, SweepStopped, UserError
@@ -43,8 +45,20 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "bench": models.bench,
     "list": data.list_all,
 }
+
+
+class OneDataFolder(TyperCommand):
+    """Elsewhere the last of two options wins. Whoever gives --data twice means both."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        if sum("--data" in parameter.opts for parameter in given) > 1:
+            raise UserError("--data takes one folder. Run the command once for each, or list them in a `suite`.")
+        return super().parse_args(ctx, args)
+
+
 for _name, _command in COMMANDS.items():
-    app.command(_name)(_command)
+    app.command(_name, cls=OneDataFolder)(_command)
 
 
 def main() -> None:

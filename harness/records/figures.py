@@ -58,13 +58,17 @@ def scores_by_seed(runs: list[Trial], scoring: Scoring) -> dict[int, Score]:
 
 
 def row_figures(ours: dict[str, dict[int, Score]], baseline: dict[str, dict[int, Score]]) -> dict[str, Any]:
-    """A row's `figures`, `difference` and `paired_seeds`, from its scores and its baseline's, by split and seed."""
+    """A row's `figures`, `difference` and `paired_seeds`, from its scores and its baseline's, by split and seed.
+
+    The difference is always that of the two rows' means. It is paired by seed only if both have the same seeds.
+    """
     own, difference, paired_seeds = {}, {}, None
     for split, scores in ours.items():
         if scores:
             own[split] = figures(list(scores.values()))
         theirs = baseline.get(split, {})
-        if shared := sorted(scores.keys() & theirs.keys()):
-            difference[split] = figures([scores[seed] for seed in shared], [theirs[seed] for seed in shared])
-            paired_seeds = len(shared)
+        if scores and theirs:
+            first, second = ([side[seed] for seed in sorted(side)] for side in (scores, theirs))
+            difference[split] = figures(first, second, same_seeds=scores.keys() == theirs.keys())
+            paired_seeds = min(len(scores), len(theirs))
     return {"figures": own, "difference": difference, "paired_seeds": paired_seeds}

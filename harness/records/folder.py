@@ -2,15 +2,15 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePath
 
 from filelock import FileLock, Timeout
 
 from ..errors import UserError, did_you_mean
-from ..files import atomic, digest
+from ..files import atomic, digest, file_stamp
 from ..plugins.reads import Reads
 from ..settings import Settings
 from .base import Record
@@ -33,6 +33,28 @@ RESERVED = ("published", "mlartifacts", "mlflow.db")
 def is_sweep_name(name: str) -> bool:
     fits = 0 < len(name.encode(errors="replace")) <= 200 and name.isprintable()
     return fits and not name.startswith(".") and "/" not in name and name not in RESERVED
+
+
+def ways_to_read(name: str, sweeps: Iterable[str]) -> dict[str, str]:
+    """The suffix of the row that a name would mean in each of these sweeps, the longest name first.
+
+    A sweep's name may hold a colon too. A slash, which it cannot hold, says where it ends: k/:recipe or k:recipe/.
+    """
+    found = {}
+    for sweep in sorted(sweeps, key=len, reverse=True):
+        suffix = name.removeprefix(sweep).removeprefix("/")
+        if name.startswith(sweep) and suffix[:1] in ("", ":"):
+            found[sweep] = suffix
+    return found
+
+
+def ambiguous_name(name: str, spellings: Iterable[str]) -> UserError:
+    return UserError(f"{name} could mean more than one row. Write {' or '.join(spellings)}.")
+
+
+@lru_cache(maxsize=4096)
+def _stored_id(manifest: Path, _stamp: tuple[object, ...]) -> str:
+    return Manifest.read(manifest).id
 
 
 def numbered_paths(folder: Path, pattern: str) -> dict[int, Path]:
@@ -87,11 +109,10 @@ class SweepFolder:
     def open(cls, results: Path, name: str) -> "SweepFolder":
         """An existing sweep; NAME:ROW names one of its rows, and opens it too."""
         known = [folder.name for folder in cls.all(results)]
-        for candidate in (name, name.rpartition(":")[0]):
-            if candidate in known:
-                folder = cls(results, candidate)
-                _ = folder.manifest  # Refuses a newer format before anything else is read.
-                return folder
+        if readings := ways_to_read(name, known):
+            folder = cls(results, next(iter(readings)))
+            _ = folder.manifest  # Refuses a newer format before anything else is read.
+            return folder
         raise UserError(f"There is no sweep {name} in {results}. {did_you_mean(name, known)}".strip())
 
     @classmethod
@@ -106,6 +127,17 @@ class SweepFolder:
     @cached_property
     def manifest(self) -> Manifest:
         return Manifest.read(self.path / "sweep.json")
+
+    @property
+    def identity(self) -> str:
+        """Its manifest's id, unless it is a copy of a folder beside it. A copy keeps its new id once it is launched."""
+        twins = []
+        for path in self.path.parent.glob("*/sweep.json"):
+            with suppress(UserError, OSError):
+                if _stored_id(path, tuple(file_stamp(path))) == self.manifest.id:
+                    twins.append((path.stat().st_ctime_ns, path.parent.name))
+        is_first = not twins or min(twins)[1] == self.name
+        return self.manifest.id if is_first else digest(self.manifest.id, self.name)
 
     def write_manifest(self, manifest: Manifest) -> None:
         manifest.write(self.path / "sweep.json")

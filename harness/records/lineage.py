@@ -18,12 +18,12 @@ def lineage_of(folder: SweepFolder) -> list[Ancestor]:
     launch = folder.last_launch()
     if launch.lineage is None:
         return ancestors_by_recipe(folder, launch.recipe, folder.manifest.time)
-    return launch.lineage
+    return distinct_ancestors(launch.lineage, folder.identity)
 
 
 def with_ancestors(folder: SweepFolder) -> list[Ancestor]:
     """The lineage of whatever builds on this sweep now."""
-    return [*lineage_of(folder), Ancestor(id=folder.manifest.id, sweep=folder.name, cost=folder.cost())]
+    return [*lineage_of(folder), Ancestor(id=folder.identity, sweep=folder.name, cost=folder.cost())]
 
 
 def ancestors_by_recipe(folder: SweepFolder, recipe: Settings, started: float) -> list[Ancestor]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from ..console import say
 from ..errors import UserError
 from .data import DataInfo
-from .folder import CountedTests, SweepFolder
+from .folder import STANDINGS, CountedTests, SweepFolder
 from .legacy.results import completed_dataset, renewed_standings
-from .rows import Cost, Row, Standings
+from .rows import Cost, Row, Standings, SweepState
 from .scores import ScoreFolder
 from .sweep import Launch, Manifest
 from .trials import Trial
@@ -19,7 +19,7 @@ from .trials import Trial
 
 @dataclass(frozen=True)
 class Result:
-    """A sweep as its last launch that ran to the end left it."""
+    """A sweep as the last launch that gave it rows left it."""
 
     folder: SweepFolder
     manifest: Manifest
@@ -69,8 +69,11 @@ def read_result(folder: SweepFolder) -> Result:
     manifest, standings = folder.manifest, folder.stored_standings()
     if standings is None:
         return Result(folder, manifest, folder.last_launch(), None)
-    standings = renewed_standings(folder, standings)
-    return Result(folder, manifest, folder.launch(standings.launch), _with_later_tests(standings, folder.tests()))
+    if standings.state is SweepState.FAILED and standings.rows:
+        stored = (Standings.read(path) for path in reversed(folder.series(STANDINGS).values()))
+        standings = next((each for each in stored if each.state is SweepState.FINISHED), standings)
+    standings = _with_later_tests(renewed_standings(folder, standings), folder.tests())
+    return Result(folder, manifest, folder.launch(standings.launch), standings)
 
 
 def _with_later_tests(standings: Standings, tests: CountedTests) -> Standings:

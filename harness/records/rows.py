@@ -30,14 +30,14 @@ class Ancestor(Part):
     cost: Cost
 
 
-def distinct_ancestors(ancestors: Iterable[Ancestor]) -> list[Ancestor]:
-    """Each sweep once, at the most that it is known to have cost."""
+def distinct_ancestors(ancestors: Iterable[Ancestor], own: str | None = None) -> list[Ancestor]:
+    """Each sweep once, at the most that it is known to have cost, and without the one whose id is `own`."""
     found: dict[str, Ancestor] = {}
     for ancestor in ancestors:
         known = found.get(ancestor.id)
         if known is None or (ancestor.cost.epochs, ancestor.cost.tests) > (known.cost.epochs, known.cost.tests):
             found[ancestor.id] = ancestor
-    return list(found.values())
+    return [ancestor for ancestor in found.values() if ancestor.id != own]
 
 
 class RowRole(StrEnum):
@@ -94,7 +94,8 @@ class Row(Part):
 
     figures: dict[str, Figures]  # By split, for those that were scored.
     difference: dict[str, Figures] = {}  # From the baseline, paired.
-    paired_seeds: int | None = None
+    paired_seeds: int | None = None  # The fewer of its seeds and the baseline's.
+    failed_seeds: list[int] = []  # They are in none of its figures.
     old_intervals: bool = False  # They are an earlier release's, and the predictions to renew them are not stored.
 
     code: list[str] = []  # Of its runs.

@@ -280,3 +280,19 @@ def cost_of(trained: Iterable[Trial], trials: int, tests: int) -> Cost:
         failed=sum(trial.failed for trial in trained),
         tests=tests,
     )
+
+
+def unbeaten(trials: Iterable[Trial], measure: str, direction: str) -> list[Trial]:
+    """Those that no other matches on both the objective and the measure, to the decimals shown. Best first."""
+    sign = 1 if direction == "max" else -1
+    measured = [trial for trial in trials if measure in trial.measures]
+    shown = {trial.id: (round(trial.value, 2), sign * round(trial.measures[measure], 2)) for trial in measured}
+    front: list[Trial] = []
+    for trial in sorted(measured, key=lambda trial: shown[trial.id], reverse=True):
+        if not front or shown[trial.id][1] > shown[front[-1].id][1]:
+            front.append(trial)
+    return front
+
+
+def measure_title(measure: str) -> str:
+    return "latency (ms per query)" if measure == "latency" else measure

@@ -9,7 +9,7 @@ from ..benchmarks.catalog import open_benchmark
 from ..errors import UserError, did_you_mean
 from ..evaluation.metrics import Recall
 from ..records.data import DataInfo, SplitKey, label_suffix
-from ..records.folder import SweepFolder
+from ..records.folder import SweepFolder, ambiguous_name
 from ..records.results import Result, read_result, read_results, skipped_if_damaged
 from ..records.rows import Cost
 from ..splits import TEST
@@ -286,6 +286,8 @@ def rows_named(boards: list[Board], name: str, results: Path) -> list[tuple[Boar
     """A sweep's row is on one board. A rule or a published row may be on several."""
     found = [(board, listed) for board in boards for listed in board.rows if name in names_of(board, listed)]
     own = [(board, listed) for board, listed in found if belongs_to_a_sweep(listed)]
+    if len(meanings := dict.fromkeys(listed.full_name for _, listed in found if isinstance(listed, OurRow))) > 1:
+        raise ambiguous_name(name, meanings)
     if found:
         return own or found
     if any(folder.name == name for folder in SweepFolder.all(results)):
@@ -298,8 +300,10 @@ def rows_named(boards: list[Board], name: str, results: Path) -> list[tuple[Boar
 
 
 def names_of(board: Board, listed: BoardRow) -> list[str]:
-    """Its own, and for a published row also the one that tells it from others on the board."""
-    return [listed.name, board.published_name(listed)] if isinstance(listed, PublishedRow) else [listed.name]
+    """Its own, and one that tells it from any namesake."""
+    if isinstance(listed, PublishedRow):
+        return [listed.name, board.published_name(listed)]
+    return [listed.name, listed.full_name] if isinstance(listed, OurRow) else [listed.name]
 
 
 def belongs_to_a_sweep(listed: BoardRow) -> bool:

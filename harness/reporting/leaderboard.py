@@ -1,5 +1,8 @@
 """A board as a table. Whatever differs between its rows gets a column or a note."""
 
+from collections import Counter
+from dataclasses import replace
+
 from ..console import duration
 from ..errors import first_few
 from .boards import Board, Totals
@@ -14,6 +17,8 @@ BUDGET = ["trials", "seeds", "epochs", "time", "failed", "tests"]
 
 def board_table(board: Board) -> Table:
     ours = board.ours
+    namesakes = Counter(name for name, _ in {(listed.name, listed.full_name) for listed in ours})
+    ours = [replace(listed, name=listed.full_name) if namesakes[listed.name] > 1 else listed for listed in ours]
     columns = varying_columns(ours)
     lines = []
     for index, listed in enumerate(ours):
@@ -70,9 +75,15 @@ def _totals_note(totals: Totals) -> str:
     )
 
 
-def row_notes(rows: list[OurRow]) -> list[str]:
+def row_notes(rows: list[OurRow], failed_seeds: bool = True) -> list[str]:
     """What a reader must know before comparing these rows."""
     notes = definition_notes(rows)
+    for listed in (listed for listed in rows if failed_seeds and listed.row.failed_seeds):
+        failed, kept = listed.row.failed_seeds, listed.row.seeds
+        notes.append(
+            f"{len(failed)} of the {len(failed) + kept} seeds of {listed.name} failed ({', '.join(map(str, failed))}). "
+            "They are left out of its figures, which may flatter it."
+        )
     for listed in rows:
         counts = ", ".join(f"{count} trial(s) of code {label}" for label, count in listed.row.mixed_code.items())
         if len(listed.row.mixed_code) > 1:

@@ -1,5 +1,6 @@
 """One sweep's result as a table: winner against recipe, or a grid's cells against its baseline."""
 
+import statistics
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,9 @@ from ..records.results import Result
 from ..records.rows import Figure, Row, RowRole
 from ..records.scores import Scoring
 from ..records.sweep import Kind
+from ..records.trials import Trial, measure_title
 from ..settings import short_settings, value_text
+from ..specs.space import Bounds
 from .boards import Board, shared_title
 from .leaderboard import INTERVALS, board_table, row_notes
 from .rescoring import with_recalls
@@ -76,10 +79,27 @@ def _search_notes(result: Result, winner: Row, splits: list[str]) -> list[str]:
         where = f" on {split}" if len(splits) > 1 else ""
         notes.append(f"The winner less the recipe{where}, paired: {'; '.join(gains)}.")
     if constraints := launch.spec.get("constraints"):
-        notes.append(f"The winner is the best of the trials that keep to the constraints on {', '.join(constraints)}.")
+        notes.append(_constraints_note(result.runs(winner), constraints))
     if result.standings and result.standings.edges:
         notes.append(_edge_note(result, winner, result.standings.edges))
     return notes
+
+
+def _constraints_note(runs: list[Trial], constraints: dict[str, dict[str, float | None]]) -> str:
+    """The row is of the winner's retrainings, which need not measure what its trial did."""
+    broken = []
+    for name, ends in constraints.items():
+        values, low, high = (
+            [trial.measures[name] for trial in runs if name in trial.measures],
+            ends["low"],
+            ends["high"],
+        )
+        mean = statistics.mean(values) if values else None
+        if mean is not None and ((low is not None and mean < low) or (high is not None and mean > high)):
+            broken.append(f"{measure_title(name)} is {_measured(mean)}, where {Bounds(**ends)} was asked for")
+    if broken:
+        return f"As it was retrained for this row, the winner breaks a constraint: {'; '.join(broken)}."
+    return f"The winner is the best of the trials that keep to the constraints on {', '.join(constraints)}."
 
 
 def _edge_note(result: Result, winner: Row, keys: list[str]) -> str:
@@ -104,9 +124,8 @@ def front_table(result: Result) -> Table | None:
         for trial in (trial for number in result.standings.front for trial in trials if trial.number == number)
     ]
     note = "Single trials on validation. `winner NAME --trial N` gives any of them as a spec."
-    return Table(
-        f"The front: objective against {measure}", ["trial", "settings", "objective", measure], lines, [note], 2
-    )
+    title = measure_title(measure)
+    return Table(f"The front: objective against {title}", ["trial", "settings", "objective", title], lines, [note], 2)
 
 
 def _measured(value: float | None) -> str:
@@ -155,4 +174,6 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
     if beside:
         notes.append(f"Published: {source}, on the test split.")
     title = f"{result.name} on {shared_title(listed)}, {data.described(splits)}"
-    return Table(title, [*header, "seeds", "parameters"], lines, notes + row_notes(listed), 1 + len(columns))
+    return Table(
+        title, [*header, "seeds", "parameters"], lines, notes + row_notes(listed, failed_seeds=False), 1 + len(columns)
+    )

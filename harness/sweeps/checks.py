@@ -165,7 +165,7 @@ def _new_starts(order: Order, fingerprints: set[str], dataset: DataInfo, code: C
         if all(ancestor.sweep != name for ancestor in taken):
             other = SweepFolder.open(order.options.results, name)
             other.require_trained_here("it has no trials to start from")
-            if all(ancestor.id != other.manifest.id for ancestor in taken):
+            if all(ancestor.id != other.identity for ancestor in taken):
                 found.append(take_from(other, order.spec, fingerprints, dataset, code))
     return found
 
@@ -175,7 +175,7 @@ def _lineage(order: Order, new_starts: list[Earlier]) -> list[Ancestor]:
     folder = order.folder
     found = [ancestor for earlier in (*folder.earlier(), *new_starts) for ancestor in earlier.lineage]
     if folder.exists:
-        return distinct_ancestors([*lineage_of(folder), *found])
+        return distinct_ancestors([*lineage_of(folder), *found], folder.identity)
     found += order.spec.lineage or ancestors_by_recipe(folder, order.spec.recipe(), time.time())
     if order.command == "train" and (runs := earlier_runs(folder)):
         found += with_ancestors(runs[max(runs)])

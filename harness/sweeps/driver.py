@@ -123,7 +123,10 @@ def _record(order: Order, checked: CheckedLaunch, preparer: Preparer) -> int:
     """The launch's number. Whatever its record refers to is written before it."""
     folder = order.folder
     say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
+    identity = folder.identity if folder.exists else uuid.uuid4().hex
     upgrade(folder)
+    if folder.exists and identity != folder.manifest.id:
+        folder.write_manifest(folder.manifest.model_copy(update={"id": identity}))
     for source in checked.spec.sources():
         write_copy(folder, source.checksum, source.files)
     for own in {preparer.of(config.data) for config in run_configs(checked.spec).values()}:
@@ -134,7 +137,7 @@ def _record(order: Order, checked: CheckedLaunch, preparer: Preparer) -> int:
     if not folder.exists:
         kind = Kind.GRID if checked.spec.is_grid else Kind.SEARCH
         data = data_of(folder, checked.launch)
-        folder.write_manifest(Manifest(id=uuid.uuid4().hex, kind=kind, time=checked.launch.time, dataset=data))
+        folder.write_manifest(Manifest(id=identity, kind=kind, time=checked.launch.time, dataset=data))
     return launch
 
 

@@ -12,7 +12,7 @@ from ..records.figures import row_figures, scores_by_seed
 from ..records.folder import RETRAINS, SEARCH, code_labels, mixed_code, words_source
 from ..records.rows import Cost, Row, RowRole, Standings, SweepState
 from ..records.scores import Score, Scoring
-from ..records.trials import cost_of
+from ..records.trials import cost_of, unbeaten
 from ..search.encoding import is_number
 from ..settings import Settings
 from ..specs.space import Dimension
@@ -39,12 +39,20 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
         rows.append(similarity)
     front, on_edges = [], []
     if isinstance(plan, SearchPlan) and (winner := plan.winner()):
-        front = plan.study.front() if plan.spec.second_objective else []
+        front = _front(plan)
         on_edges = edges(plan.spec, winner.params)
     state = SweepState.FINISHED
     return Standings(
         launch=plan.launch, time=time.time(), state=state, rows=rows, cost=whole, front=front, edges=on_edges
     )
+
+
+def _front(plan: SearchPlan) -> list[int]:
+    """By the scores that tables and charts show, and not by the search's estimates."""
+    if (second := plan.study.settings.second_objective) is None:
+        return []
+    ranked = [plan.searched[number] for number in plan.study.ranking()]
+    return [trial.number for trial in unbeaten(ranked, *second)]
 
 
 def _scores(plan: Plan, entry: Entry) -> dict[str, dict[int, Score]]:
@@ -79,6 +87,7 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
         supervision=config.data.supervision,
         blind=config.data.blind,
         seeds=len(runs),
+        failed_seeds=[trial.seed for trial in entry.trials if trial.failed],
         cost=cost,
         device=facts.device if facts else None,
         parameters=facts.parameters if facts else None,

@@ -18,6 +18,7 @@ from support import (
     rows_of,
     run_inline,
     run_jobs,
+    run_small,
     stopping_after,
     story,
     toy_spec,
@@ -30,8 +31,6 @@ from momentbench.harness.specs.loading import load_spec
 from momentbench.harness.sweeps.jobs import Attempt
 from momentbench.harness.training.proof import holds, prove
 from momentbench.models import BUILT_IN
-
-SMALL = {"trials": 2, "seeds": 1, "pruner": "none"}
 
 SHIFTING = """
 import functools, sys
@@ -114,7 +113,7 @@ def test_train_and_evaluate_agree_whatever_the_model_reads(tmp_path, capsys, way
 def test_an_export_carries_what_the_model_reads(tmp_path, capsys, way):
     spec, results = shifting_spec(tmp_path, way), tmp_path / "results"
     set_shift(spec.parent, 0.125)
-    run_inline(spec, results, command="train")
+    run_small(spec, results, command="train")
     expected = momentbench.load("s", results).predict(np.eye(30, 16), 30, "she cuts onions")
     assert "Warning" not in call(capsys, "export", "s", "--output", tmp_path / "export", "--results", results).err
     shutil.rmtree(spec.parent)
@@ -127,19 +126,19 @@ def test_an_export_carries_what_the_model_reads(tmp_path, capsys, way):
 
 
 def test_a_sweep_goes_on_after_a_file_has_changed_only_if_told_to_and_then_says_so(tmp_path):
-    spec = shifting_spec(tmp_path, "opened", **SMALL)
+    spec = shifting_spec(tmp_path, "opened")
     with pytest.raises(KeyboardInterrupt):
-        run_inline(spec, tmp_path / "results", runner=stopping_after(2))  # No trial has a proof yet.
+        run_small(spec, tmp_path / "results", runner=stopping_after(2))  # No trial has a proof yet.
     set_shift(spec.parent, 0.25)
     with pytest.raises(UserError, match=r"it reads .*shift\.npy, whose content is not what it was"):
-        run_inline(spec, tmp_path / "results")
-    folder = run_inline(spec, tmp_path / "results", accept_source_change=True)
-    assert story(folder) == story(run_inline(spec, tmp_path / "results", name="fresh"))
+        run_small(spec, tmp_path / "results")
+    folder = run_small(spec, tmp_path / "results", accept_source_change=True)
+    assert story(folder) == story(run_small(spec, tmp_path / "results", name="fresh"))
     assert rows_of(folder)[0]["code"][0].endswith("+1")
 
 
 def test_a_file_that_changes_under_a_running_sweep_stops_it(tmp_path):
-    spec = shifting_spec(tmp_path, "opened", **SMALL)
+    spec = shifting_spec(tmp_path, "opened")
 
     def runner(dispatcher):
         job = dispatcher.next_job()
@@ -150,34 +149,34 @@ def test_a_file_that_changes_under_a_running_sweep_stops_it(tmp_path):
         run_jobs(dispatcher)
 
     with pytest.raises(SweepStopped, match=r"has read another .*shift\.npy than earlier trials did"):
-        run_inline(spec, tmp_path / "results", runner=runner)
+        run_small(spec, tmp_path / "results", runner=runner)
 
 
 def test_a_file_that_the_model_writes_is_no_input(tmp_path):
     head = """def shift():
     with open(HERE / "calls.txt", "a") as file: file.write("x")
     return 0 * len((HERE / "calls.txt").read_text())"""
-    spec = shifting_spec(tmp_path, "opened", **SMALL)
+    spec = shifting_spec(tmp_path, "opened")
     (spec.parent / "shifting.py").write_text(SHIFTING.format(head=head))
-    before = story(run_inline(spec, tmp_path / "results"))
-    assert story(run_inline(spec, tmp_path / "results")) == before
+    before = story(run_small(spec, tmp_path / "results"))
+    assert story(run_small(spec, tmp_path / "results")) == before
 
 
 def test_a_sweep_of_format_2_resumes_though_it_did_not_copy_other_folders(tmp_path):
     from momentbench.harness.plugins.source import read_source
     from momentbench.harness.records.folder import write_copy
 
-    spec = shifting_spec(tmp_path, "imported", **SMALL)
-    folder, partial = run_inline(spec, tmp_path / "results"), read_source("shifting", spec.parent, [spec.parent])
+    spec = shifting_spec(tmp_path, "imported")
+    folder, partial = run_small(spec, tmp_path / "results"), read_source("shifting", spec.parent, [spec.parent])
     write_copy(folder, partial.checksum, partial.files)
     old = {"fingerprint": partial.fingerprint, "copy_of": partial.checksum, "origins": partial.origins}
     edit_json(folder.path / "launches/0001.json", lambda launch: launch["code"]["shifting:Shifting"].update(old))
     edit_json(folder.path / "launches/0001.json", lambda launch: launch.update(format=2))
     before = story(folder)
-    assert story(run_inline(spec, tmp_path / "results")) == before
+    assert story(run_small(spec, tmp_path / "results")) == before
     set_shift(spec.parent, 0.25)
     with pytest.raises(UserError, match="The source of shifting:Shifting has changed"):
-        run_inline(spec, tmp_path / "results")
+        run_small(spec, tmp_path / "results")
 
 
 @pytest.mark.parametrize("method", ["rank", "loss"])

@@ -12,7 +12,7 @@ from ..figures import figures, row_figures, scores_by_seed
 from ..folder import RETRAINS, SEARCH, STANDINGS, SweepFolder, code_labels, mixed_code, words_source
 from ..rows import Figure, Row, RowRole, Standings
 from ..scores import Score, Scoring, read_lines
-from ..trials import Trial, cost_of
+from ..trials import Trial, cost_of, unbeaten
 
 
 def completed_dataset(folder: SweepFolder) -> DataInfo:
@@ -64,11 +64,24 @@ def _aliases_in(folder: SweepFolder) -> dict[str, str]:
 
 
 def renewed_standings(folder: SweepFolder, standings: Standings) -> Standings:
-    """Rows of format 1 get today's intervals, full budgets, and their code and labels."""
-    if standings.format > 1:
+    """Rows of format 1 get today's intervals, full budgets, and their code and labels.
+
+    Format 2 left out failed seeds without a word, paired only the seeds that two rows shared, and chose its front by
+    estimates.
+    """
+    if standings.format > 2 or not (standings.format == 1 or standings.front or _has_uneven_seeds(standings)):
         return standings
     renewal = _Renewal(folder, standings)
-    return standings.model_copy(update={"rows": [renewal.row(row) for row in standings.rows]})
+    rows = [renewal.row(row) for row in standings.rows] if standings.format == 1 else standings.rows
+    rows = [renewal.with_all_seeds(row) for row in rows] if _has_uneven_seeds(standings) else rows
+    return standings.model_copy(update={"rows": rows, "front": renewal.front(standings.front)})
+
+
+def _has_uneven_seeds(standings: Standings) -> bool:
+    trained = [row for row in standings.rows if row.runs]
+    return any(row.cost.failed or row.paired_seeds not in (None, row.seeds) for row in trained) or (
+        len({row.seeds for row in trained}) > 1
+    )
 
 
 class _Renewal:
@@ -108,6 +121,24 @@ class _Renewal:
         if cost.epochs >= row.cost.epochs:  # Otherwise trials have been deleted, and what was stored is nearer.
             update["cost"] = cost
         return row.model_copy(update=update | self._figures(row))
+
+    def with_all_seeds(self, row: Row) -> Row:
+        if not (runs := self._runs(row)) or row.role is RowRole.RUN:
+            return row
+        seeds = [
+            trial for trial in self.trials.values() if (trial.group, trial.params) == (runs[0].group, runs[0].params)
+        ]
+        failed = sorted({trial.seed for trial in seeds if trial.failed} - {trial.seed for trial in runs})
+        return row.model_copy(update=self._figures(row) | {"failed_seeds": failed})
+
+    def front(self, numbers: list[int]) -> list[int]:
+        if not numbers:
+            return []
+        second, listed = (
+            self.launch.spec["second_objective"],
+            [each for each in self.searched if each.number in numbers],
+        )
+        return [trial.number for trial in unbeaten(listed, second["measure"], second["direction"] or "max")]
 
     def _runs(self, row: Row) -> list[Trial]:
         return [self.trials[run] for run in row.runs if run in self.trials]

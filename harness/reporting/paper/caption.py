@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 
 from ...console import duration
 from ...records.rows import RowRole
+from ...records.sweep import Launch
+from ...records.trials import Origin
 from ..leaderboard import IMPORTED
 from ..rows import OurRow, PublishedRow
 from ..traits import definition_notes
@@ -74,7 +76,7 @@ def _budget(trained: dict[str, list[OurRow]]) -> str:
     if len(limits) == 1 and (limit := limits.pop()):
         spent = f"{_device_time(rows)} of device time" if limit.endswith("trials") else _spent(rows)
         return f"Each search ran on validation with a budget of {limit}, and took {spent}."
-    if all(listed.cost.trials == 1 for listed in rows):
+    if all(listed.cost.trials == 1 and not _chose_decoding(listed) for listed in rows):
         return f"No settings were searched. Each row took {_device_time(rows)} of device time."
     spent = "; ".join(f"{line}, {_spent(own)}" for line, own in trained.items())
     return f"Tuning ran on validation, and took: {spent}."
@@ -88,23 +90,34 @@ def _spent(rows: list[OurRow]) -> str:
     return f"{_counted((listed.cost.trials for listed in rows), 'trial')} and {_device_time(rows)} of device time"
 
 
+def _chose_decoding(listed: OurRow) -> bool:
+    return listed.row.role is RowRole.WINNER and bool(listed.result.launch.spec["decode"])
+
+
 def _limit(listed: OurRow) -> str | None:
-    """The largest budget that its search ever had. None where no one figure says it."""
-    if listed.row.role is not RowRole.WINNER or listed.lineage or not listed.result.launch.space:
+    """The budget that its search had and used up. None where no one figure says what happened."""
+    folder, launch = listed.result.folder, listed.result.launch
+    if listed.row.role is not RowRole.WINNER or listed.lineage or not launch.space:
         return None
-    limits = set()
-    for launch in listed.result.folder.launches():
-        given = {key: launch.spec[key] for key in ("trials", "budget", "hours") if launch.spec.get(key)}
-        if len(given) != 1:
-            return None
-        if budget := given.get("budget", "").strip().lower():
-            limits.add((float(budget[:-1]), "device-hours" if budget.endswith("h") else "full trainings"))
-        else:
-            limits.update((amount, unit) for unit, amount in given.items())
-    if len({unit for _, unit in limits}) > 1:
+    limits = [_asked_limit(each) for each in folder.launches() if each.time <= launch.time]
+    if (limit := limits[-1]) is None:
         return None
-    amount, unit = max(limits)
-    return f"{amount:g} {unit}"
+    amount, unit = limit
+    if unit == "trials":
+        return f"{listed.cost.trials} trials" if (listed.cost.trials, unit) in limits else None
+    is_largest = all(other is not None and other[1] == unit and other[0] <= amount for other in limits)
+    is_exceeded = any(trial.record.origin is Origin.ENQUEUED for trial in folder.trials())  # No budget refuses those.
+    return f"{amount:g} {unit}" if is_largest and not is_exceeded else None
+
+
+def _asked_limit(launch: Launch) -> tuple[float, str] | None:
+    given = {key: launch.spec[key] for key in ("trials", "budget", "hours") if launch.spec.get(key)}
+    if len(given) != 1:
+        return None
+    if budget := given.get("budget", "").strip().lower():
+        return float(budget[:-1]), "device-hours" if budget.endswith("h") else "full trainings"
+    ((unit, amount),) = given.items()
+    return amount, unit
 
 
 def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
@@ -113,6 +126,7 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
         "Trained without the video": lambda listed: listed.row.blind,
         "Features made from captions": lambda listed: listed.reads_features and listed.data.uses_captions,
         "Rests on more than one version of its code": lambda listed: listed.row.mixed_code,
+        "Seeds that failed are left out": lambda listed: listed.row.failed_seeds,
         "Intervals of an older method": lambda listed: listed.row.old_intervals,
     }
     sentences = []

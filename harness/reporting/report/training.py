@@ -9,7 +9,7 @@ import optuna
 
 from ...records.folder import SweepFolder
 from ...records.rows import Row
-from ...records.trials import LOSS_TERM, State, Trial
+from ...records.trials import LOSS_TERM, State, Trial, measure_title
 from ...settings import short_settings, value_text
 from ...splits import TRAIN
 from ..charts.chart import BLUE, GREEN, GREY, ORANGE, PALE_BLUE, RED, Axis, Chart, Mark, Panel, Series, Symbol, palette
@@ -159,7 +159,9 @@ def front(trials: list[Trial], kinds: TrialKinds, on_front: list[int], measure: 
     line = Series("front", Mark.LINE, [x for x, _ in best], [y for _, y in best], GREY, thin=True)
     points = kinds.points(measured, {trial.number: trial.measures[measure] for trial in measured})
     caption = "The complete trials, on validation. No other trial beats one of the front on both."
-    return Section("The front", caption, [Chart("front", [Panel(Axis(measure), objective, [line, *points])])])
+    return Section(
+        "The front", caption, [Chart("front", [Panel(Axis(measure_title(measure)), objective, [line, *points])])]
+    )
 
 
 def parameters(folder: SweepFolder, trials: list[Trial], kinds: TrialKinds, objective: Axis) -> list[Section]:
