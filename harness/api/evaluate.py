@@ -1,6 +1,5 @@
 """`evaluate`: a row's model on any split of any data set, or a checkpoint that a model's authors released."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -28,7 +27,7 @@ from ..inputs.encoders import find_encoder
 from ..inputs.leaks import check_report_splits, seen_in
 from ..inputs.words import unknown_words_doubts
 from ..records.folder import changed_code
-from ..records.scores import Prediction, Score
+from ..records.scores import Prediction, Score, as_submission
 from ..records.seen import Seen
 from ..records.sweep import Code
 from ..settings import Settings
@@ -105,20 +104,6 @@ def evaluate_row(
     write_text(output, as_submission(lines))
     say(f"{name}, seed {trained.trial.seed}, on the {split} split of {dataset.label}. Predictions: {output}")
     return Evaluated({"queries": len(data), **score.metrics}, output)
-
-
-def as_submission(lines: list[Prediction]) -> str:
-    """Moment-DETR's format, without labels. Its server matches ids by value, so whole numbers stay numbers.
-
-    Times are in whole milliseconds, since on a server the noise of float32 would turn an exact tie into a miss.
-    """
-    numbered = all(re.fullmatch(r"0|[1-9][0-9]{0,14}", line.qid) for line in lines)
-    records = []
-    for line in lines:
-        windows = [[round(start, 3), round(end, 3), score] for start, end, score in line.pred_relevant_windows]
-        record = line.model_dump(include={"vid", "query", "pred_saliency_scores"})
-        records.append({"qid": int(line.qid) if numbered else line.qid, **record, "pred_relevant_windows": windows})
-    return "".join(f"{json.dumps(record)}\n" for record in records)
 
 
 def _data_config(stored: StoredModel, overrides: Mapping[str, Any]) -> DataConfig:

@@ -1,5 +1,7 @@
 """The records of a trained model's run over one split."""
 
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -90,6 +92,20 @@ class ScoreFolder:
 
 def as_lines(predictions: list[Prediction]) -> str:
     return "".join(f"{line.model_dump_json()}\n" for line in predictions)
+
+
+def as_submission(lines: list[Prediction], labelled: bool = False) -> str:
+    """Moment-DETR's format. Its server matches ids by value, so whole numbers stay numbers.
+
+    Times are in whole milliseconds, since on a server the noise of float32 would turn an exact tie into a miss.
+    """
+    numbered = all(re.fullmatch(r"0|[1-9][0-9]{0,14}", line.qid) for line in lines)
+    records = []
+    for line in lines:
+        windows = [[round(start, 3), round(end, 3), score] for start, end, score in line.pred_relevant_windows]
+        record = line.model_dump(exclude={"qid"} if labelled else {"qid", "duration", "relevant_windows", "iou"})
+        records.append({"qid": int(line.qid) if numbered else line.qid, **record, "pred_relevant_windows": windows})
+    return "".join(f"{json.dumps(record)}\n" for record in records)
 
 
 def read_lines(path: Path) -> list[Prediction]:

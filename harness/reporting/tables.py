@@ -5,6 +5,7 @@ The LaTeX needs only booktabs, and with graphicx a wide table shrinks to fit.
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -100,12 +101,22 @@ def markdown(table: Table) -> str:
     return f"**{markdown_text(table.title)}**\n\n{lines}{notes}\n"
 
 
-def preformatted(table: Table) -> str:
-    """Markdown for MLflow, which sets real tables with no space between their columns."""
-    rows = [[one_line(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    lines = ["    " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
-    return "\n\n".join([markdown_text(table.title), "\n".join(lines), *map(markdown_text, table.notes)])
+def preformatted(table: Table, longest: float = math.inf) -> str:
+    """Markdown for MLflow, which sets real tables with no space between their columns.
+
+    Columns that would make a line longer than `longest` go into further blocks, each with the first column again.
+    """
+    columns = []
+    for cells in zip(table.header, *table.rows):
+        width = max(len(one_line(cell)) for cell in cells)
+        columns.append([one_line(cell).ljust(width) for cell in cells])
+    blocks = [columns[:2]]
+    for column in columns[2:]:
+        if sum(len(each[0]) + 2 for each in (*blocks[-1], column)) > longest:
+            blocks.append(columns[:1])
+        blocks[-1].append(column)
+    texts = ["\n".join("    " + "  ".join(row).rstrip() for row in zip(*block)) for block in blocks]
+    return "\n\n".join([markdown_text(table.title), *texts, *map(markdown_text, table.notes)])
 
 
 def csv_text(records: list[dict[str, Any]]) -> str:

@@ -1,25 +1,32 @@
 """What MLflow shows stays true as sweeps change, come and go."""
 
+import json
 import shutil
 
 import pytest
 from mlflow import MlflowClient
 from support import (
+    all_trials,
     answers,
     assert_mlflow_mirrors,
     call,
     call_json,
     free_port,
     mlflow_server,
+    read_lines,
     result_of,
     run_inline,
+    run_small,
+    stopping_after,
     toy_spec,
     wait_for,
 )
 
+from momentbench.harness.records.folder import SweepFolder
+
 pytestmark = pytest.mark.slow
 
-BOARD = "custom (synthetic): leaderboard"
+BOARD, SWEEPS = "custom (synthetic): leaderboard", "custom (synthetic): sweeps"
 
 
 def runs_in(client, experiment, **options):
@@ -78,13 +85,13 @@ def test_a_removed_sweep_leaves_a_shared_server_and_other_folders_runs_stay(tmp_
         )
 
     for results, name in ((ours, "gone"), (ours, "kept"), (theirs, "gone")):
-        run_inline(spec, results, name=name, command="train", test=True)
+        run_small(spec, results, name=name, command="train", test=True)
     synced(theirs)
     assert synced(ours) == (["gone", "gone", "kept", "prior"], ["gone", "gone", "kept"], 6)
     copy = shutil.copytree(ours, tmp_path / "copy")
     shutil.rmtree(ours / "gone")
     assert synced(ours) == synced(theirs) == (["gone", "kept", "prior"], ["gone", "kept"], 4)
-    run_inline(spec, ours, {"train.epochs": 1}, name="gone", command="train", test=True)
+    run_small(spec, ours, {"train.epochs": 1}, name="gone", command="train", test=True)
     assert synced(ours) == (["gone", "gone", "kept", "prior"], ["gone", "gone", "kept"], 6)
     for name in ("gone", "kept"):
         shutil.rmtree(copy / name)
@@ -97,3 +104,126 @@ def test_a_removed_sweep_leaves_a_moved_folders_own_database(moved, capsys):
     client = MlflowClient(f"sqlite:///{moved}/mlflow.db")
     left = names_in(client, "tacos (synthetic): leaderboard") + names_in(client, "tacos (synthetic): sweeps")
     assert not [name for name in left if "vlgnet" in name or name.startswith("trial")]
+
+
+def synced(capsys, results, *options):
+    call(capsys, "ui", "--sync-only", "--results", results, *options)
+
+
+def sweeps_run(client, name):
+    (run,) = (run for run in runs_in(client, SWEEPS) if run.info.run_name == name and "kind" in run.data.tags)
+    return run
+
+
+def assert_shows(client, folder):
+    run = sweeps_run(client, folder.name)
+    assert run.data.metrics["test/mIoU"] == result_of(folder).rows[0].figures["test"]["mIoU"].mean
+    children = runs_in(client, SWEEPS, filter_string=f"tags.mlflow.parentRunId = '{run.info.run_id}'")
+    logged = sorted(child.data.metrics["val_best/objective"] for child in children)
+    assert logged == sorted(trial.value for trial in all_trials(folder))
+
+
+def test_a_copy_is_never_spliced_into_the_originals_run(tmp_path, capsys):
+    results, spec = tmp_path / "results", toy_spec(tmp_path)
+    original = run_small(spec, results, name="z")
+    synced(capsys, results)
+    client = MlflowClient(f"sqlite:///{results}/mlflow.db")
+    first = sweeps_run(client, "z").info.run_id
+    for name in ("a", "spare"):
+        shutil.copytree(original.path, results / name)
+    copy = run_small(spec, results, {"trials": 5, "seeds": 2}, name="a")
+    synced(capsys, results)
+    assert sweeps_run(client, "z").info.run_id == first
+    for folder in (original, copy, SweepFolder(results, "spare")):
+        assert_shows(client, folder)
+    run_small(spec, results, {"trials": 4, "seeds": 2}, name="z")
+    synced(capsys, results)
+    shutil.rmtree(original.path)
+    (results / "spare").rename(original.path)  # It is put back as it was.
+    synced(capsys, results)
+    assert_shows(client, SweepFolder(results, "z"))
+
+
+def test_a_copy_in_another_results_folder_gets_its_own_run_on_a_shared_store(tmp_path, capsys):
+    spec, store = toy_spec(tmp_path), f"sqlite:///{tmp_path}/shared.db"
+    original = run_small(spec, tmp_path / "one")
+    synced(capsys, tmp_path / "one", "--tracking-uri", store)
+    shutil.copytree(tmp_path / "one", tmp_path / "two")
+    (tmp_path / "two/s").rename(tmp_path / "two/t")
+    copy = run_small(spec, tmp_path / "two", {"trials": 5, "seeds": 2}, name="t")
+    for _ in range(2):
+        synced(capsys, tmp_path / "two", "--tracking-uri", store)
+    for folder in (original, copy):
+        assert_shows(MlflowClient(store), folder)
+
+
+def test_a_trial_that_starts_over_shows_only_its_new_epochs(tmp_path, capsys):
+    spec = toy_spec(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        run_small(spec, tmp_path, runner=stopping_after(3))
+    synced(capsys, tmp_path)
+    (tmp_path / "toy.py").write_text((tmp_path / "toy.py").read_text().replace("index + 0.5", "index + 1.5"))
+    folder = run_small(spec, tmp_path, accept_source_change=True)
+    synced(capsys, tmp_path)
+    assert_mlflow_mirrors(folder)
+
+
+def test_a_failed_trial_is_drawn_lowest_and_every_trial_has_its_second_objective(tmp_path, capsys):
+    more = {"search": {"model.fault": ["none", "raise"]}, "enqueue": [{"model.fault": "raise"}]}
+    folder = run_small(toy_spec(tmp_path, **more, second_objective={"measure": "R5_IoU0.7"}), tmp_path)
+    synced(capsys, tmp_path)
+    _, _, children = assert_mlflow_mirrors(folder)
+    good, failed = (children[trial.id].data.metrics for trial in folder.trials())
+    assert failed["val_best/objective"] == 0 < good["val_best/objective"]
+    measures = folder.trials()[0].measures
+    logged = [good[name] for name in ("val_best/R5_IoU0.7", "parameters", "latency_ms")]
+    assert logged == [measures[name] for name in ("R5_IoU0.7", "parameters", "latency")]
+
+
+def test_every_column_of_scores_sorts_as_numbers(tmp_path, capsys):
+    for width in (0.01, 0.04, 0.25):
+        run_small(toy_spec(tmp_path, {"width": width}), tmp_path, name=f"w{width}", command="train", test=True)
+    synced(capsys, tmp_path)
+    client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
+    for experiment in (BOARD, SWEEPS):
+        lengths = set()
+        view = json.loads(client.get_experiment_by_name(experiment).tags["mlflow.sharedViewState.momentbench"])
+        columns = [column for column in view["selectedColumns"] if column.startswith("params.`test ")]
+        for column in columns:
+            metric = column.removeprefix("params.").strip("`").replace(" ", "/")
+            runs = runs_in(client, experiment, order_by=[f"{column} DESC"])
+            values = [round(run.data.metrics[metric], 1) for run in runs if metric in run.data.metrics]
+            assert values == sorted(values, reverse=True)
+            lengths |= set(map(len, map(str, values)))
+        assert len(lengths) > 1
+
+
+def test_a_sweeps_files_are_small_and_its_predictions_keep_their_ties(tmp_path, capsys):
+    folder = run_small(toy_spec(tmp_path, {"width": 0.3}), tmp_path)
+    synced(capsys, tmp_path)
+    _, parent, _ = assert_mlflow_mirrors(folder)
+    (report,) = (tmp_path / "mlartifacts").rglob("report.html")
+    assert report.stat().st_size < 500_000 and report.read_text().count("<img") > 4
+    (predictions,) = (tmp_path / "mlartifacts").rglob("predictions-test-*")
+    times = [
+        time for line in read_lines(predictions) for window in line["pred_relevant_windows"] for time in window[:2]
+    ]
+    assert times == [round(time, 3) for time in times]
+    blocks = [line for line in parent.data.tags["mlflow.note.content"].splitlines() if line.startswith("    ")]
+    assert max(map(len, blocks)) <= 82
+
+
+def test_a_sweep_that_is_deleted_in_mlflow_and_then_on_disk_leaves_nothing(tmp_path, capsys):
+    folder = run_small(toy_spec(tmp_path), tmp_path, name="doomed")
+    synced(capsys, tmp_path)
+    client, parent, _ = assert_mlflow_mirrors(folder)
+    for run in (parent, *(run for run in runs_in(client, BOARD) if run.info.run_name != "prior")):
+        client.delete_run(run.info.run_id)
+    folder.path.rename(kept := tmp_path / ".kept")
+    synced(capsys, tmp_path)
+    assert names_in(client, BOARD) == names_in(client, SWEEPS) == []
+    assert "doomed" not in client.get_experiment_by_name(BOARD).tags["mlflow.note.content"]
+    assert not [path for path in (tmp_path / "mlartifacts").rglob("*") if path.is_file()]
+    kept.rename(folder.path)
+    synced(capsys, tmp_path)
+    assert client.list_artifacts(assert_mlflow_mirrors(folder)[1].info.run_id)

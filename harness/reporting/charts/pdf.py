@@ -1,5 +1,6 @@
-"""Drawing a chart as a PDF for a paper, with Matplotlib."""
+"""Drawing a chart with Matplotlib: as a PDF for a paper, or as a picture for a page."""
 
+import io
 import warnings
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,13 @@ def write_pdf(chart: Chart, path: Path, inches: float | None = None) -> None:
         drawn.savefig(file, format="pdf", metadata={"CreationDate": None})
     if any("missing from font" in str(warning.message) for warning in caught):
         say(f"Warning: the font of {path} lacks some characters of its text.")
+
+
+def svg(chart: Chart) -> bytes:
+    """Its text stays text, which the browser sets."""
+    with matplotlib.rc_context(STYLE | {"svg.fonttype": "none"}), warnings.catch_warnings(action="ignore"):
+        _draw(chart, PAGE_INCHES).savefig(content := io.BytesIO(), format="svg", metadata={"Date": None})
+    return content.getvalue()
 
 
 def _draw(chart: Chart, inches: float) -> Figure:

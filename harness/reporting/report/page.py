@@ -1,5 +1,6 @@
 """The report's page, which charts it has, and those charts as files."""
 
+import base64
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,8 @@ from ...records.scores import Prediction, Scoring
 from ...records.sweep import Launch
 from ...records.trials import Trial
 from ...settings import value_text
-from ..charts.chart import COLOURS, Axis, palette
+from ..charts.chart import COLOURS, Axis, Chart, palette
+from ..charts.pdf import svg, write_pdf
 from ..charts.web import plotly_figure
 from ..summary import front_table, grid_metrics, reported_splits, summary_table
 from ..tables import Table, csv_text
@@ -27,11 +29,11 @@ from .training import TrialKinds
 MOST_ROWS = len(COLOURS)  # Drawn in one chart.
 
 
-def report_html(folder: SweepFolder) -> str:
+def report_html(folder: SweepFolder, interactive: bool = True) -> str:
+    """Interactive charts bring 4.8 MB of Plotly's script with them. Otherwise they are pictures."""
     result, launch = read_result(folder), folder.last_launch()
-    sections = []
-    for section in report_sections(result):
-        sections.append((section, {chart.name: json.loads(plotly_figure(chart).to_json()) for chart in section.charts}))
+    draw = _plotly_json if interactive else _picture
+    sections = [(each, {chart.name: draw(chart) for chart in each.charts}) for each in report_sections(result)]
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     return templates.get_template("page.html").render(
         name=folder.name,
@@ -43,14 +45,20 @@ def report_html(folder: SweepFolder) -> str:
         sections=sections,
         trials=status_table(folder),
         launch=launch,
-        plotly=get_plotlyjs(),
+        plotly=get_plotlyjs() if interactive else None,
     )
+
+
+def _plotly_json(chart: Chart) -> object:
+    return json.loads(plotly_figure(chart).to_json())
+
+
+def _picture(chart: Chart) -> object:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg(chart)).decode()}"
 
 
 def write_charts(folder: SweepFolder, output: Path) -> list[Path]:
     """Each chart as a PDF, and its data as CSV."""
-    from ..charts.pdf import write_pdf  # Matplotlib is slow to import, and the page does not need it.
-
     written = []
     for section in report_sections(read_result(folder)):
         for chart in section.charts:

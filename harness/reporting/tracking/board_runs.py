@@ -1,5 +1,6 @@
 """The leaderboard in MLflow: an experiment for each board, with a run for each row."""
 
+import itertools
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -8,14 +9,14 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, Run
 
 from ...files import digest
-from ...records.rows import RowRole
+from ...records.rows import Figure, RowRole
 from ..boards import DECIMALS, Board, boards
 from ..leaderboard import board_table
 from ..rows import BoardRow, OurRow, PublishedRow
 from ..tables import figure, markdown_text, preformatted
 from ..traits import varying_columns
-from .store import NOTE, MlflowStore, is_active, run_link
-from .sweep_runs import SYNCED, SweepRun
+from .store import NOTE, SYNCED, MlflowStore, is_active, run_link
+from .sweep_runs import SweepRun, sortable
 
 PARAMS = (
     *("model", "supervision", "blind", "features", "trials", "seeds", "epochs", "failed", "times_tested"),
@@ -24,6 +25,7 @@ PARAMS = (
 ROWS = "row/"  # A row's key is row/OWNER/CONTENT.
 SHARED = "shared"  # Owns the rows that belong to no sweep: the rules and the published ones.
 DATA = "data.fingerprint"
+NO_ROWS = "This board has no rows."
 KEEPING = "To keep its columns after a reload, press *Override saved view* there."
 
 
@@ -33,11 +35,10 @@ def row_owner(key: str) -> str:
 
 def sync_boards(store: MlflowStore, results: Path) -> None:
     ours = [board for board in boards(results) if board.ours]
-    owners = {listed.result.manifest.id for board in ours for listed in board.ours}
     names = Counter(_name(board) for board in ours)
     folders = {listed.result.name: listed.result.folder for board in ours for listed in board.ours}
     sweeps = {name: SweepRun(store, folder) for name, folder in folders.items()}
-    current = set()
+    owners, current = {sweep.id for sweep in sweeps.values()}, set()
     for board in ours:
         name = _name(board)
         if names[name] > 1 or _is_taken(store, name, board, owners):
@@ -47,6 +48,7 @@ def sync_boards(store: MlflowStore, results: Path) -> None:
         experiment = store.experiment(name, note, _columns(board), order)
         current |= {(experiment, key) for key in _sync_rows(store, experiment, board, sweeps)}
     _delete_replaced(store, owners, current)
+    clear_empty_boards(store)
 
 
 def _name(board: Board) -> str:
@@ -67,11 +69,20 @@ def _is_taken(store: MlflowStore, name: str, board: Board, owners: set[str]) -> 
 
 
 def _columns(board: Board) -> dict[str, int]:
-    """Figures are shown as text, since MLflow neither rounds a metric nor gives it an interval."""
+    """Figures are shown as text, since MLflow neither rounds a metric nor gives it an interval.
+
+    Only percentages can be made to sort as text. Any other figure is shown as a number.
+    """
     columns = {"params.supervision": 105}
-    columns |= {f"params.{split} {metric}": 140 for split in board.splits for metric in board.metrics}
+    for split, metric in itertools.product(board.splits, board.metrics):
+        is_unbounded = any(value.unbounded for value in _column(board, split, metric))
+        columns[f"metrics.{split}/{metric}" if is_unbounded else f"params.{split} {metric}"] = 140
     varying = [header.replace(" ", "_") for header in varying_columns(board.ours) if header != "data"]
     return columns | {f"params.{key}": 100 for key in ("model", "trials", "seeds", *varying)}
+
+
+def _column(board: Board, split: str, metric: str) -> list[Figure]:
+    return [value for listed in board.rows if (value := listed.row.figures.get(split, {}).get(metric))]
 
 
 def _sync_rows(store: MlflowStore, experiment: str, board: Board, sweeps: dict[str, SweepRun]) -> list[str]:
@@ -86,7 +97,7 @@ def _sync_rows(store: MlflowStore, experiment: str, board: Board, sweeps: dict[s
     for place, listed in enumerate(board.rows):
         params, tags = _params(board, listed), _tags(board, listed, sweeps)
         flat = {key: value for key, value in board.flat(listed).items() if not key.startswith("board_")}
-        owner = listed.result.manifest.id if isinstance(listed, OurRow) and not listed.is_rule else SHARED
+        owner = sweeps[listed.result.name].id if isinstance(listed, OurRow) and not listed.is_rule else SHARED
         keys.append(key := f"{ROWS}{owner}/{digest(flat, params, tags, ties[_ranked_by(board, listed)])}")
         if key not in known or not is_active(known[key]) or SYNCED not in known[key].data.tags:
             run = store.run(known, experiment, key, _run_name(listed), now - place / 100, {})
@@ -108,8 +119,9 @@ def _run_name(listed: BoardRow) -> str:
 def _params(board: Board, listed: BoardRow) -> dict[str, Any]:
     flat, row = board.flat(listed), listed.row
     params = {name: flat[name] for name in PARAMS if flat.get(name) not in (None, "")}
-    for split in board.splits:
-        params |= {f"{split} {metric}": figure(row.figures[split].get(metric)) for metric in board.metrics}
+    for split, metric in itertools.product(board.splits, board.metrics):
+        if value := row.figures[split].get(metric):
+            params[f"{split} {metric}"] = sortable(value, max(other.mean for other in _column(board, split, metric)))
     if isinstance(listed, OurRow) and row.runs:
         params |= listed.result.launch.settings_of(row.settings)
     if row.trial is not None:
@@ -143,7 +155,7 @@ def _log_row(
     if isinstance(listed, OurRow) and not listed.is_imported:
         metrics["device_hours"] = listed.cost.device_seconds / 3600
     # After Back or a reload, MLflow shows its default columns. Of those, "Dataset" can hold the figure that ranks.
-    headline = f"{board.metrics[0]} {params[f'{board.split} {board.metrics[0]}']}"
+    headline = f"{board.metrics[0]} {figure(listed.row.figures[board.split].get(board.metrics[0]))}"
     shown = Dataset(headline, listed.row.supervision, "momentbench", "{}")
     store.client.log_inputs(run.info.run_id, [DatasetInput(shown, [])])
     store.client.set_terminated(run.info.run_id)
@@ -161,3 +173,15 @@ def _delete_replaced(store: MlflowStore, owners: set[str], current: set[tuple[st
         for key, run in rows.items():
             if row_owner(key) in removable and (experiment.experiment_id, key) not in current:
                 store.client.delete_run(run.info.run_id)
+
+
+def clear_empty_boards(store: MlflowStore) -> None:
+    """The rules, the published rows and the description go with a board's last sweep."""
+    for experiment in store.our_experiments():
+        rows = store.runs(experiment.experiment_id, ROWS)
+        active = {key: run for key, run in rows.items() if is_active(run)}
+        if rows and all(row_owner(key) == SHARED for key in active):
+            for run in active.values():
+                store.client.delete_run(run.info.run_id)
+            if experiment.tags.get(NOTE) != NO_ROWS:
+                store.client.set_experiment_tag(experiment.experiment_id, NOTE, NO_ROWS)

@@ -11,14 +11,19 @@ from typing import Any
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from ...files import digest, write_text
+from ...records.folder import SweepFolder
 from ...settings import value_text
 from .processes import database_path, database_uri
 
 KEY = "momentbench.key"
 OWNER = "momentbench.results"  # On a sweep's run: the results folder that last wrote it.
 GENERATION = "momentbench.generation"  # Of runs under one key, the latest counts. The others are deleted.
+PLACE = "momentbench.folder"  # On a sweep's run too.
+SYNCED = "momentbench.synced"  # What a run was last brought up to; set after all else.
+REMOVED = "removed"
 PARENT = "mlflow.parentRunId"
 NOTE = "mlflow.note.content"
 METRICS_PER_CALL, PARAMS_PER_CALL = 800, 100
@@ -65,7 +70,7 @@ class MlflowStore:
         # The id tells apart folders at one path on two machines, and the path tells a folder from its copy.
         self.results_id = _results_id(results)
         self.owner = f"{self.results_id}/{digest(results.resolve())}"
-        self._is_private = database_path(uri) == results.resolve() / "mlflow.db"
+        self.is_private = database_path(uri) == results.resolve() / "mlflow.db"
         self.database = database_path(uri)
         self.artifacts = results.resolve() / "mlartifacts"
         if self.database:
@@ -77,7 +82,7 @@ class MlflowStore:
     def owns(self, sweep: Run) -> bool:
         """The results folder's own database moves with it. It may also hold runs from before they named an owner."""
         owner = sweep.data.tags.get(OWNER)
-        if self._is_private:
+        if self.is_private:
             return owner is None or owner.startswith(self.results_id)
         return owner == self.owner
 
@@ -138,6 +143,23 @@ class MlflowStore:
         if not is_active(run):
             self.client.restore_run(run.info.run_id)
         return run
+
+    def remove(self, run: Run) -> None:
+        """With its artifacts, which MLflow would keep. Only a run that is not deleted can be changed."""
+        if not is_active(run):
+            self.client.restore_run(run.info.run_id)
+        self.clear_artifacts(run)
+        self.client.set_tag(run.info.run_id, SYNCED, REMOVED)
+        self.client.delete_run(run.info.run_id)
+
+    def clear_artifacts(self, run: Run) -> None:
+        if self.client.list_artifacts(run.info.run_id):
+            get_artifact_repository(run.info.artifact_uri, self.client.tracking_uri).delete_artifacts()
+
+    def keys_of(self, folder: SweepFolder) -> tuple[str, str]:
+        """A sweep's usual key, and that which it takes here if a folder elsewhere has the first."""
+        identity = folder.identity
+        return identity, digest(identity, self.owner)
 
     def set_status(self, run_id: str, state: str, name: str, time: float) -> None:
         """`state` is a sweep's or a trial's."""

@@ -17,10 +17,10 @@ from ...console import say
 from ...errors import UserError
 from ...records.folder import LAUNCHES, SweepFolder
 from ...records.results import skipped_if_damaged
-from .board_runs import ROWS, SHARED, row_owner, sync_boards
+from .board_runs import ROWS, clear_empty_boards, row_owner, sync_boards
 from .processes import database_path
-from .store import NOTE, MlflowStore, is_active, writing_lock
-from .sweep_runs import SweepRuns
+from .store import REMOVED, SYNCED, MlflowStore, is_active, writing_lock
+from .trial_runs import SweepRuns
 
 PAUSE_SECONDS = 3
 
@@ -91,37 +91,28 @@ def follow(folders: list[SweepFolder], uri: str) -> None:
 
 
 def remove_gone_sweeps(store: MlflowStore, results: Path) -> None:
-    present, unreadable = set(), set()
+    present: set[str] = set()
+    unreadable = set()
     for folder in SweepFolder.all(results):
         try:
-            present.add(folder.manifest.id)
+            present.update(store.keys_of(folder))
         except (UserError, PermissionError):
             unreadable.add(folder.name)
     experiments = [experiment.experiment_id for experiment in store.our_experiments()]
     gone: dict[str, Run] = {}
     for experiment in experiments:
         for sweep_id, run in store.runs_where(experiment, "tags.kind LIKE '%'").items():
-            if store.owns(run) and sweep_id not in present and run.info.run_name not in unreadable:
+            is_missing = sweep_id not in present and run.info.run_name not in unreadable
+            if is_missing and store.owns(run) and run.data.tags.get(SYNCED) != REMOVED:
                 gone[sweep_id] = run
-    if gone:
-        for experiment in experiments:
-            _remove_rows(store, experiment, set(gone))
-    for sweep_id, run in gone.items():
-        if is_active(run):  # It goes last, so that a pass which was cut short is finished by the next.
-            for trial in filter(is_active, store.runs(run.info.experiment_id, f"{sweep_id}/").values()):
-                store.client.delete_run(trial.info.run_id)
-            store.client.delete_run(run.info.run_id)
-
-
-def _remove_rows(store: MlflowStore, experiment: str, gone: set[str]) -> None:
-    """The rules and the published rows go with a board's last sweep."""
-    rows = {key: run for key, run in store.runs(experiment, ROWS).items() if is_active(run)}
-    owners = {row_owner(key) for key in rows}
-    if owners.isdisjoint(gone):
+    if not gone:
         return
-    if owners <= {*gone, SHARED}:
-        gone = owners
-        store.client.set_experiment_tag(experiment, NOTE, "This board has no rows.")
-    for key, run in rows.items():
-        if row_owner(key) in gone:
-            store.client.delete_run(run.info.run_id)
+    for experiment in experiments:
+        for key, row in store.runs(experiment, ROWS).items():
+            if is_active(row) and row_owner(key) in gone:
+                store.client.delete_run(row.info.run_id)
+    clear_empty_boards(store)
+    for sweep_id, run in gone.items():
+        for trial in filter(is_active, store.runs(run.info.experiment_id, f"{sweep_id}/").values()):
+            store.client.delete_run(trial.info.run_id)
+        store.remove(run)  # It goes last, so that a pass which was cut short is finished by the next.
