@@ -182,7 +182,7 @@ def test_a_failed_trial_is_drawn_lowest_and_every_trial_has_its_second_objective
 
 def test_every_column_of_scores_sorts_as_numbers(tmp_path, capsys):
     for width in (0.01, 0.04, 0.25):
-        run_small(toy_spec(tmp_path, {"width": width}), tmp_path, name=f"w{width}", command="train", test=True)
+        run_small(toy_spec(tmp_path, model={"width": width}), tmp_path, name=f"w{width}", command="train", test=True)
     synced(capsys, tmp_path)
     client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
     for experiment in (BOARD, SWEEPS):
@@ -199,7 +199,7 @@ def test_every_column_of_scores_sorts_as_numbers(tmp_path, capsys):
 
 
 def test_a_sweeps_files_are_small_and_its_predictions_keep_their_ties(tmp_path, capsys):
-    folder = run_small(toy_spec(tmp_path, {"width": 0.3}), tmp_path)
+    folder = run_small(toy_spec(tmp_path, model={"width": 0.3}), tmp_path)
     synced(capsys, tmp_path)
     _, parent, _ = assert_mlflow_mirrors(folder)
     (report,) = (tmp_path / "mlartifacts").rglob("report.html")

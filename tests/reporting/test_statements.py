@@ -113,7 +113,7 @@ class Fragile(Toy):
         assert (winner["seeds"], winner["failed_seeds"], recipe["seeds"]) == (2, [2], 3)
         gain = winner["difference"]["test"]["mIoU"]
         assert gain["mean"] == pytest.approx(winner["test"]["mIoU"]["mean"] - recipe["test"]["mIoU"]["mean"])
-        assert gain == call_json(capsys, "compare", "s", "s:recipe", "--json")["difference"]["mIoU"]
+        assert gain == call_json(capsys, "compare", "s", "s:recipe", "--json")["mIoU"]
         for command in (["leaderboard"], ["leaderboard", "--name", "s"], ["compare", "s", "s:recipe"]):
             assert "1 of the 3 seeds of s failed (2)" in " ".join(call(capsys, *command).out.split())
         assert "Seeds that failed are left out: s." in caption(capsys, "s")
