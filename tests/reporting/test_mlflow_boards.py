@@ -210,7 +210,7 @@ def test_a_sweeps_files_are_small_and_its_predictions_keep_their_ties(tmp_path, 
     ]
     assert times == [round(time, 3) for time in times]
     blocks = [line for line in parent.data.tags["mlflow.note.content"].splitlines() if line.startswith("    ")]
-    assert max(map(len, blocks)) <= 82
+    assert max(map(len, blocks)) <= 52
 
 
 def test_a_sweep_that_is_deleted_in_mlflow_and_then_on_disk_leaves_nothing(tmp_path, capsys):

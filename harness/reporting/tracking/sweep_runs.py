@@ -23,7 +23,7 @@ ARTIFACTS = "momentbench.artifacts"
 WINNING_TRIAL = "winner_trial"
 BEST = f"{VALIDATION}_best/"
 MEASURES = {"parameters": "parameters", "latency": "latency_ms"}  # Of every trial, with their names here.
-NOTE_WIDTH = 78  # In characters. A wider description pushes the list of trials off a laptop's screen.
+NOTE_WIDTH = 48  # In characters. A wider description pushes the list of trials off a laptop's screen.
 
 
 def sweep_experiment(store: MlflowStore, folder: SweepFolder) -> str:
