@@ -18,6 +18,9 @@ TextInput = Literal["words", "parses"]
 Scaling = Literal["none", "unit_length", "unit_variance"]
 Loss = Tensor | dict[str, Tensor]
 
+# A batch has at most this many edges for each of its B × W words. A parse has three, and denser ones get more padding.
+EDGES_PER_WORD = 4
+
 
 @dataclass(frozen=True)
 class VideoInput:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from momentbench.models.base import Batch, DataShape, ModelConfig, TextInput
+from momentbench.models.base import EDGES_PER_WORD, Batch, DataShape, ModelConfig, TextInput
 
 from ..benchmarks.catalog import built_in
 from ..console import say
@@ -29,6 +29,8 @@ from .language import chain, word_vectors
 from .ragged import Ragged
 from .videos import Videos, to_device
 from .words import EDGES, SENTENCES, TOKENS, VECTORS, WORDS, tokenise
+
+MOST_PADDING = 0.15  # Of the videos of a batch with a static shape.
 
 
 class Frames(NamedTuple):
@@ -71,7 +73,9 @@ def build_batch(
 
 def _padded_words(sentences: list[Sentence], static: bool) -> dict[str, np.ndarray]:
     counts = np.array([len(sentence.vectors) for sentence in sentences])
-    width = _round_up(counts.max(), 16) if static else counts.max()
+    width, edges = counts.max(), sum(len(each.edges) for each in sentences if each.edges is not None)
+    width = max(width, math.ceil(edges / EDGES_PER_WORD / len(sentences)))
+    width = _round_up(width, 16) if static else width
     words = np.zeros((len(sentences), width, sentences[0].vectors.shape[1]), np.float32)
     for row, sentence in zip(words, sentences):
         row[: len(sentence.vectors)] = sentence.vectors
@@ -127,7 +131,7 @@ class SplitData:
             self.video_rows[queries] * (starts.max() + 1) + starts, return_index=True, return_inverse=True
         )
         if static:
-            shown = np.resize(shown, min(_round_up(len(shown), 4), len(queries)))
+            shown = np.resize(shown, min(_padded_count(len(shown)), len(queries)))
         return build_batch(
             self._frames(self.video_rows[queries[shown]], starts[shown], counts[shown]),
             video_index,
@@ -167,6 +171,12 @@ class SplitData:
 def _items(ragged: Ragged, rows: np.ndarray) -> list[np.ndarray]:
     whole = np.asarray(ragged.rows())
     return [whole[first:last] for first, last in zip(ragged.offsets[rows], ragged.offsets[rows + 1])]
+
+
+def _padded_count(count: int) -> int:
+    """The roundest number that wastes little."""
+    multiples = (math.ceil(count / step) * step for step in (64, 32, 16, 8, 4, 2, 1))
+    return next(padded for padded in multiples if padded <= (1 + MOST_PADDING) * count)
 
 
 def _round_up(count: int, least: int) -> int:

@@ -1,13 +1,16 @@
 """`train.compile` in a worker that runs one trial after another."""
 
+import numpy as np
 import pytest
 import torch
 from plugins.toy import Toy, ToyConfig
 
 from momentbench import DataShape
+from momentbench.harness.inputs import batches
 from momentbench.harness.training.config import TrainConfig
 from momentbench.harness.training.contract import random_batch
 from momentbench.harness.training.learner import Learner
+from momentbench.models.base import EDGES_PER_WORD
 
 SHAPE = DataShape(4, 4)
 
@@ -59,3 +62,11 @@ def test_a_models_own_error_is_not_hidden(monkeypatch):
     use_backend(monkeypatch, "eager")
     with pytest.raises(RuntimeError, match="cannot be multiplied"):
         losses([3], kind=Broken)
+
+
+def test_a_static_shape_wastes_few_videos_and_has_room_for_every_edge():
+    padded = {count: batches._padded_count(count) for count in range(1, 257)}
+    assert all(count <= size <= 1.15 * count for count, size in padded.items()) and len(set(padded.values())) < 40
+    every_pair = batches.Sentence(np.zeros((40, 2), np.float32), np.argwhere(np.ones((40, 40))))
+    edges = batches._padded_words([every_pair] * 2, static=False)["edges"]
+    assert edges.sum() == 3200 <= EDGES_PER_WORD * edges.shape[0] * edges.shape[1]
