@@ -4,9 +4,17 @@ CONDA := $(firstword $(foreach client,micromamba mamba conda,$(shell command -v 
 PIPELINE := en_core_web_lg
 REQUIREMENTS := requirements.txt harness/inputs/encoders.requirements.txt tests/requirements.txt
 
-.PHONY: setup demo test test-slow lint pipeline
+# The build of PyTorch, as in `make setup TORCH=cu126`: cpu, cu126, cu129 or cu130. By default it is pip's choice.
+TORCH ?=
 
-setup: .venv/.installed
+.PHONY: setup demo test test-slow lint pipeline torch
+
+setup: $(if $(TORCH),torch) .venv/.installed
+
+torch:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install "$$(grep '^torch==' constraints.txt)+$(TORCH)" \
+		--index-url https://download.pytorch.org/whl/$(TORCH)
 
 demo: setup
 	$(BIN)/python launch.py sweep vlgnet_tacos --demo

@@ -5,10 +5,14 @@
 #       python launch.py sweep vlgnet_tacos --data "$SCRATCH/tacos" --results "$SCRATCH/results"
 #
 #SBATCH --job-name momentbench --ntasks-per-node 1
+#SBATCH --mem-per-cpu 4G
 #SBATCH --requeue --signal B:TERM@60 --open-mode append
 set -euo pipefail
 
 start_ray() {
+    # Ray would take the whole machine's memory for the job's. Slurm gives that in MiB, and 0 means all.
+    local mib=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * SRUN_CPUS_PER_TASK))}
+    ((mib == 0)) || set -- "$@" --memory $((mib * 1024 * 1024))
     # With ports of the system's choosing, several jobs can share a node.
     exec ray start --block --node-ip-address "$(own_address)" --min-worker-port 0 --max-worker-port 0 \
         --dashboard-agent-listen-port 0 --object-store-memory 500000000 "$@"

@@ -1,21 +1,28 @@
 """Messages and progress go to standard error, which leaves standard output to the data."""
 
+import functools
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+if TYPE_CHECKING:
+    from rich.console import Console
 
 LOG_SECONDS = 5
 
 Item = TypeVar("Item")
 
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+@functools.cache
+def console() -> "Console":
+    """Imported late, so that training needs no Rich."""
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    console.print(message)
+    console().print(message)
 
 
 def duration(seconds: float) -> str:
@@ -28,8 +35,10 @@ def duration(seconds: float) -> str:
 
 def progress(items: Sequence[Item], doing: str) -> Iterator[Item]:
     """Iterate under a bar on a terminal; in a log, say so now and then."""
-    if console.is_terminal:
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
+    if console().is_terminal:
+        from rich.progress import MofNCompleteColumn, Progress
+
+        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console(), transient=True) as bar:
             yield from bar.track(items, description=doing)
         return
     said = time.monotonic()

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 Settings = dict[str, Any]
+
+ONLY_SPEED = ("train.cuda_graphs",)  # They change no score, and their defaults differ between releases.
 SECTIONS = ("model", "data", "train")
 
 

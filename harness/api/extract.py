@@ -85,9 +85,7 @@ def extract_video(item: Item, encoder: Encoder, stride: float, output: Path) -> 
 
 
 def _here(encoder: Encoder, items: list[Item], store: StoreWriter) -> Iterator[tuple[Item, Step]]:
-    for item in items:
-        for step in steps(encoder, item, store.origin.stride, store.resume(item)):
-            yield item, step
+    return steps(encoder, ((item, store.resume(item)) for item in items), store.origin.stride)
 
 
 def _on_cluster(address: str, snapshot: Snapshot, items: list[Item], source: Path, store: StoreWriter) -> list[str]:
@@ -122,7 +120,7 @@ class Extracting:
         self._rows: Counter[str] = Counter()
         self._said = time.monotonic()
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        self._bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self._bar = Progress(*columns, console=console(), transient=True, disable=not console().is_terminal)
         self._task = self._bar.add_task("Extracting", total=total)
 
     def __enter__(self) -> Self:
@@ -136,7 +134,7 @@ class Extracting:
         self._rows[video] += rows
         place = f"{duration(self._rows[video] * self.stride)} of {video}"
         self._bar.update(self._task, description=escape(place))
-        if not console.is_terminal and time.monotonic() - self._said > LOG_SECONDS:
+        if not console().is_terminal and time.monotonic() - self._said > LOG_SECONDS:
             say(f"Extracting: {self.done:,} of {self.total:,} videos, and {place}")
             self._said = time.monotonic()
 

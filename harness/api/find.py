@@ -13,6 +13,7 @@ from ..files import digest
 from ..inputs.encoders import encoder_for, find_encoder, require_extra
 from ..readers.features import FeatureStore
 from ..readers.sentences import checked_sentence
+from ..training.device import choose_device
 from .extract import check_stride, extract_video
 from .trained import Moment, TrainedModel, as_moments
 
@@ -84,7 +85,7 @@ def _features(item: Item, encoder: str, stride: float, home: Path) -> Path:
     snapshot = find_encoder(encoder)
     path = home / "videos" / f"{digest(item.video, item.signature, snapshot.revision, stride)}.hdf5"
     if not path.exists():
-        extract_video(item, encoder_for(snapshot), stride, path)
+        extract_video(item, encoder_for(snapshot, choose_device()), stride, path)
     return path
 
 
@@ -98,7 +99,7 @@ def _read(path: Path, item: Item) -> tuple[np.ndarray, float]:
 
 def _by_likeness(item: Item, sentence: str, top: int, name: str, stride: float, home: Path) -> list[Moment]:
     check_stride(stride)
-    encoder = encoder_for(find_encoder(name))
+    encoder = encoder_for(find_encoder(name), choose_device())
     if not encoder.has_two_towers:
         raise UserError(f"{name} does not put pictures and sentences in one space. Try {ENCODER}, or give --model.")
     frames, duration = _read(_features(item, name, stride, home), item)

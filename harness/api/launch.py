@@ -13,7 +13,16 @@ import yaml
 
 from ..benchmarks.catalog import default_folder
 from ..cluster.connection import connected, run_on_cluster, user_packages
-from ..cluster.resources import Node, no_node_fits, request_for, usable_cores
+from ..cluster.resources import (
+    THIS_MACHINE,
+    Allocation,
+    Node,
+    local_gpu_faults,
+    no_node_fits,
+    plan_gpus,
+    request_for,
+    usable_cores,
+)
 from ..console import say
 from ..errors import UserError
 from ..files import digest
@@ -32,7 +41,8 @@ from ..sweeps.dispatcher import run_here
 from ..sweeps.driver import Runner, drive
 from ..sweeps.order import Command, Options, Order, default_name, open_data
 from ..sweeps.resuming import differences
-from ..training.device import choose_device
+from ..training.device import choose_device, unused_gpu_note
+from ..training.gpus import cards
 
 GRID_KEYS = {"variants", "grid", "baseline", "published", "recipes"}
 
@@ -84,7 +94,8 @@ def run(order: Order, device: str = "auto") -> None:
     mirror = functools.partial(mirrored, uri=tracking_uri(options.results, options.tracking_uri))
     runner: Runner = functools.partial(run_on_cluster, options=options)
     if order.command == "train":
-        runner = functools.partial(run_here, device=choose_device(device))
+        chosen = choose_device(device)
+        runner = functools.partial(run_here, device=chosen, note=unused_gpu_note() if device == "auto" else None)
     drive([order], mirror, runner)
 
 
@@ -100,7 +111,8 @@ def checked_outline(order: Order, device: str = "auto") -> tuple[Spec, list[str]
     """The spec with which a launch would run, and a few lines on what it would do."""
     options, folder = order.options, order.folder
     tracking_uri(options.results, options.tracking_uri)
-    choose_device(device)
+    if order.command == "train":
+        choose_device(device)
     folder.check_is_ours()
     if folder.live_launch() is not None:
         raise folder.already_running()
@@ -147,21 +159,29 @@ def _work(order: Order) -> str:
 
 def _checked_resources(order: Order) -> str:
     wanted, options = order.spec.resources, order.options
-    nodes = _checked_nodes(order)
-    request = request_for(wanted, nodes)
+    request, nodes = _checked_request(order)
     slots = sum(map(request.slots, nodes))
     if not slots and not options.wait_for_nodes:
         raise no_node_fits(request, nodes)
     return f"{request} a trial, {min(slots, wanted.parallel or slots)} at once on {options.cluster or 'this machine'}"
 
 
-def _checked_nodes(order: Order) -> list[Node]:
+def _checked_request(order: Order) -> tuple[Allocation, list[Node]]:
     spec, cluster = order.spec, order.options.cluster
     if cluster is None:
-        return [{"CPU": float(usable_cores()), "GPU": float(torch.cuda.device_count())}]
-    with connected(cluster, user_packages(spec)):
-        from ..cluster.preflight import check_nodes, live_nodes
+        machine = {"CPU": float(usable_cores()), "GPU": float(torch.cuda.device_count() or len(cards()))}
+        nodes = {THIS_MACHINE: machine}
+        faults = (
+            local_gpu_faults(THIS_MACHINE) if request_for(spec.resources, [machine]).gpus and machine["GPU"] else {}
+        )
+    else:
+        with connected(cluster, user_packages(spec)):
+            from ..cluster.preflight import check_nodes, live_nodes
 
-        nodes = list(live_nodes().values())
-        check_nodes(request_for(spec.resources, nodes), spec.resources, spec.workers_code(), spec.variables())
-        return nodes
+            nodes = live_nodes()
+            asked = request_for(spec.resources, list(nodes.values()))
+            faults = check_nodes(asked, spec.resources, spec.workers_code(), spec.variables())
+    plan = plan_gpus(spec.resources, nodes, faults)
+    if plan.note:
+        say(f"Warning: {plan.note}")
+    return plan.request, [node for name, node in nodes.items() if name not in plan.excluded]

@@ -43,6 +43,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "prepare": data.prepare,
     "score": data.score,
     "bench": models.bench,
+    "doctor": models.doctor,
     "list": data.list_all,
 }
 

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from ..console import say
 from ..errors import UserError, did_you_mean
@@ -162,3 +162,23 @@ def bench(
     lines = [[name, *(f"{value:.2f}" for value in figures.values())] for name, figures in found.items()]
     note = "Cost is seconds a query × the GFLOP/s of a float32 matrix product, with one CPU thread."
     print_table(Table(describe(chosen), ["workload", "cost", "GFLOP", "peak GB", "queries/s"], lines, [note]))
+
+
+def doctor(
+    device: common.Device = "auto",
+    address: Annotated[str | None, Option(help="Check this Ray cluster's nodes: HOST:PORT, or auto.")] = None,
+    results: common.Results = common.RESULTS,
+    as_json: common.Json = False,
+) -> None:
+    """Say whether this machine or cluster is fit to train. The status is 0 if it is, and 1 if not."""
+    from ..api import doctor as checking
+
+    checks = checking.examine(device, address, results)
+    if as_json:
+        common.print_json(checking.as_json(checks))
+    else:
+        for check in checks:
+            print(f"{check.status:<8} {check.name}: {check.finding}")
+        print("It is fit." if checking.is_fit(checks) else "It is not fit. For a bug report, attach `doctor --json`.")
+    if not checking.is_fit(checks):
+        raise Exit(1)

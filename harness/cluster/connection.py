@@ -133,16 +133,22 @@ def run_on_cluster(dispatchers: list[Dispatcher], on_end: OnEnd, options: Option
         from .tuner import Pool, SweepOnRay, run_on_ray
         from .worker import WorkerSetup
 
-        request = checked_request(specs, options)
+        plan = checked_request(specs, options)
+        request = plan.request
+        if plan.note:
+            say(f"Warning: {plan.note}")
         say(f"Ray is up. Each trial takes {request}.")
         sweeps = []
         for dispatcher, spec in zip(dispatchers, specs):
             folder = dispatcher.plan.folder
+            dispatcher.plan.notes += [plan.note] if plan.note else []
+            dispatcher.places.excluded |= plan.excluded
             files = DriverFiles(folder.path, options.cache_folder.resolve(), spec.variables())
             record = folder.series(LAUNCHES)[dispatcher.plan.launch]
             setting = WorkerSetup(
                 request=request,
-                needs_gpu=needs_gpu(spec.resources),
+                gpu_share=(spec.resources.gpus or 1.0) if request.gpus else 1.0,
+                needs_gpu=needs_gpu(request),
                 stall_timeout=options.stall_timeout or None,
                 report_seconds=min(REPORT_SECONDS, options.stall_timeout / 4 or REPORT_SECONDS),
                 relay=relays.enter_context(serving(files)) if options.cluster else None,

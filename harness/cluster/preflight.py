@@ -3,11 +3,11 @@
 import os
 import pickle
 import time
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from typing import Any
 
 import ray
-import torch
 from ray import cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -16,7 +16,17 @@ from ..errors import UserError
 from ..plugins.plugin import Plugin
 from ..specs.spec import Resources, Spec
 from ..sweeps.order import Options
-from .resources import Allocation, Node, check_gpus, check_versions, no_node_fits, request_for
+from .resources import (
+    Allocation,
+    GpuFault,
+    GpuPlan,
+    Node,
+    check_versions,
+    local_gpu_faults,
+    no_node_fits,
+    plan_gpus,
+    request_for,
+)
 
 PROBE_SECONDS = 120
 
@@ -25,16 +35,19 @@ def live_nodes() -> dict[str, Node]:
     return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
-def checked_request(specs: list[Spec], options: Options) -> Allocation:
+def checked_request(specs: list[Spec], options: Options) -> GpuPlan:
     """The specs all ask for the same resources."""
     wanted = specs[0].resources
-    request = choose_request(wanted, options.wait_for_nodes)
+    request, faults = choose_request(wanted, options.wait_for_nodes), {}
     if options.cluster:
         variables = {name: value for spec in specs for name, value in spec.variables().items()}
-        check_nodes(request, wanted, [code for spec in specs for code in spec.workers_code()], variables)
-    elif request.gpus and not torch.cuda.is_available():
-        check_gpus(request, wanted, ["this machine"])
-    return request
+        faults = check_nodes(request, wanted, [code for spec in specs for code in spec.workers_code()], variables)
+    elif request.gpus:
+        faults = local_gpu_faults(*live_nodes())
+    plan = plan_gpus(wanted, live_nodes(), faults)
+    if not any(map(plan.request.slots, live_nodes().values())):
+        raise no_node_fits(plan.request, list(live_nodes().values()))
+    return plan
 
 
 def choose_request(wanted: Resources, wait: float) -> Allocation:
@@ -56,47 +69,60 @@ def choose_request(wanted: Resources, wait: float) -> Allocation:
     return request
 
 
-def check_nodes(request: Allocation, wanted: Resources, code: list[Plugin], variables: dict[str, str]) -> None:
-    """Every node that can take a trial must import the code, and should have a usable GPU and the same versions."""
+def check_nodes(
+    request: Allocation, wanted: Resources, code: list[Plugin], variables: dict[str, str]
+) -> dict[str, GpuFault]:
+    """Every node that can take a trial must import the code, and should have the same versions.
+
+    Returns the faults of those on whose GPUs no kernel runs.
+    """
 
     # Defined here, it travels by value, and so runs even where our package does not import.
     def probe(pickled_code: bytes, variables: dict[str, str], gpus: bool) -> dict[str, Any]:
         os.environ.update(variables)
-        if gpus:
-            os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # Ray hides the GPUs from a task that asks for none.
         try:
             for plugin in pickle.loads(pickled_code):
                 with plugin.loaded():
                     pass
         except (Exception, SystemExit) as error:
             return {"fault": f"cannot import the model or a metric ({error}). Install the same packages on every node"}
-        import torch
+        from momentbench.harness.training.gpus import machine_fault
 
         versions = ", ".join(f"{name} {version(name).partition('+')[0]}" for name in ("torch", "numpy"))
-        return {"versions": versions, "cuda": gpus and torch.cuda.is_available()}
+        return {"versions": versions, "gpu": machine_fault() if gpus else None}
 
-    remote = ray.remote(num_cpus=0, max_calls=1)(probe)
-    arguments = cloudpickle.dumps(code), variables, bool(request.gpus)
-    names = {node["NodeID"]: f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})" for node in ray.nodes()}
-    probes = {
-        node: remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote(*arguments)
-        for node, resources in live_nodes().items()
-        if request.slots(resources)
-    }
+    nodes = [node for node, resources in live_nodes().items() if request.slots(resources)]
     first_with: dict[str, str] = {}  # A node for each set of versions.
-    without_cuda = []
-    for node, pending in probes.items():
-        name = names.get(node, node)
+    faults = {}
+    for node, name, found in on_each(nodes, probe, cloudpickle.dumps(code), variables, bool(request.gpus)):
+        if "fault" in found:
+            raise UserError(f"Node {name} {found['fault']}.")
+        first_with.setdefault(found["versions"], name)
+        if found["gpu"]:
+            faults[node] = GpuFault(name, found["gpu"])
+    if wanted.gpus:
+        plan_gpus(wanted, live_nodes(), faults)  # It refuses, and that comes first.
+    check_versions(wanted, first_with)
+    return faults
+
+
+def on_each(
+    nodes: list[str], task: Callable[..., dict[str, Any]], *arguments: Any, seconds: float = PROBE_SECONDS
+) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each live node with its name and what the task returned there, or else a "fault". The task sees its GPUs."""
+    # Otherwise Ray hides the GPUs from a task that asks for none, and one that asks would wait for other work.
+    environment = {"env_vars": {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}}
+    remote = ray.remote(num_cpus=0, max_calls=1, runtime_env=environment)(task)
+    names = {node["NodeID"]: f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})" for node in ray.nodes()}
+    running = {
+        node: remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote(*arguments)
+        for node in nodes
+    }
+    for node, pending in running.items():
         try:
-            found = ray.get(pending, timeout=PROBE_SECONDS)
+            found = ray.get(pending, timeout=seconds)
         except ray.exceptions.RayError as error:
             if node not in live_nodes():
                 continue
             found = {"fault": f"did not run a check ({str(error).strip().splitlines()[-1]})"}
-        if "fault" in found:
-            raise UserError(f"Node {name} {found['fault']}.")
-        first_with.setdefault(found["versions"], name)
-        if not found["cuda"]:
-            without_cuda.append(name)
-    check_gpus(request, wanted, without_cuda)
-    check_versions(wanted, first_with)
+        yield node, names.get(node, node), found

@@ -2,15 +2,20 @@
 
 import math
 import os
+import subprocess
 import sys
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..console import say
 from ..errors import UserError, first_few
+from ..files import python_path
 from ..specs.spec import Resources
+from ..training.gpus import machine_fault
 
 Node = dict[str, float]
 
+THIS_MACHINE = "this machine"
 LOGICAL_GPUS = "MOMENTBENCH_LOGICAL_GPUS"  # Set to 1 where Ray was told of GPUs that do not exist, as in tests.
 
 
@@ -47,6 +52,17 @@ def _gpu_slots(node: Node, gpus: float) -> int:
 def request_for(wanted: Resources, nodes: list[Node]) -> Allocation:
     """By default a trial takes one GPU if there is any, and as many cores as leave no slot short."""
     gpus = float(any(node.get("GPU") for node in nodes)) if wanted.gpus is None else wanted.gpus
+    count = sum(int(node.get("GPU", 0)) for node in nodes)
+    if gpus and count and wanted.parallel:
+        # Ray fills one card before the next. So trials ask for as much as leaves room for all that run at once.
+        spread = math.floor(10_000 / math.ceil(wanted.parallel / count)) / 10_000
+        request = _with_cpus(wanted, nodes, spread)
+        if spread > gpus and sum(map(request.slots, nodes)) >= wanted.parallel:
+            return request
+    return _with_cpus(wanted, nodes, gpus)
+
+
+def _with_cpus(wanted: Resources, nodes: list[Node], gpus: float) -> Allocation:
     if wanted.cpus is not None:
         return Allocation(wanted.cpus, gpus)
     if gpus:
@@ -65,23 +81,50 @@ def no_node_fits(request: Allocation, nodes: list[Node]) -> UserError:
     )
 
 
-def needs_gpu(wanted: Resources) -> bool:
-    return bool(wanted.gpus) and not _gpus_are_logical()
+def needs_gpu(request: Allocation) -> bool:
+    return bool(request.gpus) and not _gpus_are_logical()
 
 
 def _gpus_are_logical() -> bool:
     return os.environ.get(LOGICAL_GPUS) == "1"
 
 
-def check_gpus(request: Allocation, wanted: Resources, without_cuda: list[str]) -> None:
-    """`without_cuda` names the nodes on which PyTorch finds no GPU."""
-    if not request.gpus or not without_cuda or _gpus_are_logical():
-        return
-    fault = f"Ray counts GPUs on {first_few(without_cuda)}, but PyTorch cannot use them."
-    fix = "Install a build of PyTorch that suits the GPU's driver, or pass --gpus 0."
+class GpuFault(NamedTuple):
+    node: str  # As the user knows it.
+    cause: str
+
+
+def local_gpu_faults(node: str) -> dict[str, GpuFault]:
+    """Tried in another process, so that the driver holds no memory on a card."""
+    if _gpus_are_logical():
+        return {}
+    script = f"from {machine_fault.__module__} import machine_fault; print(machine_fault() or '')"
+    environment = os.environ | {"PYTHONPATH": python_path()}
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, env=environment)
+    cause = f"Trying one ended with status {done.returncode}." if done.returncode else done.stdout.strip()
+    return {node: GpuFault(THIS_MACHINE, cause)} if cause else {}
+
+
+@dataclass(frozen=True)
+class GpuPlan:
+    request: Allocation
+    excluded: frozenset[str] = frozenset()  # Nodes that get no trials.
+    note: str | None = None
+
+
+def plan_gpus(wanted: Resources, nodes: dict[str, Node], faults: dict[str, GpuFault]) -> GpuPlan:
+    """`faults` are those of the nodes whose GPUs PyTorch cannot use."""
+    if not faults or _gpus_are_logical():
+        return GpuPlan(request_for(wanted, list(nodes.values())))
+    names, cause = first_few(fault.node for fault in faults.values()), next(iter(faults.values())).cause
+    fault = f"Ray counts GPUs on {names}, but PyTorch cannot use them"
     if wanted.gpus:
-        raise UserError(f"{fault} {fix} If they are only logical, set {LOGICAL_GPUS}=1.")
-    say(f"Warning: {fault} Trials there will train on the CPU. {fix}")
+        raise UserError(f"{fault}. {cause} Or pass --gpus 0. If they are only logical, set {LOGICAL_GPUS}=1.")
+    working = [node for name, node in nodes.items() if name not in faults and node.get("GPU")]
+    if working:
+        return GpuPlan(request_for(wanted, working), frozenset(faults), f"{fault}, so no trial runs there. {cause}")
+    request = request_for(wanted.model_copy(update={"gpus": 0}), list(nodes.values()))
+    return GpuPlan(request, note=f"{fault}, so the trials train on the CPU. {cause}")
 
 
 def check_versions(wanted: Resources, first_with: dict[str, str]) -> None:

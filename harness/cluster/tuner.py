@@ -102,7 +102,8 @@ class SweepOnRay:
         if (job := self.dispatcher.next_job()) is None:
             return None
         self._running[tune_id] = _Running(job)
-        return {"job": job, "setting": self.setting, "barred": tuple(self.dispatcher.places.barred)}
+        places = self.dispatcher.places
+        return {"job": job, "setting": self.setting, "barred": tuple(places.barred), "excluded": tuple(places.excluded)}
 
     def slots(self) -> int:
         """How many trials the live nodes can take."""
@@ -139,7 +140,7 @@ class SweepOnRay:
             self.dispatcher.hand_back(running.job.trial)
             self._parked.add(tune_id)
         self._recount()
-        if report.place in self.dispatcher.places.barred and self.dispatcher.has_work():
+        if report.place and self.dispatcher.places.is_closed(report.place) and self.dispatcher.has_work():
             return False
         self._parked.discard(tune_id)
         return True
@@ -294,8 +295,8 @@ class _Scheduler(FIFOScheduler):
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         with _keeping_errors(self.pool):
-            over = self.pool.is_over(trial.trial_id, result["report"].take())
-        return self.STOP if over else self.CONTINUE
+            over = self.pool.is_over(trial.trial_id, report := result["report"].take())
+        return self.STOP if over and not report.spent else self.CONTINUE  # A spent worker ends itself at its next step.
 
 
 class _Losses(tune.Callback):

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,10 @@ from ..records.trials import LOG
 from ..sweeps.jobs import Attempt, Job, Parcel, Place, Report, Storage, cause_of
 from ..training import checkpoints
 from ..training.device import keep_freed_memory
+from ..training.gpus import hold_to_share, kernel_fault, spoils_the_process
+from .memory import MemoryGuard
 from .relay import Driver, node_cache
-from .resources import Allocation
+from .resources import Allocation, usable_cores
 
 PARKED_SECONDS = 1
 
@@ -33,6 +35,7 @@ class WorkerSetup:
     """What is the same for all jobs of a launch."""
 
     request: Allocation
+    gpu_share: float  # Of a card's memory. It is what the user asked for, though Ray may be asked for more.
     needs_gpu: bool  # A worker whose GPU PyTorch cannot use must not train on the CPU.
     stall_timeout: float | None
     report_seconds: float  # How often a worker reports within an epoch.
@@ -48,20 +51,26 @@ class Worker(tune.Trainable):
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         self.place = Place(ray.get_runtime_context().get_node_id(), ",".join(map(str, ray.get_gpu_ids())))
         self.attempt: Attempt | None = None
+        self.spent = False
+        self.guard = MemoryGuard.of_this_job()
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        if self.attempt is not None:
+        if self.attempt is not None and self.attempt.device.type == "cuda":
             self.attempt.release()
         self.attempt = None
         self.job: Job = new_config["job"]
         self.setting: WorkerSetup = new_config["setting"]
-        self.parked = self.place in new_config["barred"]
+        self.parked = self.place in new_config["barred"] or self.place.node in new_config["excluded"]
         self.spools = False
         return True
 
     def step(self) -> dict[str, Any]:
-        return {"report": Parcel(replace(self._report(), place=self.place))}
+        if self.spent:  # The driver has had its report. Tune would reuse a worker that it had only stopped.
+            os._exit(0)
+        report = self._report()
+        self.spent = report.spent
+        return {"report": Parcel(replace(report, place=self.place))}
 
     def _report(self) -> Report:
         if self.parked:
@@ -71,11 +80,12 @@ class Worker(tune.Trainable):
             try:
                 self.attempt = self._take_up()
             except Exception as error:
-                return Report(over=True, unfit=cause_of(error))
+                return Report(over=True, unfit=cause_of(error), spent=spoils_the_process(error))
         setting = self.setting
         if setting.stall_timeout:  # Shows in the log where it hangs, shortly before the driver ends it.
             faulthandler.dump_traceback_later(setting.stall_timeout + setting.report_seconds / 2, file=2)
-        report = self.attempt.advance(seconds=setting.report_seconds)
+        with self.guard.holding(setting.request.cpus / usable_cores()) if self.guard else nullcontext():
+            report = self.attempt.advance(seconds=setting.report_seconds)
         faulthandler.cancel_dump_traceback_later()
         flush()
         if self.spools and setting.relay:
@@ -95,11 +105,11 @@ class Worker(tune.Trainable):
         print_to(log)
         torch.set_num_threads(request.threads)
         # Ray shows a worker only the GPUs that it was given.
-        has_gpu = bool(request.gpus) and torch.cuda.is_available()
-        if setting.needs_gpu and not has_gpu:
-            raise RuntimeError(f"PyTorch {torch.__version__} cannot use this node's GPU")
-        job = replace(job, prepared=storage.prepared(job.prepared))
-        return Attempt(job, torch.device("cuda" if has_gpu else "cpu"), request.gpus or 1.0, storage)
+        device = torch.device("cuda" if setting.needs_gpu or (request.gpus and torch.cuda.is_available()) else "cpu")
+        if device.type == "cuda" and (fault := kernel_fault(device)):
+            raise RuntimeError(f"its GPU is unfit. {fault}")
+        hold_to_share(device, setting.gpu_share)
+        return Attempt(replace(job, prepared=storage.prepared(job.prepared)), device, setting.gpu_share, storage)
 
 
 def _sees_results(setting: WorkerSetup, job: Job) -> bool:

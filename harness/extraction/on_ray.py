@@ -14,6 +14,7 @@ from ..cluster.relay import Driver, DriverFiles, serving
 from ..errors import UserError
 from ..inputs.encoders import encoder_for, find_encoder
 from ..specs.spec import Resources
+from ..training.device import choose_device
 from .rows import Broken, Finished, Step, steps
 from .sources import Item
 from .store import StoreWriter
@@ -50,11 +51,11 @@ def _next_step(generator: Any) -> Step:
 
 def _work(encoder: str, item: Item, stride: float, skipped: int, relay: str, threads: int) -> Iterator[Step]:
     torch.set_num_threads(threads)
-    loaded = encoder_for(find_encoder(encoder))
+    loaded = encoder_for(find_encoder(encoder), choose_device())
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
         if item.text is None and not item.path.exists():
             copy = Path(scratch, item.path.name)
             with copy.open("wb") as file:
                 Driver(relay).download(item.path, file)
             item = replace(item, path=copy)
-        yield from steps(loaded, item, stride, skipped)
+        yield from (step for _, step in steps(loaded, [(item, skipped)], stride))

@@ -1,11 +1,14 @@
 """An item's rows of features, a block at a time."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from ..inputs.encoders import Encoder
 from ..readers.queries import MAX_FRAMES
@@ -27,8 +30,25 @@ class Broken(NamedTuple):
 Step = np.ndarray | Finished | Broken
 
 
-def steps(encoder: Encoder, item: Item, stride: float, skipped: int) -> Iterator[Step]:
-    """The (rows, D) blocks after the first `skipped` rows, and then how it ended."""
+Decoded = list[dict[str, torch.Tensor]]  # A block of pictures, as an encoder takes them.
+
+
+def steps(encoder: Encoder, items: Iterable[tuple[Item, int]], stride: float) -> Iterator[tuple[Item, Step]]:
+    """For each item and the number of its rows to skip: the (rows, D) blocks after those, and then how it ended.
+
+    The next block is decoded while this one is encoded, so that a GPU does not wait for it.
+    """
+    decoded = ((item, step) for item, skipped in items for step in _decoded(encoder, item, stride, skipped))
+    with ThreadPoolExecutor(1) as decoder:
+        # Two are under way, since the end of an item takes a turn too.
+        coming = deque(decoder.submit(lambda: next(decoded, None)) for _ in range(2))
+        while found := coming.popleft().result():
+            coming.append(decoder.submit(lambda: next(decoded, None)))
+            item, step = found
+            yield item, encoder.look(step) if isinstance(step, list) else step
+
+
+def _decoded(encoder: Encoder, item: Item, stride: float, skipped: int) -> Iterator[Step | Decoded]:
     try:
         if item.text is not None:
             yield from _text_blocks(encoder, item.text, stride, skipped)
@@ -37,7 +57,7 @@ def steps(encoder: Encoder, item: Item, stride: float, skipped: int) -> Iterator
             pictures = Pictures(item.path, stride, skipped)
             inputs = map(encoder.as_input, pictures)
             while block := list(islice(inputs, BLOCK)):
-                yield encoder.look(block)
+                yield block
             yield Finished(pictures.duration)
     except BrokenFile as error:
         yield Broken(str(error))

@@ -121,7 +121,7 @@ class Encoder:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self.snapshot = snapshot
-        self.device = device or torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = device or torch.device("cpu")
         model = self._load(transformers.AutoModel, "be loaded", dtype=torch.float32)
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(self.device).eval()
         # Such as CLIP or SigLIP, whose sentences and pictures lie in one space.
@@ -218,6 +218,6 @@ def _inferring() -> Iterator[None]:
 
 
 @functools.lru_cache(maxsize=1)
-def encoder_for(snapshot: Snapshot) -> Encoder:
+def encoder_for(snapshot: Snapshot, device: torch.device | None = None) -> Encoder:
     """Kept for the next sentence."""
-    return Encoder(snapshot)
+    return Encoder(snapshot, device)

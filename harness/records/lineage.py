@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..files import file_stamp
-from ..settings import Settings, value_text
+from ..settings import ONLY_SPEED, Settings, value_text
 from .folder import STANDINGS, SweepFolder
 from .rows import Ancestor, RowRole, Standings, distinct_ancestors
 
@@ -52,7 +52,7 @@ def _chose(search: SweepFolder, name: str, recipe: Settings, started: float) -> 
         # A winner that is its own recipe proves nothing, unless the name is the one that --winner gives.
         if winner.settings or name.endswith(f"_{search.name}"):
             settings = search.launch(standings.launch).recipe | winner.settings
-            free = winner.decoding if found else {}
+            free = [*(winner.decoding if found else {}), *ONLY_SPEED]
             compared = [key for key in settings if not key.startswith("data.") and key not in free]
             if all(_same(recipe.get(key), settings[key]) for key in compared):
                 return True

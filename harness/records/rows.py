@@ -121,3 +121,4 @@ class Standings(Record):
     cost: Cost | None  # Of the whole folder.
     front: list[int] = []  # With two objectives: the search trials that no other beats on both.
     edges: list[str] = []  # The keys on which the winner lies at an end of its range.
+    notes: list[str] = []  # On how the launch ran, such as on the CPU beside a GPU.

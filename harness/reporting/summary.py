@@ -54,8 +54,11 @@ def verdict_on(difference: Figure, seeds: int) -> str:
 
 
 def summary_table(result: Result, metrics: list[str] | None = None) -> Table:
-    if result.manifest.kind is Kind.GRID:
-        return _grid_table(result, metrics)
+    table = _grid_table(result, metrics) if result.manifest.kind is Kind.GRID else _rows_table(result, metrics)
+    return replace(table, notes=table.notes + (result.standings.notes if result.standings else []))
+
+
+def _rows_table(result: Result, metrics: list[str] | None) -> Table:
     board = Board.of(result.dataset, reported_splits(result))
     board.rows = [with_recalls(listed, metrics or []) for listed in rows_of(result) if listed.row.seeds]
     board.metrics = metrics or board.usual_metrics

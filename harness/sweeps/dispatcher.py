@@ -37,15 +37,19 @@ class Places:
 
     def __init__(self) -> None:
         self.barred: dict[Place, set[str]] = {}  # With the trials that failed there, and have not failed elsewhere.
+        self.excluded: set[str] = set()  # Nodes whose GPUs PyTorch cannot use.
         self._streaks: dict[Place, set[str]] = {}
         self._moved: set[str] = set()
         self._counts: dict[str, int] = {}
 
     def recount(self, counts: dict[str, int]) -> None:
         """`counts` has the number of places on each live node. If only barred ones are left, they are used."""
-        self._counts = counts
+        self._counts = {node: count for node, count in counts.items() if node not in self.excluded}
         if self._open() <= 0:
             self.barred.clear()
+
+    def is_closed(self, place: Place) -> bool:
+        return place in self.barred or place.node in self.excluded
 
     def succeeded(self, place: Place) -> None:
         self._streaks.pop(place, None)
@@ -127,9 +131,12 @@ class Dispatcher:
     def on_report(self, trial_id: str, report: Report) -> bool:
         """Whether the job is over."""
         trial = self.active[trial_id]
-        if report.unfit:
-            self.on_lost(trial_id, report.unfit, False, report.place)
+        if cause := report.unfit or report.retry:
+            self.on_lost(trial_id, cause, False, report.place, report.traceback)
             return True
+        # A sweep that began when graphs were the default has not asked for them.
+        for note in () if self._has_graphs_by_default() else report.notes:
+            self.plan.note(note)
         if report.fault:
             with suppress(OSError):  # The fault may be a full disk.
                 trial.write_loss(report.fault, report.traceback)
@@ -154,6 +161,10 @@ class Dispatcher:
         if over and trial.outcome:
             self._judge(report.place, trial, went_well=not trial.failed)
         return over
+
+    def _has_graphs_by_default(self) -> bool:
+        request = self.plan.folder.launch(self.plan.launch).request
+        return request is None or request.defaults.spec["train"].get("cuda_graphs", True)
 
     def hand_back(self, trial_id: str) -> None:
         """The job was not begun, and is for another worker."""
@@ -307,12 +318,15 @@ def spec_for_scoring(plan: Plan, task: Task) -> Spec | None:
     return None if drift(folder, spec.code(model), launch.code[model], [trial]) else spec
 
 
-def run_here(dispatchers: list[Dispatcher], on_end: OnEnd, device: torch.device) -> None:
-    """Run the jobs in this process, one after another."""
+def run_here(dispatchers: list[Dispatcher], on_end: OnEnd, device: torch.device, note: str | None = None) -> None:
+    """Run the jobs in this process, one after another. The `note` has been said, and goes under the results."""
     keep_freed_memory()
     for dispatcher in dispatchers:
+        dispatcher.plan.notes += [note] if note else []
         while job := dispatcher.next_job():
             attempt = Attempt(job, device)
-            while not dispatcher.on_report(job.trial, attempt.advance(dispatcher.progress.step)):
+            while not dispatcher.on_report(job.trial, report := attempt.advance(dispatcher.progress.step)):
                 pass
+            if report.spent and report.retry:
+                raise SweepStopped(f"This process cannot go on: {report.retry}")
         on_end(dispatcher, None)

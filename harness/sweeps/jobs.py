@@ -10,6 +10,7 @@ import socket
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +41,7 @@ from ..splits import Role, splits_with
 from ..training import checkpoints
 from ..training.device import describe
 from ..training.folds import Weights, weights_of_fold
+from ..training.gpus import had_its_share, is_out_of_memory, spoils_the_process
 from ..training.inference import Diverged
 from ..training.proof import holds, prove
 from ..training.registry import ModelCode
@@ -98,6 +100,9 @@ class Report:
     fault: str | None = None  # It is not the trial's doing, and stops the sweep.
     traceback: str | None = None  # Of the fault.
     unfit: str | None = None  # Why this worker cannot run any job.
+    retry: str | None = None  # Why the job could not go on here and now, through no fault of its own.
+    spent: bool = False  # This process is of no further use.
+    notes: list[str] = field(default_factory=list)  # For the user, who does not see a worker's output.
     parked: bool = False  # The worker's place is barred, so it leaves its job to another.
     place: Place | None = None
 
@@ -152,8 +157,11 @@ class Attempt:
                 report = self._score(kind) if self._trained else self._train(kind, on_step, seconds)
             return replace(report, reads=self._new_reads())
         except (Exception, SystemExit) as error:
-            self.trainer = None
-            return Report(over=True, fault=cause_of(error), traceback=traceback.format_exc())
+            report = Report(over=True, fault=cause_of(error), traceback=traceback.format_exc())
+            if spoils_the_process(error) or is_out_of_memory(error) or isinstance(error, MemoryError):
+                report = replace(report, fault=None, retry=report.fault, spent=True)
+        self.release()
+        return report
 
     def _new_reads(self) -> Reads:
         new = dict(self.job.code.watch.reads.items() - self._reported.items())
@@ -168,28 +176,50 @@ class Attempt:
     def _train(self, kind: type[Model], on_step: OnStep | None, seconds: float) -> Report:
         checkpoint = None if self.trainer else self._newest_checkpoint()
         try:
-            trainer = self.trainer = self.trainer or self._resume(kind, checkpoint)
-            if not trainer.finished:
-                trainer.run_for(seconds, on_step)
-            if self._facts is None and not trainer.paused:
-                self._facts = self._measure(trainer)
+            trainer = self._trained_for(seconds, kind, checkpoint, on_step)
         except (Exception, SystemExit) as error:
             if isinstance(error, OSError) and error.errno in _STORAGE_FAULTS:
                 raise
-            outcome = self._outcome(
-                State.FAILED, cause=cause_of(error), traceback=traceback.format_exc(), own_fault=True
-            )
-            self.release()
-            return Report(over=True, outcome=outcome)
+            failure = self._failure(error)
+        else:
+            return self._progress(kind, trainer)
+        del checkpoint
+        # Only now, since the error held every frame of the step, and they its tensors.
+        return replace(failure, spent=not self.release() or failure.spent)
+
+    def _trained_for(
+        self, seconds: float, kind: type[Model], checkpoint: dict[str, Any] | None, on_step: OnStep | None
+    ) -> Trainer:
+        trainer = self.trainer = self.trainer or self._resume(kind, checkpoint)
+        if not trainer.finished:
+            trainer.run_for(seconds, on_step)
+        if self._facts is None and not trainer.paused:
+            self._facts = self._measure(trainer)
+        return trainer
+
+    def _failure(self, error: BaseException) -> Report:
+        cause, details = cause_of(error), traceback.format_exc()
+        spent = spoils_the_process(error) or isinstance(error, MemoryError)  # Freed blocks stay with the process.
+        with suppress(RuntimeError):
+            if is_out_of_memory(error) and not had_its_share(self.device, self.gpu_share):
+                cause = "out of memory: other processes hold part of its share of the GPU"
+                return Report(over=True, retry=cause, traceback=details, spent=spent)
+        outcome = self._outcome(State.FAILED, cause=cause, traceback=details, own_fault=True)
+        return Report(over=True, outcome=outcome, spent=spent)
+
+    def _progress(self, kind: type[Model], trainer: Trainer) -> Report:
+        why = trainer.learner.unused_graphs
+        notes = (
+            [f"train.cuda_graphs was asked for, but {self.job.code.name} takes ordinary steps: {why}."] if why else []
+        )
         if not trainer.finished:
             self._checkpoint(trainer)
-            if trainer.paused:
-                return Report()
-            return Report(progress=TrialProgress(history=self._history(), facts=self._facts))
+            progress = None if trainer.paused else TrialProgress(history=self._history(), facts=self._facts)
+            return Report(progress=progress, notes=notes)
         self.storage.save(self.job.attempt / WEIGHTS, trainer.best_weights)
         outcome = self._outcome(State.COMPLETE, proof=self._prove(kind, trainer.best_weights))
         self.trainer, self._trained = None, True
-        return Report(over=not self.job.scorings, outcome=outcome)
+        return Report(over=not self.job.scorings, outcome=outcome, notes=notes)
 
     def _history(self) -> list[Epoch]:
         return [Epoch.from_flat(epoch) for epoch in self.trainer.history] if self.trainer else []
@@ -245,25 +275,37 @@ class Attempt:
             cause = f"on {socket.gethostname()}, {job.code.name} no longer gives the same outputs with these weights"
             return Report(over=True, fault=f"{cause}. Put back the files and libraries that it was trained with.")
         for scoring in job.scorings:
-            config = run_config(kind, job.settings | scoring.decoding, job.objective)
-            models = []
-            for fold in (None, *range(job.prepared.folds or 0)):
-                models.append(config.build_model(job.prepared.shape).to(self.device))
-                models[-1].load_state_dict(weights_of_fold(weights, fold))
-            data = SplitData(job.prepared, scoring.split, self.device, self.gpu_share)
-            scored.append(Scored(scoring, *score(models[0], data, config.train, models[1:])))
+            found = None
+            if self.device.type == "cuda":
+                with suppress(torch.OutOfMemoryError):  # Ranking is in float32, so a CPU gives the same.
+                    found = self._scored(kind, weights, scoring, self.device)
+            scored.append(found or self._scored(kind, weights, scoring, torch.device("cpu")))
         return Report(over=True, scored=scored)
 
-    def release(self) -> None:
-        """Give the memory back, since the worker goes on to another trial."""
+    def _scored(self, kind: type[Model], weights: Weights, scoring: Scoring, device: torch.device) -> Scored:
+        job, models = self.job, []
+        config = run_config(kind, job.settings | scoring.decoding, job.objective)
+        for fold in (None, *range(job.prepared.folds or 0)):
+            models.append(config.build_model(job.prepared.shape).to(device))
+            models[-1].load_state_dict(weights_of_fold(weights, fold))
+        data = SplitData(job.prepared, scoring.split, device, self.gpu_share)
+        return Scored(scoring, *score(models[0], data, config.train, models[1:]))
+
+    def release(self) -> bool:
+        """Give the memory back, since the worker goes on to another trial. False if its GPU no longer answers."""
         self.trainer = None
-        if self.device.type == "cuda":
-            gc.collect()
-            torch.cuda.empty_cache()
+        gc.collect()
+        try:
+            if self.device.type == "cuda":
+                torch.cuda.synchronize(self.device)
+                torch.cuda.empty_cache()
+        except RuntimeError:
+            return False
+        return True
 
 
 def cause_of(error: BaseException) -> str:
     message = (str(error).strip().splitlines() or [""])[0][:500]
-    if isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in message:
+    if is_out_of_memory(error) or isinstance(error, MemoryError) or "can't allocate memory" in message:
         return f"out of memory: {message}"
     return f"diverged: {message}" if isinstance(error, Diverged) else f"{type(error).__name__}: {message}"

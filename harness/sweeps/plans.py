@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..console import say
 from ..evaluation.metrics import at_rank_five
 from ..files import digest
 from ..records.folder import RETRAINS, SEARCH, SweepFolder, changed_code, note_test
@@ -57,6 +58,7 @@ class Plan:
         self.dataset = data_of(folder, folder.launch(launch))
         self.trials = {group: folder.trials(group) for group in (SEARCH, RETRAINS)}
         self._next_number = {group: folder.next_number(group) for group in self.trials}
+        self.notes: list[str] = []  # On how this launch ran. They stand under its results.
         self._outdated: set[str] = set()
         if any(launch.accepted_source_change for launch in folder.launches()):
             self._sort_out_earlier_code()
@@ -72,6 +74,11 @@ class Plan:
     def follow(self, trial: Trial) -> bool:
         """Take note of a trial's new epochs or its end, and say whether to prune it."""
         return False
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            say(f"Warning: {text}")
 
     def is_outdated(self, trial: Trial) -> bool:
         """Whether it ended under other code than this launch's."""
@@ -326,12 +333,14 @@ def search_settings(spec: Spec) -> SearchSettings:
 
 
 def observe(trial: Trial) -> Observed:
+    """A failure that was its worker's or its node's says nothing against its settings."""
+    state = _STAGES[trial.outcome.state] if trial.outcome else "open"
     return Observed(
         number=trial.number,
         params=trial.params,
         seed=trial.seed,
         curve=[epoch.objective for epoch in trial.history],
-        state=_STAGES[trial.outcome.state] if trial.outcome else "open",
+        state="pruned" if trial.outcome and trial.outcome.own_fault is False else state,
         seconds=trial.seconds,
         repeats=trial.record.repeats,
         measures=trial.measures,

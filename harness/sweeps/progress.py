@@ -23,7 +23,7 @@ class LiveView:
         """`prefix` tells this sweep's lines from those of others that run beside it."""
         self.plan, self.prefix, self.searched = plan, prefix, plan.trials[SEARCH]
         self._live = Live(
-            Group(), console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+            Group(), console=console(), transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
         self._started = self._logged = time.monotonic()
         self._stepped = False
@@ -31,7 +31,7 @@ class LiveView:
         self._estimated = 0.0
 
     def __enter__(self) -> Self:
-        if console.is_terminal:
+        if console().is_terminal:
             self._live.start()
         return self
 
@@ -39,7 +39,7 @@ class LiveView:
         self._live.stop()
 
     def clear(self) -> None:
-        self._live.update(Group(), refresh=console.is_terminal)
+        self._live.update(Group(), refresh=console().is_terminal)
 
     def say(self, message: str) -> None:
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
@@ -59,7 +59,7 @@ class LiveView:
 
     def update(self, active: dict[str, Trial]) -> None:
         left = self._seconds_left()
-        if not console.is_terminal and time.monotonic() - self._logged <= LINE_SECONDS:
+        if not console().is_terminal and time.monotonic() - self._logged <= LINE_SECONDS:
             return
         ended = sum(trial.outcome is not None for trial in self.searched)
         total = self.plan.spec.trial_budget if isinstance(self.plan, SearchPlan) else len(self.searched)
@@ -86,7 +86,7 @@ class LiveView:
             line += f": objective {trial.value:.2f} at epoch {trial.best.epoch} of {len(trial.history)}"
         if trial.group == SEARCH and trial.params and not self.plan.spec.is_grid:
             line += f"  ({short_settings(trial.params)})"
-        if (left := self._seconds_left()) is not None and left >= LINE_SECONDS and not console.is_terminal:
+        if (left := self._seconds_left()) is not None and left >= LINE_SECONDS and not console().is_terminal:
             line += f"  [about {duration(left)} left]"
         self.say(line)
         self.update(active)
@@ -101,7 +101,7 @@ class LiveView:
         return f"{trial.label}: epoch {last.epoch}, {figures}"
 
     def _show(self, lines: list[str], every: float) -> None:
-        if console.is_terminal:
+        if console().is_terminal:
             self._live.update(Text(self.prefix + "\n  ".join(lines), no_wrap=True, overflow="ellipsis"), refresh=True)
         elif time.monotonic() - self._logged > every:
             self.say("; ".join(lines[:4]))

@@ -43,7 +43,14 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
         on_edges = edges(plan.spec, winner.params)
     state = SweepState.FINISHED
     return Standings(
-        launch=plan.launch, time=time.time(), state=state, rows=rows, cost=whole, front=front, edges=on_edges
+        launch=plan.launch,
+        time=time.time(),
+        state=state,
+        rows=rows,
+        cost=whole,
+        front=front,
+        edges=on_edges,
+        notes=plan.notes,
     )
 
 

@@ -9,7 +9,7 @@ from ..records.folder import SweepFolder
 from ..records.lineage import with_ancestors
 from ..records.results import data_of
 from ..records.sweep import Code, Earlier, EarlierTrial, Kind
-from ..settings import Settings
+from ..settings import ONLY_SPEED, Settings
 from ..specs.spec import Spec
 from .resuming import scoring_changes
 
@@ -56,6 +56,7 @@ def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset
     """`fingerprints` holds the data's, with their aliases."""
     launch, ours = other.last_launch(), spec.recipe()
     settings = [key for key in ours if key not in spec.search and key.removeprefix("data.") not in PATH_KEYS]
+    settings = [key for key in settings if key not in ONLY_SPEED]
     found = [key for key in settings if key in launch.space or launch.recipe.get(key, ours[key]) != ours[key]]
     if launch.objective != spec.objective or scoring_changes(data_of(other, launch), dataset, spec):
         found.append("the objective")

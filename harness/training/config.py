@@ -37,7 +37,7 @@ class TrainConfig(BaseModel):
 
     precision: Literal["auto", "float32", "bfloat16"] = "auto"  # Of training. Ranking is always in float32.
     compile: bool = False
-    cuda_graphs: bool = True  # On a GPU, replay the steps of a model that is `replayable`.
+    cuda_graphs: bool = False  # On a GPU, replay the steps of a model that is `replayable`. No real card has run it.
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,8 @@ from torch import Tensor
 
 from momentbench.models.base import Batch, Model
 
-from ..console import say
-
 MOST_GRAPHS = 64
+FIRST_WAITS = 3  # Libraries may wait for the GPU while they set themselves up.
 # Graphs hold a second copy of a step's working memory, so they are made only while the trial uses less than this
 # fraction of its share of the GPU. Larger steps keep a GPU busy anyway.
 MEMORY_FRACTION = 0.4
@@ -50,6 +49,8 @@ class Replayer:
         idle = _idle_streams[device]
         self.stream = idle.pop() if idle else torch.cuda.Stream(device)
         weakref.finalize(self, idle.append, self.stream)
+        self.shortfall: str | None = None  # Why some or all steps are ordinary ones.
+        self._waits = 0
         self.seed: int | None = None
         self.recordings: dict[Shapes, Recording] = {}
         self.rehearsed: set[Shapes] = set()
@@ -74,6 +75,7 @@ class Replayer:
             if shapes not in self.recordings and len(self.recordings) < MOST_GRAPHS:
                 self._try_recording(step, tensors, shapes)
             if shapes not in self.recordings:
+                self.shortfall = self.shortfall or f"its batches have more than {MOST_GRAPHS} shapes"
                 return step(batch)
             recording = self.recordings[shapes]
             for name, tensor in tensors.items():
@@ -93,12 +95,16 @@ class Replayer:
         elif self.seed != torch.cuda.initial_seed():
             # After a new seed, cuDNN waits while it replaces the state of a recurrent layer's dropout.
             self.forget()
+        else:
+            self._waits += 1
+            if self._waits > len(self.rehearsed) + FIRST_WAITS:
+                self.shortfall = "its step waits for the GPU, as .item() and nonzero() do"
         self.seed = torch.cuda.initial_seed()
         return loss
 
     def _try_recording(self, step: StepFunction, tensors: dict[str, Tensor], shapes: Shapes) -> None:
         if not self.recordings and torch.cuda.memory_reserved() > self.memory_limit:
-            self.enabled = False
+            self.enabled, self.shortfall = False, f"it already uses {MEMORY_FRACTION:.0%} of its share of the memory"
             return
         try:
             for name, tensor in tensors.items():
@@ -107,8 +113,7 @@ class Replayer:
             inputs: dict[str, Any] = {name: self.inputs[name, size] for name, size in shapes}
             self.recordings[shapes] = self._record(step, Batch(**inputs))
         except Exception as error:  # Recording runs nothing, so an ordinary step can still take its place.
-            say(f"Warning: training without CUDA graphs, since a step could not be recorded ({error!r:.200}).")
-            self.enabled = False
+            self.enabled, self.shortfall = False, f"a step could not be recorded ({error!r:.200})"
             self.forget()
 
     def _record(self, step: StepFunction, batch: Batch) -> Recording:

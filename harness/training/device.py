@@ -11,18 +11,37 @@ from typing import Any, NamedTuple
 
 import torch
 
+from ..console import say
 from ..errors import UserError
+from .gpus import has_gpu, kernel_fault
 
 
 def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is a GPU if there is one that works."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        if note := unused_gpu_note():
+            say(f"Warning: {note}")
+        return torch.device("cuda" if has_gpu() and not note else "cpu")
+    device = parsed_device(name)
+    if device.type == "cpu":
+        return device
+    count = torch.cuda.device_count()
+    if (device.index or 0) >= count and (count or not has_gpu()):
+        raise UserError(f"--device {name}: PyTorch sees {count} GPU(s) here.")
+    if fault := kernel_fault(device):
+        raise UserError(f"--device {name}: {fault}")
+    return device
+
+
+def parsed_device(name: str) -> torch.device:
     if name.partition(":")[0] not in ("cpu", "cuda") or not (name.partition(":")[2] or "0").isdigit():
         raise UserError(f"--device must be auto, cpu, cuda or cuda:N, not {name}.")
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise UserError(f"--device {name}: PyTorch sees {torch.cuda.device_count()} GPU(s) here.")
-    return device
+    return torch.device(name)
+
+
+def unused_gpu_note() -> str | None:
+    fault = kernel_fault(torch.device("cuda")) if has_gpu() else None
+    return f"This machine has a GPU, but the CPU is used. {fault}" if fault else None
 
 
 @functools.cache

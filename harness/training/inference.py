@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -124,7 +125,17 @@ def evaluate(model: Model, data: SplitData, config: TrainConfig, fold_models: Se
 def answers_by_batch(
     model: Model, data: SplitData, own: np.ndarray, k: int, size: int
 ) -> list[tuple[np.ndarray, Answers]]:
-    """The answers to these queries, a batch of up to `size` at a time."""
+    """The answers to these queries, a batch of up to `size` at a time, or of fewer if memory is short."""
+    while size > 1:
+        with suppress(torch.OutOfMemoryError):
+            return _answers_by_batch(model, data, own, k, size)
+        size = min(size, len(own)) // 2
+    return _answers_by_batch(model, data, own, k, 1)
+
+
+def _answers_by_batch(
+    model: Model, data: SplitData, own: np.ndarray, k: int, size: int
+) -> list[tuple[np.ndarray, Answers]]:
     if data.prepared.in_pieces:
         groups = [own[group] for queries in by_video(data.video_rows[own]) for group in split_every(queries, size)]
         return [(queries, _in_pieces(model, data, queries, k, size)) for queries in groups]

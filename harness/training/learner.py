@@ -40,9 +40,8 @@ class Learner:
         own_optimizer = model.build_optimizer(config.lr, config.weight_decay)
         self.optimizer = own_optimizer or self._optimizer()
         self.schedule = self._schedule()
-        recordable = is_replayable(model) and own_optimizer is None and config.accumulate == 1
-        replayed = device.type == "cuda" and config.cuda_graphs and recordable
-        self.replayer = Replayer(device, gpu_share) if replayed else None
+        self._no_graphs = _why_no_graphs(model, config, device, own_optimizer is not None)
+        self.replayer = Replayer(device, gpu_share) if config.cuda_graphs and not self._no_graphs else None
         self._device_rates = [torch.zeros((), device=device) for _ in self.optimizer.param_groups]
 
     def _optimizer(self) -> torch.optim.Optimizer:
@@ -59,6 +58,13 @@ class Learner:
         if config.schedule == "cosine":
             return lr_scheduler.CosineAnnealingLR(optimizer, config.epochs)
         return lr_scheduler.ConstantLR(optimizer, factor=1.0)
+
+    @property
+    def unused_graphs(self) -> str | None:
+        """Why its steps so far were not all replayed, if CUDA graphs were asked for."""
+        if self.replayer is None:
+            return self._no_graphs if self.config.cuda_graphs else None
+        return self.replayer.shortfall
 
     @property
     def wants_static_shapes(self) -> bool:
@@ -179,6 +185,16 @@ class Learner:
             part.load_state_dict(state[name])
         if self.replayer is not None:
             self.replayer.forget()  # The optimizer's state is in new tensors.
+
+
+def _why_no_graphs(model: Model, config: TrainConfig, device: torch.device, has_own_optimizer: bool) -> str | None:
+    causes = {
+        "it trains on a CPU": device.type != "cuda",
+        "the model's class is not `replayable`": not is_replayable(model),
+        "the model builds its own optimizer": has_own_optimizer,
+        "train.accumulate is above 1": config.accumulate > 1,
+    }
+    return next((cause for cause, applies in causes.items() if applies), None)
 
 
 def total_and_terms(loss: Loss) -> tuple[Tensor, dict[str, Tensor]]:

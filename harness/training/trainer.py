@@ -53,6 +53,7 @@ class Trainer:
         self.history: list[FlatEpoch] = []
         self.best_weights: dict[str, torch.Tensor] = {}
         self.paused: Pause | None = None
+        self._is_resuming = False
         self._announced = 0  # The last epoch that the models were told of.
 
     @property
@@ -106,11 +107,13 @@ class Trainer:
             for learner in self.learners:
                 learner.start_epoch(epoch)
         if self.paused:
-            restore_random_state(self.paused.random, self.device)
+            if self._is_resuming:  # Not after every pause: cuDNN would replace buffers that a CUDA graph points to.
+                restore_random_state(self.paused.random, self.device)
             step = self.paused.steps
             total += self.paused.loss
             for name, value in self.paused.terms.items():
                 terms[name] += value
+        self._is_resuming = False
         while True:
             learner, queries = batches[step]
             total += self._step(learner, queries)
@@ -169,3 +172,4 @@ class Trainer:
             learner.restore(own)
         self.seed, self.history, self.best_weights = state["seed"], state["history"], state["best"]
         self.paused = Pause(**state["paused"]) if state.get("paused") else None
+        self._is_resuming = True

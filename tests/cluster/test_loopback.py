@@ -121,3 +121,11 @@ def test_a_refused_token_is_explained(cluster, tmp_path):
 def test_an_address_where_nothing_answers_is_refused(tmp_path):
     arguments = "sweep", toy_spec(tmp_path), "--demo", "--results", tmp_path, "--address", f"127.0.0.1:{free_port()}"
     assert "No Ray cluster answers" in launch(*arguments, code=2).stderr
+
+
+@pytest.mark.long
+def test_doctor_checks_each_node(cluster):
+    report = json.loads(launch("doctor", "--address", cluster.address, "--json", env=cluster.environment).stdout)
+    assert report["fit"] and sum(check["name"].endswith(": spotter") for check in report["checks"]) >= 2
+    real = cluster.environment | {"MOMENTBENCH_LOGICAL_GPUS": "0"}
+    assert "cannot run on it" in launch("doctor", "--address", cluster.address, code=1, env=real).stdout

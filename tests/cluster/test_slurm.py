@@ -31,8 +31,8 @@ SlurmctldLogFile={folder}/slurmctld.log
 SlurmdPidFile={folder}/%n.pid
 SlurmdLogFile={folder}/%n.log
 SlurmdSpoolDir={folder}/%n
-NodeName=one NodeHostname=one NodeAddr={head} Port=6821 CPUs=1
-NodeName=two NodeHostname=two NodeAddr={second} Port=6822 CPUs=1
+NodeName=one NodeHostname=one NodeAddr={head} Port=6821 CPUs=1 RealMemory=4096
+NodeName=two NodeHostname=two NodeAddr={second} Port=6822 CPUs=1 RealMemory=4096
 PartitionName=all Nodes=one,two Default=YES State=UP
 """
 

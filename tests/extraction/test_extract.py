@@ -12,6 +12,7 @@ import av
 import h5py
 import numpy as np
 import pytest
+import torch
 from cluster.namespaces import Cloud
 from extraction.making import COLOURS, write_video
 from support import call, call_inline, call_json, command, running, wait_for
@@ -226,3 +227,21 @@ def test_on_a_cluster_that_sees_no_video_and_loses_a_node(tmp_path, encoder, cap
     extract(capsys, videos, encoder, tmp_path / "here.hdf5", code=1)
     for video, rows in stored(tmp_path / "here.hdf5").items():
         np.testing.assert_allclose(stored(store)[video], rows, atol=1e-5)
+
+
+def test_the_next_pictures_are_decoded_while_these_are_encoded(tmp_path, encoder, capsys, monkeypatch):
+    (tmp_path / "videos").mkdir()
+    for name in "ab":
+        write_video(tmp_path / f"videos/{name}.mp4", ["red", "green"], 5)
+    decoded, as_input, look = [], Encoder.as_input, Encoder.look
+    monkeypatch.setattr(Encoder, "as_input", lambda self, picture: decoded.append(1) or as_input(self, picture))
+    monkeypatch.setattr(
+        Encoder, "look", lambda self, block: wait_for(lambda: len(decoded) == 4, 60) and look(self, block)
+    )
+    extract(capsys, tmp_path / "videos", encoder, tmp_path / "features.hdf5")
+    assert [len(rows) for rows in stored(tmp_path / "features.hdf5").values()] == [2, 2]
+
+
+def test_sentences_are_encoded_on_the_cpu_though_there_is_a_gpu(encoder, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert Encoder(find_encoder(str(encoder))).device.type == "cpu"

@@ -38,7 +38,7 @@ def deterministic(monkeypatch):
 
 
 def on_gpu(results, name, overrides=(), **options):
-    return demo_trainer(results, demo_config(name, overrides), "cuda", **options)
+    return demo_trainer(results, demo_config(name, {"train.cuda_graphs": True} | dict(overrides)), "cuda", **options)
 
 
 def plug_in(results, kind, graphs=True):
@@ -57,7 +57,7 @@ def never_recording(run):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_model_learns_under_the_defaults(results, name):
+def test_a_model_learns_with_graphs(results, name):
     seeing, blind = (on_gpu(results, name, {"data.blind": blind}) for blind in (False, True))
     assert history(seeing)[-1]["val/R1_IoU0.3"] > max(epoch["val/R1_IoU0.3"] for epoch in history(blind)) + 30
     assert seeing.learner.replayer.recordings and seeing.training.videos.resident is not None

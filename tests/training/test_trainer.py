@@ -1,7 +1,10 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 from support import edit_json, without_times
+from training.runs import demo_config, demo_trainer
 
 from momentbench.harness.inputs.cache import Preparer
 from momentbench.harness.inputs.demo import generate
@@ -9,6 +12,7 @@ from momentbench.harness.specs.files import shipped_specs
 from momentbench.harness.specs.loading import load_spec
 from momentbench.harness.sweeps.order import Options, open_data
 from momentbench.harness.training import checkpoints
+from momentbench.harness.training import trainer as trainer_module
 from momentbench.harness.training.config import TrainConfig
 from momentbench.harness.training.inference import evaluate
 from momentbench.harness.training.sampling import evaluation_batches, training_batches
@@ -114,3 +118,18 @@ def test_a_damaged_checkpoint_is_noticed(tmp_path):
     for damaged in (b"", whole[:9000], whole[:9000] + b"\1" + whole[9001:]):
         path.write_bytes(damaged)
         assert checkpoints.load(path) is None
+
+
+def test_the_random_state_is_restored_on_a_resume_and_not_after_a_pause(tmp_path, monkeypatch):
+    restored, restore = [], trainer_module.restore_random_state
+    monkeypatch.setattr(trainer_module, "restore_random_state", lambda *given: restored.append(restore(*given)))
+    config = demo_config("spotter_custom", {"train.epochs": 1})
+    straight, paused, resumed = (demo_trainer(tmp_path, config) for _ in range(3))
+    expected = history(straight)
+    for _ in range(3):
+        paused.run_for(0)
+    state = copy.deepcopy(paused.state())
+    assert history(paused) == expected and not restored
+    resumed.restore(state)
+    resumed.run_for(0)
+    assert history(resumed) == expected and len(restored) == 1
