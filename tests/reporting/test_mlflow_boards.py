@@ -227,3 +227,16 @@ def test_a_sweep_that_is_deleted_in_mlflow_and_then_on_disk_leaves_nothing(tmp_p
     kept.rename(folder.path)
     synced(capsys, tmp_path)
     assert client.list_artifacts(assert_mlflow_mirrors(folder)[1].info.run_id)
+
+
+def test_a_sweep_that_is_put_back_to_before_it_had_rows_leaves_the_board(tmp_path, capsys):
+    results, spec = tmp_path / "results", toy_spec(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        run_small(spec, results, runner=stopping_after(1))
+    shutil.copytree(results / "s", tmp_path / "earlier")
+    run_small(spec, results)
+    synced(capsys, results)
+    shutil.rmtree(results / "s")
+    (tmp_path / "earlier").rename(results / "s")
+    synced(capsys, results)
+    assert names_in(MlflowClient(f"sqlite:///{results}/mlflow.db"), BOARD) == []

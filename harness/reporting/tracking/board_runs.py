@@ -9,6 +9,7 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, Run
 
 from ...files import digest
+from ...records.results import read_results
 from ...records.rows import Figure, RowRole
 from ..boards import DECIMALS, Board, boards
 from ..leaderboard import board_table
@@ -36,8 +37,7 @@ def row_owner(key: str) -> str:
 def sync_boards(store: MlflowStore, results: Path) -> None:
     ours = [board for board in boards(results) if board.ours]
     names = Counter(_name(board) for board in ours)
-    folders = {listed.result.name: listed.result.folder for board in ours for listed in board.ours}
-    sweeps = {name: SweepRun(store, folder) for name, folder in folders.items()}
+    sweeps = {result.name: SweepRun(store, result.folder) for result in read_results(results)}  # With rows or not.
     owners, current = {sweep.id for sweep in sweeps.values()}, set()
     for board in ours:
         name = _name(board)
