@@ -10,7 +10,6 @@ from ..records.scores import Scoring
 from ..records.sweep import Kind
 from ..records.trials import Trial, measure_title
 from ..settings import short_settings, value_text
-from ..specs.space import Bounds
 from .boards import Board, shared_title
 from .leaderboard import INTERVALS, board_table, row_notes
 from .rescoring import with_recalls
@@ -98,8 +97,10 @@ def _constraints_note(runs: list[Trial], constraints: dict[str, dict[str, float 
             ends["high"],
         )
         mean = statistics.mean(values) if values else None
-        if mean is not None and ((low is not None and mean < low) or (high is not None and mean > high)):
-            broken.append(f"{measure_title(name)} is {_measured(mean)}, where {Bounds(**ends)} was asked for")
+        if mean is not None and low is not None and mean < low:
+            broken.append(f"{measure_title(name)} is {_measured(mean)}, where at least {low:,.12g} was asked for")
+        if mean is not None and high is not None and mean > high:
+            broken.append(f"{measure_title(name)} is {_measured(mean)}, where at most {high:,.12g} was asked for")
     if broken:
         return f"As it was retrained for this row, the winner breaks a constraint: {'; '.join(broken)}."
     return f"The winner is the best of the trials that keep to the constraints on {', '.join(constraints)}."

@@ -12,7 +12,7 @@ from ..records.legacy.launches import models_with_kept_recipes
 from ..records.results import data_of
 from ..records.rows import RowRole
 from ..records.sweep import Kind
-from ..settings import value_text
+from ..settings import ONLY_SPEED, value_text
 from ..specs.spec import Spec
 from ..specs.stored import stored_spec
 from .order import fingerprints_by_cell, prepare_all
@@ -25,6 +25,7 @@ def _fixed(spec: Spec) -> dict[str, Any]:
     for model, recipe in spec.recipes.items():
         values |= {f"{key} of {model}": value for key, value in recipe.items()}
     values = {key: value for key, value in values.items() if key.split()[0].removeprefix("data.") not in PATH_KEYS}
+    values = {key: value for key, value in values.items() if key.split()[0] not in ONLY_SPEED}
     values |= spec.model_dump(include={"objective", "seed", "baseline"})
     values |= {f"search.{key}": dimension.model_dump(exclude_defaults=True) for key, dimension in spec.search.items()}
     values |= {f"decode.{key}": choices for key, choices in spec.decode.items()}

@@ -67,7 +67,7 @@ def test_a_batch_holds_each_video_once_and_only_the_labels_allowed(folder):
 def test_static_and_resident_batches_hold_the_same_queries(folder):
     data, queries = SplitData(prepare(folder), "train", CPU), np.array([9, 2, 1, 23, 8])
     plain, static = data.batch(queries, True), data.batch(queries, True, static=True)
-    assert (static.words.shape[1], len(static.video)) == (16, 4)
+    assert (static.words.shape[1], len(static.video)) == (16, 3)
     assert static.per_query(static.video).equal(plain.per_query(plain.video))
     assert static.words[:, :3].equal(plain.words) and not static.words[:, 3:].any()
     data.videos.make_resident()

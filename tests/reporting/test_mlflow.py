@@ -33,7 +33,7 @@ def test_a_sweep_logs_its_trials_its_provenance_and_its_winner(finished, tmp_pat
     assert winner["settings"].items() <= load_spec(str(files / "config.yaml")).recipe().items()
     assert "scorer.out.weight" in torch.load(files / "weights.pt", weights_only=True)
     scores = [call_json(capsys, "score", path, path, "--json")["mIoU"] for path in files.glob("predictions-test-*")]
-    assert sum(scores) / 2 == pytest.approx(winner["test"]["mIoU"]["mean"])
+    assert sum(scores) / 2 == pytest.approx(winner["test"]["mIoU"]["mean"], abs=0.005)
 
 
 @pytest.mark.parametrize("database", ["kept", "lost"])

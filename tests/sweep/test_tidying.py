@@ -124,8 +124,10 @@ def test_a_dry_run_refuses_what_a_launch_refuses_and_writes_nothing(tmp_path, ca
     files = {path: path.stat().st_mtime_ns for path in results.glob("s/**/*.json")}
 
     def both_refuse(cause, command, *more):
+        place = common.index("--data")
+        usual = [*common[:place], *common[place + 2 :]] if "--data" in more else common
         for dry in (["--dry-run"], []):
-            assert cause in call(capsys, command, *common, *more, *dry, code=2).err
+            assert cause in call(capsys, command, *usual, *more, *dry, code=2).err
 
     both_refuse("train.batch_size: 32 → 8", "sweep", "train.batch_size=8")
     both_refuse("The data has changed", "sweep", "--data", tmp_path / "other")

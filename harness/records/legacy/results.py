@@ -162,7 +162,7 @@ class _Renewal:
 
     def _figures(self, row: Row) -> dict[str, Any]:
         ours = self._scores(row)
-        theirs = self._scores(self.baseline) if self.baseline and self.baseline is not row else {}
+        theirs = self._scores(self.baseline) if self.baseline and self.baseline.suffix != row.suffix else {}
         if ours is None or theirs is None:
             return {}
         return row_figures(ours, theirs) | {"old_intervals": False}
