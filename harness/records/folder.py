@@ -292,7 +292,9 @@ class SweepFolder:
         return self.path / SEEN / f"{digest(data.benchmark, data.folds)}.json"
 
     def earlier(self) -> list[Earlier]:
-        return [Earlier.read(path) for path in self.series(EARLIER).values()]
+        """The latest that it took from each sweep."""
+        records = (Earlier.read(path) for path in self.series(EARLIER).values())
+        return list({record.lineage[-1].id: record for record in records}.values())
 
     def tests(self) -> CountedTests:
         return CountedTests(self.path / TESTED)

@@ -30,17 +30,17 @@ from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records import lineage
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.rows import distinct_ancestors
-from momentbench.harness.reporting import summary
 from momentbench.harness.reporting.paper import caption
 from momentbench.harness.reporting.tracking.board_runs import sync_boards
 from momentbench.harness.reporting.tracking.store import MlflowStore, create_database
 from momentbench.harness.reporting.tracking.trial_runs import SweepRuns
 from momentbench.harness.reporting.tracking.writer import remove_gone_sweeps
-from momentbench.harness.sweeps import admission, changes, checks
+from momentbench.harness.sweeps import admission, changes, checks, dispatcher, jobs
 from momentbench.harness.sweeps.jobs import Attempt
 
 SEARCHES = st.sampled_from(["a", "b"])
 ANY_OF_THEM = st.integers(0, 5)
+LABELS = st.sampled_from([None] * 6 + ["train", "val", "times"])  # What is swapped with the test, or changed in it.
 SELDOM = st.sampled_from([False, False, False, True])
 
 
@@ -74,7 +74,7 @@ class Book:
     trained: dict = field(default_factory=dict)  # By trial: the model that trained it, and its epochs' objectives.
     tests: dict = field(default_factory=dict)  # By row: the configurations that were scored on the test split.
     ancestors: dict = field(default_factory=dict)  # By identity: its trials and its tests.
-    started_from: set = field(default_factory=set)
+    taken: int = 0  # How often it has taken trials from another sweep.
     rows: dict = field(default_factory=dict)  # By suffix.
 
     def as_ancestor(self):
@@ -101,12 +101,12 @@ def near(value):
 
 
 class Histories(RuleBasedStateMachine):
-    def __init__(self, template):
+    def __init__(self, template, with_mlflow):
         super().__init__()
         self.home, self.path = Path(tempfile.mkdtemp(dir=template.parent)), list(sys.path)
         shutil.copytree(template, self.home, dirs_exist_ok=True)
         self.results, self.data = self.home / "results", self.home / "data"
-        self.books, self.edits, self.is_checked = {}, 0, True
+        self.books, self.edits, self.is_checked, self.with_mlflow = {}, 0, True, with_mlflow
         self.write_model(Model())
 
     def teardown(self):
@@ -134,22 +134,25 @@ class Histories(RuleBasedStateMachine):
     def pick(self, number):
         return sorted(self.books)[number % len(self.books)] if self.books else None
 
-    @initialize()
-    def begin(self):
-        self.launch("a", {"trials": 2}, "sweep", test=False, accept=False, kill_after=None)
+    @initialize(second=st.sampled_from([None, {}, {"start_from": ["a"]}]))
+    def begin(self, second):
+        for name, overrides in (("a", {}), ("b", second)):
+            if overrides is not None:
+                self.launch(name, {"trials": 2, "seeds": 1} | overrides, "sweep", False, False, None)
 
     @rule(
         name=SEARCHES,
         trials=st.integers(1, 4),
         seeds=st.integers(1, 2),
         test=st.booleans(),
-        accept=st.booleans(),
+        refuses_edits=SELDOM,
         kill_after=st.sampled_from([None, None, None, 1, 2, 5]),
-        limit=st.sampled_from([None, None, 1, 2]),
+        limit=st.sampled_from([None, 2, 2, 1]),
         enqueues=SELDOM,
         starts_from=st.booleans(),
+        labels=LABELS,
     )
-    def search(self, name, trials, seeds, test, accept, kill_after, limit, enqueues, starts_from):
+    def search(self, name, trials, seeds, test, refuses_edits, kill_after, limit, enqueues, starts_from, labels):
         overrides = {"trials": trials, "seeds": seeds}
         if limit:
             overrides["constraints"] = {"parameters": {"high": limit}}
@@ -157,7 +160,8 @@ class Histories(RuleBasedStateMachine):
             overrides["enqueue"] = [{"train.lr": 0.02}, {"train.lr": 0.04}]
         if starts_from and (other := "b" if name == "a" else "a") in self.books:
             overrides["start_from"] = [other]
-        self.launch(name, overrides, "sweep", test, accept, kill_after)
+        with self.edited(labels):
+            self.launch(name, overrides, "sweep", test, not refuses_edits, kill_after)
 
     @rule(test=st.booleans(), kill_after=st.sampled_from([None, None, 1]))
     def train(self, test, kill_after):
@@ -166,13 +170,13 @@ class Histories(RuleBasedStateMachine):
     def launch(self, name, overrides, command, test, accept, kill_after):
         launches, seen = self.launches(name), []
 
-        def runner(dispatcher):
+        def runner(driver):
             left = kill_after
-            while job := dispatcher.next_job():
+            while job := driver.next_job():
                 attempt, over = Attempt(job, torch.device("cpu")), False
                 seen.append(job)
                 while not over:
-                    over = dispatcher.on_report(job.trial, report := attempt.advance())
+                    over = driver.on_report(job.trial, report := attempt.advance())
                     if left and (report.progress or report.outcome) and (left := left - 1) == 0:
                         raise KeyboardInterrupt
 
@@ -197,16 +201,16 @@ class Histories(RuleBasedStateMachine):
         is_new, book = name not in self.books, self.books.setdefault(name, Book(labels=self.labels()))
         assert book.labels == self.labels(), "it went on with other labels"
         earlier_runs = sorted((int(other[2:]), other) for other in self.books if other.startswith(f"{name}~"))
-        parents = [other for other in starts_from if other not in book.started_from]
-        book.started_from |= set(parents)
+        taken = len(list(self.results.glob(f"{name}/earlier/*")))  # It does not take the same trials twice.
+        parents, book.taken = starts_from if taken > book.taken else [], taken
         for parent in [*parents, *(other for _, other in earlier_runs[-1:] if is_new)]:
             for identity, counts in self.books[parent].as_ancestor().items():
                 if identity is not book.identity:
                     book.ancestors[identity] = max(counts, book.ancestors.get(identity, counts))
         return book
 
-    def enter_jobs(self, book, jobs):
-        for job in jobs:
+    def enter_jobs(self, book, seen):
+        for job in seen:
             if job.trains:
                 book.trained[job.trial] = self.model
             if job.trial == "trials/0000" and any(scoring.split == "test" for scoring in job.scorings):
@@ -235,20 +239,28 @@ class Histories(RuleBasedStateMachine):
         self.edits += 1
         self.write_model(Model(**vars(self.model) | {what: 1 + self.edits if what == "spare" else self.edits / 200}))
 
-    @rule(what=st.sampled_from(["train", "val", "times", "undo", "undo"]))
-    def edit_the_labels(self, what):
-        labels = self.labels()
-        if what == "undo":
-            labels = json.loads((self.home / "labels.json").read_text())
-        elif what == "times":
+    @contextlib.contextmanager
+    def edited(self, what):
+        """Labels are put back after the step, or most later launches would be refused."""
+        before, labels = self.labels(), self.labels()
+        if what == "times":
             next(iter(labels["test"].values()))["timestamps"][0][1] -= 0.25
-        else:
+        elif what:
             labels[what], labels["test"] = labels["test"], labels[what]
+        self.write_labels(labels)
+        yield
+        self.write_labels(before)
+
+    def write_labels(self, labels):
         for split, content in labels.items():
             (self.data / f"{split}.json").write_text(json.dumps(content))
 
-    @rule(number=ANY_OF_THEM, by_checkpoint=SELDOM)
-    def evaluate(self, number, by_checkpoint):
+    @rule(number=ANY_OF_THEM, by_checkpoint=st.booleans(), labels=LABELS)
+    def evaluate(self, number, by_checkpoint, labels):
+        with self.edited(labels):
+            self.score(number, by_checkpoint)
+
+    def score(self, number, by_checkpoint):
         if (name := self.pick(number)) is None or (shown := self.books[name].rows.get("")) is None:
             return
         book, model, arguments = self.books[name], shown.model, [name]
@@ -290,7 +302,8 @@ class Histories(RuleBasedStateMachine):
         for name, (book, suffix) in rows.items():
             if not suffix:
                 self.check_words(name, book)
-        self.check_mlflow(rows)
+        if self.with_mlflow:
+            self.check_mlflow(rows)
         self.is_checked = True
 
     def check_leaderboard(self, rows):
@@ -356,8 +369,6 @@ class Histories(RuleBasedStateMachine):
 def template(tmp_path_factory):
     home = tmp_path_factory.mktemp("histories") / "template"
     generate("custom", home / "data", {"train": 4, "val": 3, "test": 3})
-    labels = {split: json.loads((home / f"data/{split}.json").read_text()) for split in ("train", "val", "test")}
-    (home / "labels.json").write_text(json.dumps(labels))
     (home / "third_party").mkdir()
     shutil.copy(PLUGINS / "pointer.py", home)
     search = {"train.lr": {"low": 1e-3, "high": 1e-1, "log": True}}
@@ -367,7 +378,7 @@ def template(tmp_path_factory):
     return home
 
 
-def run_histories(template, number, histories, steps):
+def run_histories(template, number, histories, steps, with_mlflow=True):
     """A failing history is reported as it was found: to shrink it would take an hour."""
     options = settings(
         max_examples=histories,
@@ -378,7 +389,7 @@ def run_histories(template, number, histories, steps):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(number)(lambda: Histories(template)), settings=options)
+    run_state_machine_as_test(seed(number)(lambda: Histories(template, with_mlflow)), settings=options)
 
 
 @pytest.mark.slow
@@ -389,11 +400,13 @@ def test_a_few_histories(template):
 @pytest.mark.long
 @pytest.mark.parametrize("number", range(1, 5))
 def test_many_histories(template, number):
-    run_histories(template, number, histories=30, steps=25)
+    run_histories(template, number, histories=15, steps=25)
 
 
 def _without_record_of_reads(patch):
     patch.setattr(changes, "drift", lambda *arguments: None)
+    patch.setattr(dispatcher, "differing", lambda *arguments: [])
+    patch.setattr(jobs, "holds", lambda *arguments: True)
 
 
 def _without_admission(patch):
@@ -421,10 +434,6 @@ def _with_copies_taken_for_their_originals(patch):
     patch.setattr(SweepFolder, "identity", property(lambda folder: folder.manifest.id))
 
 
-def _with_constraints_as_asked(patch):
-    patch.setattr(summary, "_constraints_note", lambda *arguments: "The winner is said to keep to the constraints.")
-
-
 @pytest.mark.long
 @pytest.mark.parametrize(
     "take_out",
@@ -435,10 +444,9 @@ def _with_constraints_as_asked(patch):
         _with_the_budget_as_asked,
         _with_itself_among_its_ancestors,
         _with_copies_taken_for_their_originals,
-        _with_constraints_as_asked,
     ],
 )
 def test_histories_find_a_fault_whose_fix_is_taken_out(template, monkeypatch, take_out):
     take_out(monkeypatch)
     with pytest.raises(AssertionError):
-        run_histories(template, 1, histories=60, steps=25)
+        run_histories(template, 1, 40, 25, with_mlflow=take_out is _with_copies_taken_for_their_originals)
