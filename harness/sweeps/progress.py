@@ -1,5 +1,6 @@
 """What a running sweep shows: a line for each trial that ends, a live view of those that run, and the time left."""
 
+import statistics
 import time
 from itertools import islice
 from typing import Self
@@ -10,11 +11,12 @@ from rich.text import Text
 
 from ..console import console, duration, say
 from ..records.folder import RETRAINS, SEARCH, write_estimate
-from ..records.trials import State, Trial
+from ..records.trials import Epoch, State, Trial
 from ..settings import short_settings
 from .plans import Plan, SearchPlan, SinglePlan, budget_left
 
 LINE_SECONDS = 30  # Between progress lines where there is no terminal to redraw.
+USUAL_SHARE, GUESSED_TRIALS = 0.5, 3  # Of its epochs that a trial runs under a pruner, and how much that guess weighs.
 ESTIMATE_SECONDS = 2
 
 
@@ -114,10 +116,17 @@ def seconds_left(plan: Plan) -> float | None:
     recent = [epoch for trial in trials for epoch in trial.history if epoch.time > started]
     if not recent:
         return None
-    elapsed = max(epoch.time for epoch in recent) - min(epoch.time - epoch.seconds for epoch in recent)
     under_way = sum(_expected_epochs(plan, trial) - len(trial.history) for trial in trials if not trial.outcome)
     to_start = _search_epochs(plan) + _retraining_epochs(plan) if isinstance(plan, SearchPlan) else 0.0
-    return (max(under_way, 0) + to_start) * elapsed / len(recent)
+    return (max(under_way, 0) + to_start) * _pace(trials, recent, started)
+
+
+def _pace(trials: list[Trial], recent: list[Epoch], started: float) -> float:
+    """Seconds on the clock for each epoch. At first, workers are still warming up and not all have reported."""
+    workers = max(1, sum(bool(trial.attempts) and not trial.outcome for trial in trials))
+    if sum(trial.outcome is not None and trial.outcome.time > started for trial in trials) < 2 * workers:
+        return statistics.median_low(epoch.seconds for epoch in recent) / workers
+    return (max(epoch.time for epoch in recent) - min(epoch.time - epoch.seconds for epoch in recent)) / len(recent)
 
 
 def _expected_epochs(plan: Plan, trial: Trial) -> int:
@@ -127,7 +136,8 @@ def _expected_epochs(plan: Plan, trial: Trial) -> int:
 def _search_epochs(plan: SearchPlan) -> float:
     """Of the trials that are yet to be drawn, which are taken to last as long as those so far."""
     left, full = budget_left(plan.spec, plan.searched), plan.spec.train["epochs"]
-    lengths = [len(trial.history) for trial in plan.searched if trial.outcome] or [full]
+    guess = [full * (1 if plan.spec.pruner.name == "none" else USUAL_SHARE)] * GUESSED_TRIALS
+    lengths = [len(trial.history) for trial in plan.searched[1:] if trial.outcome] + guess
     limits = []
     if left.trials is not None:
         limits.append(left.trials * sum(lengths) / len(lengths))

@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+import statistics
 
 import optuna
 import pytest
@@ -153,7 +154,9 @@ def test_status_says_how_long_is_left(tmp_path, capsys):
         patch.setattr("momentbench.harness.sweeps.progress.ESTIMATE_SECONDS", 0)
         run_inline(toy_spec(tmp_path), tmp_path, {"trials": 1000, "seeds": 1}, runner=runner)
     (first,) = SweepFolder(tmp_path, "s").trials()
-    assert seen[0] > 900 * first.seconds
+    assert (
+        0.4 < seen[0] / (1000 * 4 * statistics.median_low(e.seconds for e in first.history)) < 0.6
+    )  # Most are pruned.
     assert call_json(capsys, "status", "s", "--json", "--results", tmp_path)["seconds_left"] is None
 
 
