@@ -48,6 +48,7 @@ class TrialRecord(Record):
     launch: int | None  # That which drew it, and whose spec has the space, if it is on record.
     origin: Origin | None
     repeats: int | None = None  # The trial whose parameters it trains on another seed.
+    notes: dict[str, dict[str, Any]] = {}  # What an Optuna sampler noted as it drew it, such as the state of CMA-ES.
 
 
 class Start(Record):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ..specs.space import Dimension
 EPOCHS = "train.epochs"
 
 TrialStage = Literal["open", "complete", "pruned", "failed"]
+Notes = dict[str, dict[str, Any]]  # System attributes, of the "trial" and of the "study".
 Limits = tuple[float | None, float | None]
 
 # These belong to the architecture, and are final after one epoch. Any other measure may change as a trial trains.
@@ -34,6 +35,7 @@ class Observed:
         repeats: The number of the trial that this one trains again on another seed.
         measures: Other figures, such as "parameters", for constraints and a second objective.
         protected: Never prune it, because the user asked for this point.
+        notes: What an Optuna sampler noted when it proposed the trial, and needs in order to go on.
 
     Example:
         >>> Observed(3, {"train.lr": 0.002}, curve=[11.0, 19.5, 18.0], state="pruned").value
@@ -49,6 +51,7 @@ class Observed:
     repeats: int | None = None
     measures: Mapping[str, float] = field(default_factory=dict)
     protected: bool = False
+    notes: Notes = field(default_factory=dict)
 
     @cached_property
     def best_so_far(self) -> list[float]:
@@ -87,13 +90,15 @@ class SearchSettings:
         space: The searched keys, each after those that it depends on.
         recipe: Every setting by dotted key, with train.epochs.
         seed: With a trial's number, it seeds that trial's proposal.
-        sampler: What proposes trials. "gp" also allows for noise when it ranks them.
-        pruner: What stops trials early.
+        sampler: What proposes trials: a name that a spec takes, or any of Optuna's as module:Class.
+        pruner: What stops trials early, likewise.
         min_epochs: The first rung. A tenth of the epochs when None.
         reduction: One trial in this many passes a rung.
         constraints: The lowest and the highest value allowed for a measure. Either may be None.
         second_objective: A measure, and whether less ("min") or more ("max") of it is better.
         timed: The budget is in hours, so a trial's cost is its seconds and not its epochs.
+        sampler_arguments: For a sampler that is named as module:Class.
+        pruner_arguments: Likewise.
 
     Example:
         >>> space = {"train.lr": Dimension(low=1e-4, high=1e-2, log=True)}
@@ -103,13 +108,19 @@ class SearchSettings:
     space: Mapping[str, Dimension]
     recipe: Settings
     seed: int = 0
-    sampler: Literal["gp", "tpe", "random", "qmc"] = "gp"
-    pruner: Literal["rungs", "halving", "hyperband", "none"] = "rungs"
+    sampler: str = "curves"
+    pruner: str = "learning"
     min_epochs: int | None = None
     reduction: int = 3
     constraints: Mapping[str, Limits] = field(default_factory=dict)
     second_objective: tuple[str, Literal["min", "max"]] | None = None
     timed: bool = False
+    sampler_arguments: Mapping[str, Any] = field(default_factory=dict)
+    pruner_arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def has_our_sampler(self) -> bool:
+        return self.sampler in ("curves", "gp")
 
     def epochs(self, params: Settings | None = None) -> int:
         """The length of a full training with these parameters, or of the recipe's."""
@@ -131,6 +142,7 @@ class Proposal:
 
     params: Settings
     repeats: int | None = None
+    notes: Notes = field(default_factory=dict)
 
 
 def trial_seed(seed: int, number: int) -> int:

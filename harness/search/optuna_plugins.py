@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 from ..specs.space import Dimension
 from .encoding import contains
 from .observed import EPOCHS, Observed, SearchSettings, trial_seed
-from .optuna_samplers import STATES
+from .optuna_study import STATES
 from .pruner import should_prune
 from .sampler import Proposer, estimates
 

@@ -1,11 +1,23 @@
-"""The `rungs` pruner: successive halving that allows for noise, and decides from the curves alone."""
+"""Our pruners: successive halving that allows for noise, and decides from the curves alone.
 
+`learning` also works out from the sweep how far an early lead can be trusted. `rungs` always trusts it.
+"""
+
+import math
 from collections.abc import Sequence
 
 from .observed import FIXED_MEASURES, Observed, SearchSettings, is_ruled_out, second_score, typical_jitter
 
 LATEST = 0.7  # Past this share of its epochs, stopping a trial saves too little.
 MARGIN = 0.5  # How far a trial may trail and still go on, in deviations of an epoch's score.
+
+PILOT_SHARE = 0.5  # Trial 1 runs this far whatever it scores, so that two curves show what early epochs are worth.
+FAR = 0.28  # A trial that has done this share of its epochs can show a comeback.
+CLEAR = 2.0  # A lead counts from this many deviations of an epoch's score.
+COMEBACK = 2.0  # A trial may trail by this many times what the best trial has been seen to make up,
+MEMORY = 3.0  # until it has trained this many times as long as that one had.
+GROWTH = 0.25  # Or it may trail by this share of what the best trial has gained since the same point.
+SHARES = [step / 20 for step in range(1, 15)]  # Where comebacks are looked for.
 
 
 def rungs(settings: SearchSettings) -> list[int]:
@@ -39,6 +51,81 @@ def should_prune(trial: Observed, others: Sequence[Observed], settings: SearchSe
     return trial.value < last_place - MARGIN * typical_jitter(rivals)
 
 
+def should_prune_warily(trial: Observed, others: Sequence[Observed], settings: SearchSettings) -> bool:
+    """Whether a trial trails the best of those that reached its last rung by more than this sweep has seen made up.
+
+    Trials are compared at the same share of their own epochs, since those may be searched.
+    """
+    if is_ruled_out(trial, settings.constraints):
+        return True
+    done = _share_done(trial, settings)
+    passed = [share for rung in rungs(settings) if (share := rung / settings.epochs()) <= done]
+    if not passed or done > LATEST or (trial.number == 1 and done < PILOT_SHARE):
+        return False
+    reached = [other for other in others if _share_done(other, settings) >= passed[-1]]
+    rivals = [other for other in reached if math.isfinite(other.value) and _competes(other, trial, settings)]
+    places = max(1, (len(rivals) + 1) // settings.reduction)
+    bar = max(_last_place(rivals, places, share, settings) for share in (passed[-1], done))
+    if (deficit := bar - trial.value - MARGIN * typical_jitter(rivals)) <= 0 or bar == -math.inf:
+        return False
+    best = max(rivals, key=lambda rival: rival.value)
+    if deficit <= GROWTH * (best.value - _score_at(best, done, settings)):
+        return False
+    return deficit > _leeway(_comebacks([*rivals, trial], settings), done)
+
+
+def without_hasty_verdicts(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
+    """Without those that were pruned for a gap that has since been seen made up. They would mislead a sampler."""
+    if settings.pruner != "learning" or not (comebacks := _comebacks(trials, settings)):
+        return list(trials)
+    best = max(trials, key=lambda trial: trial.value)
+
+    def was_hasty(trial: Observed) -> bool:
+        done = _share_done(trial, settings)
+        return trial.state == "pruned" and 0 < _score_at(best, done, settings) - trial.value < _leeway(comebacks, done)
+
+    return [trial for trial in trials if not was_hasty(trial)]
+
+
+def _leeway(comebacks: dict[float, float], done: float) -> float:
+    since = done / MEMORY - SHARES[0] / 2
+    return COMEBACK * max((gap for share, gap in comebacks.items() if share >= since), default=0.0)
+
+
+def _share_done(trial: Observed, settings: SearchSettings) -> float:
+    return 1.0 if trial.state == "complete" else len(trial.curve) / settings.epochs(trial.params)
+
+
+def _score_at(trial: Observed, share: float, settings: SearchSettings) -> float:
+    """Its best once it had done this share of its epochs, or its latest."""
+    epoch = math.ceil(share * settings.epochs(trial.params) - 1e-9)
+    return trial.best_so_far[max(1, min(epoch, len(trial.curve))) - 1]
+
+
+def _last_place(rivals: Sequence[Observed], places: int, share: float, settings: SearchSettings) -> float:
+    """The score that takes the last of so many places at this share. -inf if too few have come so far."""
+    scores = [_score_at(rival, share, settings) for rival in rivals if _share_done(rival, settings) >= share]
+    return sorted(scores, reverse=True)[places - 1] if len(scores) >= places else -math.inf
+
+
+def _comebacks(trials: Sequence[Observed], settings: SearchSettings) -> dict[float, float]:
+    """By share: the most by which the best trial then trailed a trial that it later clearly passed."""
+    far = [trial for trial in trials if _share_done(trial, settings) >= FAR and math.isfinite(trial.value)]
+    if not far:
+        return {}
+    best, clear = max(far, key=lambda trial: trial.value), CLEAR * typical_jitter(far)
+    found: dict[float, float] = {}
+    for other in far:
+        end = min(_share_done(best, settings), _share_done(other, settings))
+        if _score_at(best, end, settings) - _score_at(other, end, settings) <= clear:
+            continue
+        for share in (share for share in SHARES if share < end):
+            gap = _score_at(other, share, settings) - _score_at(best, share, settings)
+            if found.get(share, clear) < gap < math.inf:
+                found[share] = gap
+    return found
+
+
 def _competes(other: Observed, trial: Observed, settings: SearchSettings) -> bool:
     """A trial need not keep up with one that cannot win, or with one that is worse on the second objective."""
     if other.repeats is not None or (settings.constraints and is_ruled_out(other, settings.constraints)):
@@ -47,3 +134,6 @@ def _competes(other: Observed, trial: Observed, settings: SearchSettings) -> boo
     if second and second[0] in FIXED_MEASURES:
         return second_score(other, second) >= second_score(trial, second)
     return True
+
+
+PRUNERS = {"learning": should_prune_warily, "rungs": should_prune}

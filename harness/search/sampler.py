@@ -1,4 +1,7 @@
-"""The `gp` sampler: the next trial is the candidate that is expected to improve most on the best so far."""
+"""Our samplers: the next trial is the candidate that is expected to improve most on the best so far.
+
+`curves` keeps the recipe unless a trial is clearly better. `gp` does not, and spends its last trials on repeats.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +12,7 @@ from scipy.special import erfcx, ndtr, ndtri
 from scipy.stats import qmc
 
 from .encoding import Columns, Encoding
-from .observed import Limits, Observed, Proposal, SearchSettings, is_feasible, is_ruled_out, trial_seed
+from .observed import Limits, Observed, Proposal, SearchSettings, is_feasible, is_ruled_out, trial_seed, typical_jitter
 from .surrogates import ObjectiveModel, Prospects, informative, measured, most_telling
 
 OPENING = 5  # Trials that must have reached the first rung before the model is trusted.
@@ -22,6 +25,10 @@ CURIOSITY = 1.5  # Widens the model's deviations, which a fit to few trials unde
 CENTRE_PULL, RECIPE_PULL = 12.0, 4.0  # See _log_plausibility.
 CLOSING = 0.2  # The last share of the budget, in which a repeat may take the place of a new trial.
 LEAST_CHANCE = 0.5  # Of running and of keeping to the constraints, below which a candidate hardly counts.
+
+# The recipe wins unless the best estimate leads its own by so many of their deviations, or that trial's score leads its
+# score by so many deviations of an epoch's.
+CLEAR_LEAD, PLAIN_LEAD = 1.0, 4.0
 
 FINALISTS = 8
 _DRAWS = ndtri((np.arange(101) + 0.5) / 101)  # Evenly likely values of a standard normal.
@@ -74,7 +81,7 @@ class Proposer:
         if merits.max() == -np.inf and (repeat := self._repeat(model)):
             return repeat
         best = points[merits.argmax()]
-        if self._is_closing(left, trials_left):
+        if self.settings.sampler == "gp" and self._is_closing(left, trials_left):
             candidate = self.encoding.inputs(self.encoding.draw(best[None]))
             if chosen := worth_repeating(model, self.encoding, contenders(self.trials, self.settings), candidate):
                 return Proposal(chosen.params, chosen.number)
@@ -217,10 +224,22 @@ def estimates(settings: SearchSettings, trials: Sequence[Observed], earlier: Seq
     Under the other samplers it is the trial's own score.
     """
     entered = contenders(trials, settings)
-    worths = [trial.value for trial in entered]
-    if settings.sampler == "gp" and settings.space and len(entered) > 1:
+    worths, keeps_recipe = [trial.value for trial in entered], False
+    if settings.has_our_sampler and settings.space and len(entered) > 1:
         encoding = Encoding(settings, [*earlier, *trials])
         model = ObjectiveModel(settings, encoding, trials, earlier)
-        worths = model.unwarp(model.predict(encoding.inputs_of(entered))[0]).tolist()
+        inputs = encoding.inputs_of(entered)
+        worths = model.unwarp(model.predict(inputs)[0]).tolist()
+        if settings.sampler == "curves" and entered[0].number == 0:
+            best = int(np.argmax(worths))
+            gap = _mean_score(entered[best], trials) - _mean_score(entered[0], trials)
+            is_near = gap < PLAIN_LEAD * typical_jitter(entered)
+            keeps_recipe = is_near and model.lead(inputs[[best, 0]]) < CLEAR_LEAD
     ranked = sorted(zip(entered, worths), key=lambda pair: (-pair[1], pair[0].number))
+    ranked.sort(key=lambda pair: not (keeps_recipe and pair[0].number == 0))
     return {trial.number: worth for trial, worth in ranked}
+
+
+def _mean_score(trial: Observed, trials: Sequence[Observed]) -> float:
+    repeats = [other for other in trials if other.repeats == trial.number and other.state == "complete"]
+    return float(np.mean([each.value for each in (trial, *repeats)]))

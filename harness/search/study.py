@@ -1,13 +1,17 @@
 """A search's decisions, worked out from its settings and its trials alone."""
 
+import functools
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import optuna
+from threadpoolctl import ThreadpoolController
 
+from .catalog import optuna_pruner, optuna_sampler
 from .observed import Observed, Proposal, SearchSettings, front
-from .optuna_samplers import ClassicSearch
-from .pruner import should_prune
+from .optuna_study import OptunaStudy, SweepPruner, SweepSampler
+from .pruner import PRUNERS
 from .sampler import Proposer, estimates
 
 __all__ = ["Observed", "Proposal", "SearchSettings", "Study"]
@@ -38,7 +42,7 @@ class Study:
         self._earlier = [replace(trial, state="pruned") if trial.state == "open" else trial for trial in earlier]
         self._trials = {trial.number: trial for trial in trials}
         self._estimates: dict[int, float] | None = None
-        self._classic = self._rebuild_classic()
+        self._built: OptunaStudy | None = None
 
     @property
     def trials(self) -> list[Observed]:
@@ -53,46 +57,50 @@ class Study:
             trials_left: In its place, how many trials remain, this one included.
         """
         if self._trials.pop(number, None):
-            self._classic = self._rebuild_classic()
+            self._built = None
         if number == 0 or not self.settings.space:
             proposal = Proposal(self.settings.searched({}))
-        elif self._classic and self.settings.sampler != "gp":
-            proposal = Proposal(self._classic.ask(number))
-            self._record(Observed(number, proposal.params))
+            self.add(Observed(number, proposal.params))
             return proposal
-        else:
-            proposal = Proposer(self.settings, self.trials, self._earlier, number).propose(left, trials_left)
-        self.add(Observed(number, proposal.params, repeats=proposal.repeats))
+        with _on_one_thread():
+            if self.settings.has_our_sampler:
+                proposer = Proposer(self.settings, self.trials, self._earlier, number)
+                sampler = SweepSampler(self.settings, lambda: proposer.propose(left, trials_left))
+                self._optuna.ask(number, sampler)
+                proposal = sampler.proposal
+            else:
+                proposal = self._optuna.ask(number, optuna_sampler(self.settings, number))
+        self._record(Observed(number, proposal.params, repeats=proposal.repeats, notes=proposal.notes))
         return proposal
 
     def add(self, trial: Observed) -> None:
         """Take in a trial that `ask` did not propose, such as a point that the user enqueued."""
-        replaces = trial.number in self._trials
+        if trial.number in self._trials:
+            self._built = None
         self._record(trial)
-        if replaces:
-            self._classic = self._rebuild_classic()
-        elif self._classic:
-            self._classic.add(trial)
-            self._classic.follow(trial)
+        if self._built:
+            self._built.add(trial)
+            self._built.follow(trial)
 
     def follow(self, trial: Observed) -> bool:
         """Take note of a trial's new epochs or its end, and say whether to prune it."""
         before = self._trials.get(trial.number)
+        if before and before.notes:
+            trial = replace(trial, notes=before.notes)
         if before is None or (before.state != "open" and trial.state == "open"):
-            self.add(trial)
-        self._record(trial)
-        prune = self._classic.follow(trial) if self._classic else False
-        if not trial.may_be_pruned:
+            self.add(replace(trial, curve=(), state="open"))
+        if not trial.curve and self._built is None:  # Many may start over at once, and one rebuilding serves them all.
+            self._record(trial)
             return False
-        if self.settings.pruner == "rungs":
-            others = [other for other in self._trials.values() if other.number != trial.number]
-            return should_prune(trial, others, self.settings)
-        return prune
+        study = self._optuna
+        self._record(trial)
+        return study.follow(trial) and trial.may_be_pruned
 
     def estimates(self) -> dict[int, float]:
-        """The objective by which each trial of `ranking` is ranked. Under `gp` it allows for noise."""
+        """The objective by which each trial of `ranking` is ranked. Under our sampler it allows for noise."""
         if self._estimates is None:
-            self._estimates = estimates(self.settings, self.trials, self._earlier)
+            with _on_one_thread():
+                self._estimates = estimates(self.settings, self.trials, self._earlier)
         return dict(self._estimates)
 
     def ranking(self) -> list[int]:
@@ -113,7 +121,24 @@ class Study:
         self._trials[trial.number] = trial
         self._estimates = None
 
-    def _rebuild_classic(self) -> ClassicSearch | None:
-        if self.settings.sampler == "gp" and self.settings.pruner in ("rungs", "none"):
-            return None
-        return ClassicSearch(self.settings, self.trials, self._earlier)
+    @property
+    def _optuna(self) -> OptunaStudy:
+        if self._built is None:
+            is_ours = self.settings.pruner in PRUNERS
+            pruner = SweepPruner(self._should_prune) if is_ours else optuna_pruner(self.settings)
+            self._built = OptunaStudy(self.settings, pruner, self.trials, self._earlier)
+        return self._built
+
+    def _should_prune(self, number: int) -> bool:
+        trial, others = self._trials[number], [other for other in self.trials if other.number != number]
+        return trial.may_be_pruned and PRUNERS[self.settings.pruner](trial, others, self.settings)
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _on_one_thread() -> AbstractContextManager[object]:
+    """A sum's rounding depends on how many threads share it, and a search on every last digit."""
+    return _thread_pools().limit(limits=1)

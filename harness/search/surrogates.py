@@ -9,7 +9,7 @@ from scipy.special import log_ndtr
 from .encoding import Columns, Encoding
 from .gaussian_process import GaussianProcess
 from .observed import EPOCHS, FIXED_MEASURES, Limits, Observed, SearchSettings, typical_jitter
-from .pruner import rungs
+from .pruner import rungs, without_hasty_verdicts
 
 MOST_TRIALS = 200  # The model's cost grows with the cube of this.
 SHARE_SCALE = 0.25  # Makes a training cut to a fiftieth as far from a whole one as a range's ends are apart.
@@ -43,7 +43,7 @@ class ObjectiveModel:
     def __init__(
         self, settings: SearchSettings, encoding: Encoding, own: Sequence[Observed], earlier: Sequence[Observed]
     ) -> None:
-        own = most_telling(informative(own, settings))
+        own = most_telling(without_hasty_verdicts(informative(own, settings), settings))
         earlier = most_telling(informative(earlier, settings), max(MOST_TRIALS - len(own), MOST_TRIALS // 4))
         trials = [*own, *earlier]
         jitter = typical_jitter(trials)
@@ -76,6 +76,12 @@ class ObjectiveModel:
     def predict(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the deviation of a full training's warped score, free of noise."""
         return self.process.predict(_at_full_length(inputs))
+
+    def lead(self, pair: np.ndarray) -> float:
+        """How far the first of two inputs is expected to score above the second, in deviations of that difference."""
+        (first, second), covariance = self.predict(pair)[0], self.process.covariance(_at_full_length(pair))
+        variance = covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1]
+        return float((first - second) / math.sqrt(max(variance, 1e-12)))
 
     def shifts(self, inputs: np.ndarray) -> np.ndarray:
         """[i, j] is how far the estimate of i moves when a new score of j is one deviation above what was expected."""

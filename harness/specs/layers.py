@@ -11,7 +11,7 @@ from ..settings import SECTIONS, Settings, from_sections
 from .spec import Spec
 
 # These are merged key by key. Others are replaced whole.
-MERGED = (*SECTIONS, "search", "decode", "resources", "pruner", "constraints", "metrics")
+MERGED = (*SECTIONS, "search", "decode", "resources", "sampler", "pruner", "constraints", "metrics")
 REAL_FILES = ("text_encoder", "shared_space", "streams", "layout", "stride", "tests")  # Not those of --demo.
 LIMITS = ("trials", "hours", "budget")
 
@@ -20,7 +20,7 @@ Raw = dict[str, Any]
 
 def long_form(key: str, value: Any) -> Any:
     """Of a top-level value: `pruner: none` is `pruner: {name: none}`."""
-    if key in ("model", "data", "pruner") and isinstance(value, str):
+    if key in ("model", "data", "sampler", "pruner") and isinstance(value, str):
         return {"name": value}
     if key in ("objective", "start_from", "model_folders", "environment") and isinstance(value, str):
         return [value]
@@ -48,7 +48,13 @@ def dotted_settings(place: str, settings: Any) -> Settings:
 
 
 def merge(parent: Raw, child: Raw) -> Raw:
-    merged = parent | child | {key: parent[key] | child[key] for key in MERGED if key in parent and key in child}
+    both = [key for key in MERGED if key in parent and key in child]
+    merged = parent | child | {key: long_form(key, parent[key]) | long_form(key, child[key]) for key in both}
+    for key in {"sampler", "pruner"}.intersection(both):
+        # One class's arguments are not another's.
+        names = [long_form(key, each[key]).get("name") for each in (parent, child)]
+        if names[1] not in (None, names[0]) and ":" in str(names[0]):
+            merged[key] = long_form(key, child[key])
     for section in ("search", "decode", "constraints"):
         # `key: null` stops searching an inherited key, and an empty section stops it for all.
         entries = {} if child.get(section) == {} else merged.get(section, {})

@@ -9,7 +9,8 @@ from ..inputs.config import BENCHMARK_KEYS, FEATURE_KEYS
 from ..plugins.plugin import Plugins
 from ..settings import Settings, short_settings, without_repeats
 from ..training.registry import ModelCode
-from .space import MEASURES, Dimension, Pruner, read_steering
+from .layers import long_form
+from .space import MEASURES, Dimension, Pruner, Sampler, read_steering
 from .spec import Resources, Spec
 from .validation import validated
 
@@ -31,9 +32,11 @@ def resolve_recipe(raw: dict[str, Any], code: dict[str, ModelCode], plugins: Plu
         for key, value in raw.get("search", {}).items()
     }
     nested: dict[str, Any] = {
-        key: validated(kind, raw.get(key, {}), key) for key, kind in (("pruner", Pruner), ("resources", Resources))
+        "pruner": Pruner.read(raw.get("pruner", {}), "pruner"),
+        "resources": validated(Resources, raw.get("resources", {}), "resources"),
     }
-    nested |= read_steering(raw)
+    sampler = Sampler.read(long_form("sampler", raw.get("sampler", {})), "sampler")
+    nested |= read_steering(raw) | {"sampler": sampler.model_dump() if sampler.arguments else sampler.name}
     spec = validated(Spec, {"model": {}, "data": {}, **raw, **nested, "search": search}).with_code(code, plugins)
     for section in ("model", "data"):
         if "name" not in getattr(spec, section):

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -125,9 +125,44 @@ def read_steering(raw: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-class Pruner(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+SAMPLERS = ("curves", "gp", "tpe", "random", "qmc")
+PRUNERS = ("learning", "rungs", "halving", "hyperband", "none")
 
-    name: Literal["rungs", "halving", "hyperband", "none"] = "rungs"
+
+class Searcher(BaseModel):
+    """A sampler or a pruner. Only one that is named as module:Class takes further keys, as its arguments."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    known: ClassVar[tuple[str, ...]]
+    name: str
+
+    @classmethod
+    def read(cls, raw: dict[str, Any], setting: str) -> Self:
+        arguments = {
+            key: value for key, value in raw.items() if key not in cls.model_fields and ":" in str(raw.get("name"))
+        }
+        own = validated(cls, {key: value for key, value in raw.items() if key not in arguments}, setting)
+        return own.model_copy(update=arguments)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    @model_validator(mode="after")
+    def _is_known(self) -> Self:
+        if ":" not in self.name and self.name not in self.known:
+            raise ValueError(f"its name must be one of {', '.join(self.known)}, or module:Class, not {self.name}")
+        return self
+
+
+class Sampler(Searcher):
+    known = SAMPLERS
+    name: str = SAMPLERS[0]
+
+
+class Pruner(Searcher):
+    known = PRUNERS
+    name: str = PRUNERS[0]
     min_epochs: PositiveInt | None = None  # The first rung; a tenth of the epochs when unset.
     reduction: int = Field(3, ge=2)

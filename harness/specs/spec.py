@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -28,7 +28,7 @@ from ..records.rows import Ancestor
 from ..settings import SECTIONS, Settings, from_sections, to_sections, value_text, without_repeats
 from ..training.config import RunConfig, TrainConfig
 from ..training.registry import ModelCode, find_model
-from .space import Bounds, Budget, Dimension, Pruner, SecondObjective
+from .space import Bounds, Budget, Dimension, Pruner, Sampler, SecondObjective
 from .validation import validated
 
 MAX_CELLS = 1000
@@ -72,7 +72,7 @@ class Spec(BaseModel):
     trials: int | None = Field(None, ge=1, le=100_000)
     hours: PositiveFloat | None = None
     budget: str | None = None  # Such as 20x or 8h.
-    sampler: Literal["gp", "tpe", "random", "qmc"] = "gp"
+    sampler: str | dict[str, Any] = Sampler().name  # A name, or a name with its arguments.
     pruner: Pruner = Pruner()
     keep: NonNegativeInt = 3  # How many of the best search trials keep their weights.
     enqueue: list[Settings] = []  # Points to try before any other.

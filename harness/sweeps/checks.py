@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import time
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from ..benchmarks.catalog import OpenBenchmark
@@ -21,18 +22,21 @@ from ..inputs.doubts import feature_doubts, withheld_notes
 from ..inputs.fingerprints import data_record, of_evaluation
 from ..inputs.leaks import check_report_splits
 from ..inputs.words import unknown_words_doubts
+from ..plugins.source import file_of
 from ..records.data import DataInfo
 from ..records.folder import RETRAINS, SEARCH, SweepFolder
 from ..records.legacy import launches as legacy
 from ..records.lineage import ancestors_by_recipe, lineage_of, with_ancestors
 from ..records.rows import Ancestor, distinct_ancestors
 from ..records.sweep import Code, Earlier, Launch
+from ..search.study import Observed, Study
 from ..specs.spec import Spec
 from ..training.ceiling import ceiling_doubts
 from . import resuming
 from .changes import code_record, todays_code
 from .jobs import cause_of
 from .order import Order, fingerprints_by_cell, prepare_all, run_configs
+from .plans import search_settings
 from .start_from import take_from
 
 PACKAGES = ("momentbench", "torch", "ray", "optuna", "mlflow", "spacy", "numpy")
@@ -98,6 +102,8 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         if folder.manifest.dataset.synthetic != order.options.demo:
             raise UserError(f"{folder.name} cannot mix demo and real data. Choose another --name.")
 
+    if order.command != "ablate":
+        _check_searchers(spec)
     prepared = prepare_all(spec, preparer)
     fingerprints = fingerprints_by_cell(prepared)
     aliases = legacy.aliases(order.options.results, preparer, run_configs(spec).values())
@@ -156,22 +162,42 @@ def _check_model(spec: Spec, prepared: Prepared, dataset: Dataset) -> None:
             _warn(ceiling_doubts(model, dataset, spec.objective))
 
 
+def _check_searchers(spec: Spec) -> None:
+    """One that is named as module:Class draws a few trials now, which shows a wrong argument or a missing package."""
+    settings = search_settings(spec)
+    named = {setting: name for setting in ("sampler", "pruner") if ":" in (name := getattr(settings, setting))}
+    for setting, name in named.items():
+        if any(file_of(name.partition(":")[0], folder) for folder in (*spec.plugins.folders, Path.cwd())):
+            spec.plugins.find(name, setting)  # The user's own, which then imports from its folder.
+    study = Study(settings, [])
+    try:
+        for number in range(3 if named else 0):
+            trial = Observed(number, study.ask(number).params, curve=[float(number)])
+            study.follow(trial)
+            study.follow(replace(trial, state="complete"))
+    except (ImportError, TypeError, ValueError, RuntimeError) as error:
+        raise UserError(f"{' with '.join(named.values())} cannot search this space: {cause_of(error)}") from None
+
+
 def _new_starts(order: Order, fingerprints: set[str], dataset: DataInfo, code: Code) -> list[Earlier]:
     folder, found = order.folder, []
-    taken = [earlier.lineage[-1] for earlier in folder.earlier()]
+    taken = {earlier.lineage[-1].id: earlier.lineage[-1] for earlier in folder.earlier()}
+    present = {other.name for other in SweepFolder.all(order.options.results)}
     for name in dict.fromkeys(order.spec.start_from if order.command == "sweep" else []):
         if name == folder.name:
             raise UserError(f"start_from: {name} is this sweep. Run again, it goes on from its own trials anyway.")
-        if all(ancestor.sweep != name for ancestor in taken):
-            other = SweepFolder.open(order.options.results, name)
-            other.require_trained_here("it has no trials to start from")
-            if all(ancestor.id != other.identity for ancestor in taken):
-                found.append(take_from(other, order.spec, fingerprints, dataset, code))
+        if name not in present and any(ancestor.sweep == name for ancestor in taken.values()):
+            continue  # The folder has its own copy of what it took.
+        other = SweepFolder.open(order.options.results, name)
+        other.require_trained_here("it has no trials to start from")
+        known = taken.get(other.identity)
+        if known is None or other.cost().epochs > known.cost.epochs:
+            found.append(take_from(other, order.spec, fingerprints, dataset, code))
     return found
 
 
 def _lineage(order: Order, new_starts: list[Earlier]) -> list[Ancestor]:
-    """What is known at a sweep's start stands: a parent that runs on afterwards has not informed it."""
+    """What is known at a sweep's start stands: a parent that runs on informs it only if it is started from again."""
     folder = order.folder
     found = [ancestor for earlier in (*folder.earlier(), *new_starts) for ancestor in earlier.lineage]
     if folder.exists:

@@ -17,9 +17,11 @@ from ..records.rows import RowRole
 from ..records.scores import Scoring
 from ..records.sweep import EarlierTrial
 from ..records.trials import Origin, State, Trial, TrialRecord
-from ..search.observed import Observed, SearchSettings, TrialStage
+from ..search.observed import Observed, Proposal, SearchSettings, TrialStage
 from ..search.study import Study
 from ..settings import Settings
+from ..specs.layers import long_form
+from ..specs.space import Sampler
 from ..specs.spec import Spec
 
 RECIPE_LABEL = "trial 0 (recipe)"
@@ -108,7 +110,7 @@ class Plan:
                     trial.start_over()
 
     def _add(
-        self, group: str, seed: int, params: Settings, label: str, origin: Origin, repeats: int | None = None
+        self, group: str, seed: int, params: Settings, label: str, origin: Origin, proposal: Proposal | None = None
     ) -> Trial:
         record = TrialRecord(
             number=self._next_number[group],
@@ -118,7 +120,8 @@ class Plan:
             time=time.time(),
             launch=self.launch,
             origin=origin,
-            repeats=repeats,
+            repeats=proposal.repeats if proposal else None,
+            notes=proposal.notes if proposal else {},
         )
         self.trials[group].append(self.folder.add_trial(group, record))
         self._next_number[group] += 1
@@ -283,9 +286,9 @@ class SearchPlan(Plan):
             return None
         proposal = self.study.ask(number, left.trainings, trials_left=left.trials)
         if proposal.repeats is None:
-            return self._add(SEARCH, self.spec.seed, proposal.params, f"trial {number}", Origin.SAMPLED)
+            return self._add(SEARCH, self.spec.seed, proposal.params, f"trial {number}", Origin.SAMPLED, proposal)
         seed, label = self.spec.seed + REPEAT_SEEDS + number, f"trial {number} (repeats {proposal.repeats})"
-        return self._add(SEARCH, seed, proposal.params, label, Origin.REPEAT, proposal.repeats)
+        return self._add(SEARCH, seed, proposal.params, label, Origin.REPEAT, proposal)
 
     def _retrained(self, searched: Trial) -> list[Trial]:
         if searched.failed:
@@ -318,11 +321,14 @@ class SearchPlan(Plan):
 
 def search_settings(spec: Spec) -> SearchSettings:
     second, limit = spec.second_objective, spec.spending_limit
+    sampler = Sampler.model_validate(long_form("sampler", spec.sampler))
     return SearchSettings(
         space=spec.search,
         recipe=spec.recipe(),
         seed=spec.seed,
-        sampler=spec.sampler,
+        sampler=sampler.name,
+        sampler_arguments=sampler.arguments,
+        pruner_arguments=spec.pruner.arguments,
         pruner=spec.pruner.name,
         min_epochs=spec.pruner.min_epochs,
         reduction=spec.pruner.reduction,
@@ -345,6 +351,7 @@ def observe(trial: Trial) -> Observed:
         repeats=trial.record.repeats,
         measures=trial.measures,
         protected=trial.record.origin is Origin.ENQUEUED,
+        notes=trial.record.notes,
     )
 
 

@@ -1,9 +1,9 @@
-"""Replays whole searches on YAHPO Gym's surrogate of LCBench, and prints the mean regret of their winners.
+"""Replays whole searches, and prints how good their winners are. docs/search.md describes each part.
 
-docs/search.md describes the measure. This needs onnxruntime (pip install onnxruntime), and a folder with the
-surrogate's model.onnx and with tasks.jsonl, which holds each task's median and top worth and its recipes.
+The part `lcbench` needs onnxruntime (pip install onnxruntime), and a folder with YAHPO Gym's surrogate as model.onnx
+and with tasks.jsonl, which holds each task's median and top worth and its recipes.
 
-Usage: python tests/benchmarks/search.py [--json] [--tasks 1-17] [--surrogate DIR]
+Usage: python tests/benchmarks/search.py [--json] [--parts PART...] [--tasks 1-17] [--surrogate DIR]
 """
 
 import argparse
@@ -16,7 +16,9 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT))
+sys.path[:0] = [str(ROOT), str(Path(__file__).parent)]
+from simulated import FAMILIES, Misleading, Wide  # noqa: E402
+
 from momentbench.harness.search.study import Observed, SearchSettings, Study  # noqa: E402
 from momentbench.harness.specs.space import Dimension  # noqa: E402
 
@@ -32,6 +34,8 @@ SPACE = {
     "max_dropout": Dimension(low=0.0, high=1.0),
 }
 SETTINGS = {"laptop": {"workers": 2, "budget": 10}, "cluster": {"workers": 16, "budget": 30}}
+CURVES = Path(__file__).with_name("curves")
+PARTS = ["lcbench", "misleading", "wide", "recorded"]
 SEARCHES = {
     "default": {},
     "tpe": {"sampler": "tpe", "pruner": "halving"},
@@ -67,16 +71,21 @@ def replay(study, train, workers, budget):
                 (Observed(number, proposal.params, repeats=proposal.repeats), train(number, proposal.params))
             )
             number += 1
-        still_running = []
-        for trial, curve in running:
-            spent += 1
-            done = len(trial.curve) + 1
-            trial = replace(trial, curve=curve[:done], state="complete" if done == len(curve) else "open")
-            if study.follow(trial):
-                study.follow(replace(trial, state="pruned"))
-            elif trial.state == "open":
-                still_running.append((trial, curve))
-        running = still_running
+        spent += len(running)
+        running = advanced(study, running)
+
+
+def advanced(study, running):
+    """Each trial, with its whole curve, after one more epoch. Those that end are left out."""
+    still_running = []
+    for trial, curve in running:
+        done = len(trial.curve) + 1
+        trial = replace(trial, curve=curve[:done], state="complete" if done == len(curve) else "open")
+        if study.follow(trial):
+            study.follow(replace(trial, state="pruned"))
+        elif trial.state == "open":
+            still_running.append((trial, curve))
+    return still_running
 
 
 def regret(surrogate, task, recipe, seed, search, setting, noisiness=0.1):
@@ -103,6 +112,46 @@ def regrets(surrogate, tasks, search, setting):
     return found
 
 
+def simulated_worth(task, seed, search):
+    """The best noise-free score of the winner of a search with two workers."""
+
+    def train(number, params):
+        curve, random = task.curve(params), np.random.default_rng([seed, number, 1])
+        return (curve + 0.5 * random.standard_normal() + random.standard_normal(len(curve))).tolist()
+
+    study = Study(SearchSettings(task.space, task.recipe, seed, **search), [])
+    replay(study, train, **SETTINGS["laptop"])
+    return float(task.curve(study.trials[study.winner()].params).max())
+
+
+def misleading(family, search, seeds=range(20)):
+    return [simulated_worth(Misleading(family), seed, search) for seed in seeds]
+
+
+def wide_regrets(search, seeds=range(80)):
+    tasks = {seed: Wide(seed) for seed in seeds}
+    return [(task.top - simulated_worth(task, seed, search)) / (task.top - task.median) for seed, task in tasks.items()]
+
+
+def recorded(path, orders=50):
+    """For each order of a spec's recorded trainings: how far the winner is behind the best, and the share of epochs."""
+    recipe, *others = [json.loads(line) for line in path.read_text().splitlines()]
+    whole = [each["curve"] for each in (recipe, *others)]
+    best, found = max(max(each["curve"]) for each in (recipe, *others) if each["complete"]), []
+    for order in range(orders):
+        waiting = [recipe, *(others[index] for index in np.random.default_rng(order).permutation(len(others)))]
+        waiting, running = list(enumerate(waiting)), []
+        study = Study(SearchSettings({}, {"train.epochs": len(recipe["curve"])}), [])
+        while waiting or running:
+            while waiting and len(running) < SETTINGS["laptop"]["workers"]:
+                number, training = waiting.pop(0)
+                running.append((Observed(number, {}), training["curve"]))
+            running = advanced(study, running)
+        winner = max(trial.value for trial in study.trials if trial.state == "complete")
+        found.append((best - winner, sum(len(trial.curve) for trial in study.trials) / sum(map(len, whole))))
+    return found
+
+
 def seconds_to_choose(surrogate, trials=1000):
     """The slowest of five proposals, after so many random trials of which one in ten is complete."""
     task = surrogate.tasks[0]
@@ -113,41 +162,69 @@ def seconds_to_choose(surrogate, trials=1000):
         curve, state = surrogate.curve(task, params)[:epochs].tolist(), "pruned" if number % 10 else "complete"
         ended.append(Observed(number, params, curve=curve, state=state))
     study = Study(SearchSettings(SPACE, recipe, 0), ended)
-    for number in range(trials, trials + 5):
+    study.ask(trials, 10)  # The first after a resume also rebuilds the study.
+    for number in range(trials + 1, trials + 6):
         started = time.perf_counter()
         study.ask(number, 10)
         seconds.append(time.perf_counter() - started)
     return max(seconds)
 
 
+def mean_and_error(values):
+    return f"{np.mean(values):.3f} (standard error {np.std(values, ddof=1) / np.sqrt(len(values)):.3f})"
+
+
+def on_lcbench(options):
+    surrogate, (first, _, last) = Surrogate(options.surrogate), options.tasks.partition("-")
+    tasks = [task for task in surrogate.tasks if int(first) <= task["task"] <= int(last or first)]
+    for setting in options.settings:
+        for search in options.searches:
+            found = regrets(surrogate, tasks, SEARCHES[search], SETTINGS[setting])
+            both = found["tuned"] + found["moved"]
+            kinds = ", ".join(f"{kind} {np.mean(values):.3f}" for kind, values in found.items())
+            yield setting, search, np.mean(both), f"mean regret {mean_and_error(both)}; {kinds}"
+
+
+def on_misleading(options):
+    for family in FAMILIES:
+        for name, search in {"default": {}, "rungs": {"pruner": "rungs"}, "unpruned": {"pruner": "none"}}.items():
+            worths = misleading(family, search)
+            yield family, name, np.mean(worths), f"the winner scores {mean_and_error(worths)}"
+
+
+def on_wide(options):
+    for search in options.searches:
+        found = wide_regrets(SEARCHES[search])
+        yield "wide", search, np.mean(found), f"mean regret {mean_and_error(found)}"
+
+
+def on_recorded(options):
+    for path in sorted(CURVES.glob("*.jsonl")):
+        (behind, shares), count = zip(*recorded(path)), len(path.read_text().splitlines())
+        yield path.stem, "behind", np.mean(behind), f"{mean_and_error(behind)} points, over {count} trainings"
+        yield path.stem, "epochs", np.mean(shares), f"{np.mean(shares):.0%} of the unpruned"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--json", action="store_true", help="print {SETTING: {SEARCH: mean regret}}")
+    parser.add_argument("--json", action="store_true", help="print {SETTING: {SEARCH: mean}}, by default of lcbench")
+    parser.add_argument("--parts", nargs="+", choices=PARTS)
     parser.add_argument("--tasks", default="18-35", metavar="FIRST-LAST", help="develop on 1-17; 18-35 are held out")
     parser.add_argument("--surrogate", type=Path, default=ROOT.parent / "shared/data/lcbench", metavar="DIR")
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=list(SEARCHES))
     parser.add_argument("--timing", action="store_true", help="only time the choice of a trial after 1,000")
     options = parser.parse_args()
-    if not (options.surrogate / "model.onnx").exists():
+    parts = options.parts or (PARTS[:1] if options.json else PARTS)
+    if (options.timing or "lcbench" in parts) and not (options.surrogate / "model.onnx").exists():
         parser.error(f"{options.surrogate} has no model.onnx. Name the surrogate's folder with --surrogate.")
-    surrogate = Surrogate(options.surrogate)
     if options.timing:
-        return print(f"{seconds_to_choose(surrogate):.2f} s")
-    first, _, last = options.tasks.partition("-")
-    tasks = [task for task in surrogate.tasks if int(first) <= task["task"] <= int(last or first)]
-
-    means = {setting: {} for setting in options.settings}
-    for setting in options.settings:
-        for search in options.searches:
-            found = regrets(surrogate, tasks, SEARCHES[search], SETTINGS[setting])
-            both = found["tuned"] + found["moved"]
-            means[setting][search] = mean = float(np.mean(both))
-            error = np.std(both, ddof=1) / np.sqrt(len(both))
-            kinds = ", ".join(f"{kind} {np.mean(values):.3f}" for kind, values in found.items())
-            print(f"{setting} {search}: standard error {error:.3f} over {len(both)} replays; {kinds}", file=sys.stderr)
-            if not options.json:
-                print(f"{setting} {search}: mean regret {mean:.3f}", flush=True)
+        return print(f"{seconds_to_choose(Surrogate(options.surrogate)):.2f} s")
+    measures, means = dict(zip(PARTS, (on_lcbench, on_misleading, on_wide, on_recorded))), {}
+    for part in parts:
+        for setting, search, mean, words in measures[part](options):
+            means.setdefault(setting, {})[search] = float(mean)
+            print(f"{setting} {search}: {words}", file=sys.stderr if options.json else sys.stdout, flush=True)
     if options.json:
         print(json.dumps(means))
 

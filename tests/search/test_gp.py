@@ -136,7 +136,8 @@ def test_the_end_of_a_noisy_search_goes_to_repeats_of_its_contenders():
         for number, value in enumerate(np.linspace(0, 1, 12).tolist()):
             trial = finished(number, {"model.a": value}, 30 - 40 * (value - 0.5) ** 2 + random.normal(0, 2))
             trials.append(replace(trial, curve=(trial.curve + random.normal(0, 2, 10)).tolist()))
-        study = Study(settings(space, recipe=RECIPE | {"model.a": 0.0}, seed=seed), trials)
+        study = Study(settings(space, recipe=RECIPE | {"model.a": 0.0}, seed=seed, sampler="gp"), trials)
+        assert Study(replace(study.settings, sampler="curves"), trials).ask(12, 1.0).repeats is None
         for when, left in (("early", 50.0), ("late", 1.0)):
             if (proposal := study.ask(12, left)).repeats is not None:
                 repeats[when].append(proposal)

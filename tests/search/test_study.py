@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 from search.searching import LR, RECIPE, SPACE, finished, search, settings
+from threadpoolctl import threadpool_limits
 
 from momentbench.harness.search.study import Observed, Study
 from momentbench.harness.specs.space import Dimension
 
-SAMPLERS = ["gp", "tpe", "random", "qmc"]
+CMA = "optuna.samplers:CmaEsSampler"
+SAMPLERS = ["curves", CMA, "gp", "tpe", "random", "qmc"]
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
@@ -22,7 +24,9 @@ def test_the_recipe_comes_first_and_the_rest_keep_to_ranges_orders_and_condition
         assert params.get("train.step_epochs") in ((5, 15, 25) if params["train.schedule"] == "step" else (None,))
 
 
-@pytest.mark.parametrize(("sampler", "pruner"), [("gp", "rungs"), ("gp", "hyperband"), ("tpe", "rungs")])
+@pytest.mark.parametrize(
+    ("sampler", "pruner"), [("curves", "learning"), ("gp", "rungs"), ("gp", "hyperband"), ("tpe", "rungs")]
+)
 def test_a_search_resumed_at_every_step_ends_as_an_undisturbed_one(sampler, pruner):
     chosen = settings(sampler=sampler, pruner=pruner)
     straight, resumed = search(Study(chosen, []), 10), search(Study(chosen, []), 10, resume=True)
@@ -41,7 +45,7 @@ def test_numbers_may_have_gaps_and_a_trial_may_open_again(sampler):
     assert [trial.number for trial in study.trials] == [0, 4, 9]
 
 
-@pytest.mark.parametrize("pruner", ["rungs", "halving"])
+@pytest.mark.parametrize("pruner", ["learning", "rungs", "halving"])
 @pytest.mark.parametrize(
     ("fields", "pruned"), [({}, True), ({"number": 0}, False), ({"protected": True}, False), ({"repeats": 1}, False)]
 )
@@ -75,3 +79,20 @@ def test_trials_from_another_space_stay_and_may_win(sampler):
     study = search(Study(settings(space, sampler=sampler), before.trials), 4)
     assert all(trial.params.keys() == space.keys() and trial.params["train.lr"] >= 0.05 for trial in study.trials[8:])
     assert study.winner() in range(1, 8)
+
+
+def test_every_search_is_one_optuna_study_with_all_its_trials():
+    study = search(Study(settings(), []), 8)
+    drawn = study._optuna.study.trials
+    assert [trial.params["train.lr"] for trial in drawn[1:]] == [trial.params["train.lr"] for trial in study.trials[1:]]
+    assert [(each.state.name.lower(), each.last_step) for each in drawn] == [
+        (each.state, len(each.curve)) for each in study.trials
+    ]
+
+
+def test_a_search_does_not_depend_on_the_number_of_threads():
+    def searched(threads):
+        with threadpool_limits(threads):
+            return search(Study(settings(), [finished(n, {"train.lr": 1e-4 * 1.04**n}) for n in range(150)]), 2).trials
+
+    assert searched(1) == searched(4)
