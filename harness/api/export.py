@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def export_row(name: str, results: Path, output: Path, data: Path | None = None)
             f"{stored.code.name} was defined in a script or a notebook, so there is no source to export. "
             "Put the class in a file of its own, and train it again."
         )
-    stored.build()
+    with suppress(OSError, ImportError):  # What it lacks here is named once the export is tried.
+        stored.build()
     if changed := stored.changed_files():
         raise UserError(f"{name} is no longer the model that was scored. {changed} Undo that, or train it again.")
     output = output.resolve()
