@@ -39,6 +39,7 @@ def test_a_device_that_computes_something_else_is_named(monkeypatch, part):
     assert check.status == "failed" and check.finding.startswith(f"its {part} is off by 10.0%")
 
 
+@pytest.mark.slow
 def test_the_check_of_a_device_needs_only_four_packages():
     script = """
 import sys

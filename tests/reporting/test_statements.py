@@ -66,6 +66,7 @@ def test_a_winner_that_outgrew_its_limit_is_said_to_break_it(tmp_path, results):
     assert "parameters is 544, where at most 300 was asked for" in notes and "keep to" not in notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_front_is_that_of_the_scores_beside_it(tmp_path, results, seed):
     second = {"measure": "R5_IoU0.7", "direction": "min"}

@@ -11,6 +11,7 @@ SIZES = {"trials": 12, "seeds": 1, "train.epochs": 2}
 MEDIAN = {"name": "optuna.pruners:MedianPruner", "n_startup_trials": 2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sampler", "pruner"),
     [

@@ -109,6 +109,7 @@ def test_train_and_evaluate_agree_whatever_the_model_reads(tmp_path, capsys, way
     assert momentbench.leaderboard(tmp_path / "results").set_index("name").loc["toy_demo", "times_tested"] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["imported", "imported late", "opened"])
 def test_an_export_carries_what_the_model_reads(tmp_path, capsys, way):
     spec, results = shifting_spec(tmp_path, way), tmp_path / "results"
@@ -179,6 +180,7 @@ def test_a_sweep_of_format_2_resumes_though_it_did_not_copy_other_folders(tmp_pa
         run_small(spec, tmp_path / "results")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["rank", "loss"])
 def test_an_edit_to_one_of_our_models_is_noticed_if_it_computes_something_else(tmp_path, monkeypatch, capsys, method):
     from momentbench.harness.training import registry
