@@ -46,6 +46,7 @@ def test_every_new_file_under_one_name_counts_as_a_test(here, capsys):
     assert counts == [1, 1, 2]
 
 
+@pytest.mark.slow
 def test_every_command_copes_with_an_imported_row(here, capsys):
     call(capsys, "import", *as_another_tool_writes(here), "--name", "theirs", "--board", "a")
     for arguments in (["status", "theirs"], ["report", "theirs"], ["list"], ["logs", "theirs"], ["ui", "--sync-only"]):

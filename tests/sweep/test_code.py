@@ -171,6 +171,7 @@ def test_a_worker_that_runs_other_code_stops_the_sweep(tmp_path):
         run_inline(toy_spec(tmp_path), tmp_path, SMALL, runner=runner)
 
 
+@pytest.mark.slow
 def test_a_model_defined_in_the_running_script_trains_and_predicts(tmp_path):
     write_spec(tmp_path, model="__main__:Toy", data="custom", seeds=1)
     script = "\nimport numpy, pathlib, momentbench, support\nsupport.run_inline('spec.yaml', pathlib.Path('results'))\n"

@@ -89,6 +89,7 @@ def test_a_finished_sweep_resumes_with_nothing_to_train(stored, results, capsys,
         call(capsys, "compare", name, other)
 
 
+@pytest.mark.slow
 def test_a_suite_on_two_kinds_of_features_keeps_its_two_columns(stored, results, capsys):
     before = read_csv((results / "paper/table.csv").read_text())
     call(capsys, *stored(COMMANDS["paper"]))
