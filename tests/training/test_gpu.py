@@ -56,11 +56,16 @@ def never_recording(run):
     return run
 
 
+@pytest.mark.parametrize("graphs", [False, True])
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_model_learns_with_graphs(results, name):
-    seeing, blind = (on_gpu(results, name, {"data.blind": blind}) for blind in (False, True))
+def test_a_model_learns_under_the_defaults(results, name, graphs):
+    """And with graphs, which are off by default."""
+    seeing, blind = (
+        on_gpu(results, name, {"data.blind": blind, "train.cuda_graphs": graphs}) for blind in (False, True)
+    )
     assert history(seeing)[-1]["val/R1_IoU0.3"] > max(epoch["val/R1_IoU0.3"] for epoch in history(blind)) + 30
-    assert seeing.learner.replayer.recordings and seeing.training.videos.resident is not None
+    assert seeing.training.videos.resident is not None
+    assert seeing.learner.replayer.recordings if graphs else seeing.learner.replayer is None
 
 
 @pytest.mark.parametrize("name", RECIPES)
