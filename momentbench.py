@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from momentbench.harness.training.contract import check_model as check_model
     from momentbench.models.base import Batch as Batch
     from momentbench.models.base import DataShape as DataShape
+    from momentbench.models.base import ExtraShape as ExtraShape
     from momentbench.models.base import Model as Model
     from momentbench.models.base import ModelConfig as ModelConfig
     from momentbench.models.base import Ranking as Ranking
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
 
 # Each is imported when first used, so that the command line starts without PyTorch.
 _EXPORTS = {
-    "models.base": ["Batch", "DataShape", "Model", "ModelConfig", "Ranking", "VideoInput"],
+    "models.base": ["Batch", "DataShape", "ExtraShape", "Model", "ModelConfig", "Ranking", "VideoInput"],
     "harness.benchmarks.base": ["Benchmark"],
     "harness.evaluation.protocols": ["Protocol"],
     "harness.readers.queries": ["Query"],

@@ -23,6 +23,13 @@ def to_sections(settings: Settings) -> dict[str, dict[str, Any]]:
     return sections
 
 
+def with_value(mapping: Any, dotted: str, value: Any) -> dict[str, Any]:
+    """A copy with one value set, which may lie several mappings deep."""
+    own = dict(mapping) if isinstance(mapping, dict) else {}
+    key, _, rest = dotted.partition(".")
+    return own | {key: with_value(own.get(key), rest, value) if rest else value}
+
+
 def without_repeats(values: list[Any]) -> list[Any]:
     """In their order. They may be lists or mappings, which a set cannot hold."""
     distinct = []

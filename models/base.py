@@ -4,7 +4,7 @@ Tensors are (batch, time, channels). B counts queries, V the distinct videos amo
 and W words. Times are fractions of the video.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import torch
@@ -16,6 +16,7 @@ from .checkpoints import load_weights
 Supervision = Literal["full", "glance", "relaxed"]
 TextInput = Literal["words", "parses"]
 Scaling = Literal["none", "unit_length", "unit_variance"]
+ExtraBy = Literal["query", "video", "frame", "query_frame"]
 Loss = Tensor | dict[str, Tensor]
 
 # A batch has at most this many edges for each of its B × W words. A parse has three, and denser ones get more padding.
@@ -39,6 +40,24 @@ class VideoInput:
 
 
 @dataclass(frozen=True)
+class ExtraShape:
+    """What a model learns of one of `data.extras` when it is built."""
+
+    by: ExtraBy
+    sizes: tuple[int | None, ...]  # Of one entry. The first is None if it is time, or if entries differ in it.
+    classes: int | None = None  # For whole numbers, one more than the largest.
+    training_only: bool = False
+
+    @property
+    def is_per_query(self) -> bool:
+        return self.by in ("query", "query_frame")
+
+    @property
+    def is_timed(self) -> bool:
+        return self.by in ("frame", "query_frame")
+
+
+@dataclass(frozen=True)
 class DataShape:
     """What a model learns of the data when it is built."""
 
@@ -49,6 +68,14 @@ class DataShape:
     sentence_size: int | None = None  # Set under `data.text_encoder`.
     # Set when `sentence_size` channels of the features, from this one on, lie in the same space as sentences.
     shared_from: int | None = None
+    extras: dict[str, ExtraShape] = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        """From what `dataclasses.asdict` made of one, after a trip through JSON."""
+        stored = record.get("extras", {})
+        extras = {name: ExtraShape(**own | {"sizes": tuple(own["sizes"])}) for name, own in stored.items()}
+        return cls(**record | {"extras": extras})
 
 
 @dataclass(frozen=True)
@@ -71,6 +98,11 @@ class Batch:
     saliency: Tensor | None = None  # (B, T) from 0 to 1, under full supervision where the labels grade it
     other_glances: Tensor | None = None  # (B, G) those of the video's other queries, wherever there is `glance`
     other_glance_counts: Tensor | None = None  # (B,) the rest of `other_glances` is zeros
+    query_ids: tuple[str, ...] | None = None  # B of them
+    video_ids: tuple[str, ...] | None = None  # V of them
+    dataset: str | None = None  # The name of the data set that the whole batch comes from
+    extras: dict[str, Tensor] = field(default_factory=dict)  # (B, …) or (V, …), by name
+    extra_counts: dict[str, Tensor] = field(default_factory=dict)  # (B,) or (V,): the rest of an extra is zeros
 
     def __len__(self) -> int:
         return len(self.video_index)
@@ -90,13 +122,25 @@ class Batch:
         return per_video.index_select(0, self.video_index)
 
     def tensors(self) -> dict[str, Tensor]:
-        """The fields that hold one, by name."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, Tensor)}
+        """The fields that hold one, by name. An extra is named as extras/NAME."""
+        found = {}
+        for each in fields(self):
+            if isinstance(value := getattr(self, each.name), Tensor):
+                found[each.name] = value
+            elif isinstance(value, dict):
+                found |= {f"{each.name}/{name}": tensor for name, tensor in value.items()}
+        return found
+
+    def with_tensors(self, tensors: dict[str, Tensor]) -> Self:
+        """With these in place of those that `tensors` names alike."""
+        changes: dict[str, Any] = {}
+        for key, tensor in tensors.items():
+            own, _, name = key.partition("/")
+            changes[own] = changes.get(own, getattr(self, own)) | {name: tensor} if name else tensor
+        return replace(self, **changes)
 
     def to(self, device: torch.device) -> Self:
-        moved: dict[str, Any] = {name: value.to(device, non_blocking=True) for name, value in self.tensors().items()}
-        return replace(self, **moved)
+        return self.with_tensors({name: value.to(device, non_blocking=True) for name, value in self.tensors().items()})
 
 
 class _MomentsAndScores(NamedTuple):

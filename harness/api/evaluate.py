@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,34 +18,35 @@ from ..errors import UserError, did_you_mean
 from ..files import digest, write_text
 from ..inputs import fingerprints
 from ..inputs.batches import SplitData
-from ..inputs.cache import Preparer
+from ..inputs.cache import EXTRA, Prepared, Preparer
 from ..inputs.config import DataConfig, locate
 from ..inputs.dataset import Dataset, load_dataset, narrowed
 from ..inputs.demo import demo_folder
 from ..inputs.doubts import feature_doubts
 from ..inputs.encoders import find_encoder
-from ..inputs.leaks import check_report_splits, seen_in
+from ..inputs.extras import check_fits
+from ..inputs.leaks import check_report_splits
 from ..inputs.words import unknown_words_doubts
 from ..records.folder import changed_code
 from ..records.scores import Prediction, Score, as_submission
-from ..records.seen import Seen
 from ..records.sweep import Code
-from ..settings import Settings
+from ..settings import Settings, with_value
 from ..specs.resolve import FILE_SETTINGS
 from ..specs.spec import Spec
-from ..specs.stored import is_same_code, spec_as_trained, stored_benchmark
+from ..specs.stored import is_same_code, stored_benchmark
 from ..specs.validation import validated
 from ..splits import TRAIN, VALIDATION, Role, split_as_typed
 from ..sweeps.admission import Candidate, admit
 from ..sweeps.changes import code_record
 from ..sweeps.order import Options, open_data
+from ..sweeps.trained_rows import TrainedRow, data_folder_of, owner_of, seen_by, trained_row
 from ..training.folds import Weights
 from ..training.inference import evaluate
 from ..training.proof import holds, weights_checksum
 from ..training.scoring import score_and_predictions
-from .trained import StoredModel, TrainedRow, data_folder_of, from_row, owner_of, trained_row
+from .trained import StoredModel, from_row
 
-CHANGEABLE = (*FILE_SETTINGS, "data.query_features")
+CHANGEABLE = (*FILE_SETTINGS, "data.query_features", "data.extras")
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ def evaluate_row(
     device: torch.device,
     output: Path | None,
     metrics: Sequence[str] = (),
+    seed: int | None = None,
 ) -> Evaluated:
-    trained = trained_row(name, options.results)
+    trained = trained_row(name, options.results, seed)
     stored, split = from_row(trained), split_as_typed(split)
     config = _data_config(stored, overrides)
     benchmark = stored_benchmark(trained.result.folder, config, as_metrics(metrics))
@@ -74,15 +76,20 @@ def evaluate_row(
         dataset = load_dataset(config, dataset.folder, options.cache_folder, split, benchmark)
     if split not in dataset.roles:
         raise UserError(f"{dataset.label} has no split {split}. {did_you_mean(split, dataset.roles)} Pass --split.")
-    doubts = [] if is_own else [*_other_features(trained, dataset), *feature_doubts(dataset)]
+    doubts = [] if is_own else feature_doubts(dataset)
+    if other_kind := fingerprints.data_record(dataset, False).other_features(trained.data):
+        doubts.append(other_kind)
 
     config = _with_its_own_words(config, stored, is_own)
     preparer = Preparer(narrowed(dataset, split), options.cache_folder)
     prepared = preparer.prepare(stored.spec.run_config().model, config, test=True)
     _check_shape(prepared.shape, stored.shape, dataset)
+    prepared = replace(prepared, shape=stored.shape)
     if prepared.text:
         doubts += unknown_words_doubts(prepared.text, config)
 
+    if is_own and not any(key.startswith("data.extras") for key in overrides):
+        _check_extras(trained, prepared)
     cross_validates = is_own and split == VALIDATION and trained.data.folds
     if cross_validates and prepared.folds != trained.data.folds:
         raise UserError(f"{name} has learnt from the validation videos, so it is scored there with its own data.folds.")
@@ -95,7 +102,8 @@ def evaluate_row(
     if output and output.is_dir():
         raise UserError(f"--output {output} is a folder. Name a file, such as {output / 'predictions.jsonl'}.")
     code = trained.launch.code[trained.row.model]
-    for doubt in (*admit(_candidate(trained, trained.row.settings, code, options), dataset, split), *doubts):
+    settings = trained.row.settings | {key: value for key, value in overrides.items() if key.startswith("data.extras")}
+    for doubt in (*admit(_candidate(trained, settings, code, options), dataset, split), *doubts):
         say(f"Warning: {doubt}")
     data = SplitData(prepared, split, device)
     with stored.code.running():
@@ -108,12 +116,14 @@ def evaluate_row(
 
 def _data_config(stored: StoredModel, overrides: Mapping[str, Any]) -> DataConfig:
     for key in overrides:
-        if key not in CHANGEABLE:
+        if ".".join(key.split(".")[:2]) not in CHANGEABLE:
             raise UserError(f"A trained model is run as it is, so {key} cannot change. {did_you_mean(key, CHANGEABLE)}")
-    own = dict(stored.spec.data)
+    own = stored.spec.data | {"also_train": []}
     if overrides.get("data.name", own["name"]) != own["name"]:  # What was said of one data set is not true of another.
         own = {key: value for key, value in own.items() if f"data.{key}" not in FILE_SETTINGS}
-    return validated(DataConfig, own | {key.removeprefix("data."): value for key, value in overrides.items()}, "data")
+    for key, value in overrides.items():
+        own = with_value(own, key.removeprefix("data."), value)
+    return validated(DataConfig, own, "data")
 
 
 def _data_folder(trained: TrainedRow, config: DataConfig, options: Options) -> Path:
@@ -127,37 +137,9 @@ def _data_folder(trained: TrainedRow, config: DataConfig, options: Options) -> P
 
 def _candidate(trained: TrainedRow, settings: Settings, code: Code, options: Options) -> Candidate:
     folder, row = trained.result.folder, trained.row
-    seen = folder.seen(trained.data) or _seen_in_its_folder(trained, options)
+    seen = seen_by(trained, options.cache_folder)
     changed = changed_code(folder, row.model, code)
     return Candidate(folder, row.suffix, settings, changed, trained.data, data_folder_of(folder), seen)
-
-
-def _seen_in_its_folder(trained: TrainedRow, options: Options) -> Seen | None:
-    """For a sweep with no record of it. None unless its data is still there, with the same training and validation."""
-    folder, launch = trained.result.folder, trained.launch
-    try:
-        config = spec_as_trained(folder, launch, trained.row.settings).run_config().data
-        benchmark = stored_benchmark(folder, config)
-        dataset = load_dataset(config, data_folder_of(folder), options.cache_folder, benchmark=benchmark)
-    except UserError:
-        return None
-    now = Preparer(dataset, options.cache_folder).fingerprints(config)
-    is_same = all(
-        now[key] == launch.fingerprints.get(key) for key in (f"{TRAIN} annotations", f"{VALIDATION} annotations")
-    )
-    return seen_in(dataset) if is_same or dataset.fingerprint == trained.data.benchmark else None
-
-
-def _other_features(trained: TrainedRow, dataset: Dataset) -> list[str]:
-    """Features of another kind may have the same size, and then only their name tells."""
-    own, made = trained.data, fingerprints.extractions(dataset)
-    if own.extracted and made:
-        kinds = ["+".join(each.encoder for each in streams) for streams in (own.extracted, made)]
-    elif "custom" in (own.name, dataset.name):
-        return []
-    else:
-        kinds = [own.features, dataset.feature_kind]
-    return [] if kinds[0] == kinds[1] else [f"the model learnt from {kinds[0]} features, and these are {kinds[1]}."]
 
 
 def _with_its_own_words(config: DataConfig, stored: StoredModel, is_own: bool) -> DataConfig:
@@ -184,16 +166,36 @@ def _check_shape(found: DataShape, trained: DataShape, dataset: Dataset) -> None
     for what, (size, wanted) in sizes.items():
         if size != wanted:
             raise UserError(f"The {what} of {dataset.label} have size {size}, but the model was trained on {wanted}.")
+    for name, extra in trained.extras.items():
+        if extra.training_only:
+            continue
+        if name not in found.extras or found.extras[name].by != extra.by:
+            raise UserError(f"The model ranks with data.extras.{name}, by {extra.by}. Only its path may change.")
+        check_fits(name, found.extras[name], extra)
+    if found.extras.keys() - {name for name, extra in trained.extras.items() if not extra.training_only}:
+        raise UserError("data.extras has one that the model does not rank with. Only their paths may change.")
     if found.chunks != trained.chunks:
         raise UserError(
             "A protocol of whole chunks, such as DiDeMo's official one, goes only with a model trained under it."
         )
 
 
+def _check_extras(trained: TrainedRow, prepared: Prepared) -> None:
+    recorded = set(trained.launch.fingerprints.values())
+    for key, found in prepared.fingerprints.items():
+        if key.startswith(EXTRA) and not key.endswith(TRAIN) and found not in recorded:
+            raise UserError(
+                f"The values of the {key} are not those that {trained.name} ran with. Put them back, or train it "
+                "again. To score it with these, name their file as data.extras.NAME.path."
+            )
+
+
 def _default_output(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool) -> Path:
     """Named after the row, the data and the split. Where other predictions have that name, it gets a hash."""
     folder, identity = trained.result.folder.path / "predictions", digest(trained.row.suffix, dataset.fingerprint)
     name = re.sub(r"[^\w.=+-]+", "_", f"{trained.row.cell or trained.row.role.value}-{dataset.label}-{split}")[:200]
+    if trained.trial.id != trained.row.runs[0]:
+        name += f"-seed{trained.trial.seed}"
     plain, owner = folder / f"{name}.jsonl", folder / f".{name}.owner"
     if plain.exists() and not (owner.read_text() == identity if owner.exists() else is_own):
         return folder / f"{name}-{identity[:8]}.jsonl"
@@ -257,6 +259,10 @@ def _admit_checkpoint(
     warnings = admit(_candidate(trained, trial.params | other, code, options), dataset, split)
     say(f"These are the weights of {trial.label} in {folder.name}, where any test of them is counted.")
     is_proven = trial.proof is not None and trial.proof.weights == weights_checksum(weights)
-    if is_proven and trial.facts and not holds(trial.proof, spec.run_config(), DataShape(**trial.facts.shape), weights):
+    if (
+        is_proven
+        and trial.facts
+        and not holds(trial.proof, spec.run_config(), DataShape.from_record(trial.facts.shape), weights)
+    ):
         warnings.append("under this spec, they do not give the outputs that they gave when they were trained.")
     return warnings

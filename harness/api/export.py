@@ -16,20 +16,21 @@ from ..inputs.encoders import find_encoder
 from ..plugins.reads import BESIDE, Reads, path_of
 from ..readers.sentences import PARSES
 from ..records.data import Extraction
-from ..records.export import ENCODERS, EXPORT, EXPORTED_WEIGHTS, SOURCE, SPEC, Export
+from ..records.export import ENCODERS, EXPORT, SOURCE, SPEC, Export
 from ..records.sweep import Code
 from ..reporting.winner import finished_spec
 from ..settings import Settings
+from ..sweeps.borrowing import start_of
 from ..sweeps.jobs import cause_of
-from ..training import checkpoints
-from ..training.folds import weights_of_fold
-from .trained import StoredModel, TrainedRow, from_export, from_row, trained_row
+from ..sweeps.order import Options
+from ..sweeps.trained_rows import TrainedRow, trained_row
+from .trained import StoredModel, from_export, from_row
 
 VECTORS = "vectors.txt"
 
 
-def export_row(name: str, results: Path, output: Path, data: Path | None = None) -> bool:
-    """The folder appears only when it is whole. Returns whether it holds source code."""
+def export_row(name: str, results: Path, output: Path, data: Path | None = None) -> StoredModel:
+    """The folder appears only when it is whole."""
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise UserError(f"{output} exists and is not an empty folder. Remove it, or choose another --output.")
     trained = trained_row(name, results)
@@ -54,12 +55,12 @@ def export_row(name: str, results: Path, output: Path, data: Path | None = None)
         else:
             partial.rename(output)
     _try_out(output)
-    return stored.code.source is not None
+    return stored
 
 
 def _write(trained: TrainedRow, stored: StoredModel, folder: Path) -> None:
     code, source = stored.code, stored.code.source
-    checkpoints.save(folder / EXPORTED_WEIGHTS, weights_of_fold(stored.weights))
+    start_of(trained, Options(trained.result.folder.path.parent).cache_folder).write(folder)
     for path, content in (source.files if source else {}).items():
         with atomic(folder / SOURCE / path) as file:
             file.write(content)

@@ -1,7 +1,9 @@
 """`find`: a video file and a sentence in, moments out."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +31,7 @@ def find(
     encoder: str | None = None,
     stride: float | None = None,
     cache: Path | str | None = None,
+    extras: Mapping[str, Any] | None = None,
 ) -> list[Moment]:
     """The moments of a video file that a sentence describes, best first, in seconds.
 
@@ -40,6 +43,7 @@ def find(
         encoder: A Hugging Face model that reads pictures. Default: the model's own, or else SigLIP.
         stride: The seconds from one picture to the next. Default: the model's own, or else 1.
         cache: Where features are kept. Default: ~/.cache/momentbench.
+        extras: For a model that ranks with side inputs, each one's array or file, by name.
 
     Example:
         >>> momentbench.find("street.mp4", "a red car")[0].start
@@ -48,10 +52,12 @@ def find(
     home = Path(cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "momentbench")
     if top < 1:
         raise UserError(f"top must be at least 1, not {top}.")
+    if model is None and extras:
+        raise UserError("Side inputs are for a trained model. Name one with --model.")
     if model is None:
         return _by_likeness(item, sentence, top, encoder or ENCODER, STRIDE if stride is None else stride, home)
     stores = [_features(item, name, seconds, home) for name, seconds in _streams_of(model, encoder, stride)]
-    return model.predict(stores, _read(stores[0], item)[1], sentence, top)
+    return model.predict(stores, _read(stores[0], item)[1], sentence, top, video=item.video, extras=extras)
 
 
 def _item(path: Path) -> Item:

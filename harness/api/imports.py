@@ -29,8 +29,8 @@ from ..specs.validation import validated
 from ..splits import Role, split_as_typed
 from ..sweeps.checks import plugin_records, provenance
 from ..sweeps.order import Options
+from ..sweeps.trained_rows import data_folder_of
 from .score import matched_by_qid, query_values
-from .trained import data_folder_of
 
 ScoredSeed = tuple[Score, list[Prediction]]
 
@@ -142,7 +142,7 @@ def _launch(name: str, sibling: Launch, dataset: Dataset, data: DataInfo) -> Lau
         dataset=data,
         fingerprints={},
         code={},
-        plugins=plugin_records(dataset.benchmark),
+        plugins=plugin_records(dataset.benchmark.plugins),
         accepted_source_change=[],
         data_folder=str(dataset.folder.resolve()),
         **provenance(),

@@ -304,6 +304,7 @@ def evaluate(
     results: PathLike = "results",
     device: str = "auto",
     metrics: Sequence[str] = (),
+    seed: int | None = None,
 ) -> dict[str, float]:
     """Run a row's model on a split, write its predictions, and return its metrics. Scoring a test split is counted.
 
@@ -316,12 +317,13 @@ def evaluate(
         results: The folder of all sweeps.
         device: auto, cpu, cuda or cuda:N.
         metrics: Further metrics, such as R10_IoU0.75, or NAME=module:function for one of your own.
+        seed: Which of the row's seeds. By default it is the one that did best on validation.
 
     Example:
         >>> momentbench.evaluate("viga_kitchen", data="garage", output="garage.jsonl")["mIoU"]
     """
     options, file = Options(Path(results), Path(data) if data else None), Path(output) if output else None
-    return evaluate_row(name, split, overrides or {}, options, choose_device(device), file, metrics).metrics
+    return evaluate_row(name, split, overrides or {}, options, choose_device(device), file, metrics, seed).metrics
 
 
 def export(name: str, output: PathLike, results: PathLike = "results", *, data: PathLike | None = None) -> None:

@@ -1,10 +1,10 @@
 """Trained weights with the spec and the code that made them, from a sweep's row or an export, ready to predict."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,30 +12,29 @@ from momentbench import models
 from momentbench.models.base import DataShape, Model
 
 from ..console import say
-from ..errors import DamagedRecord, UserError, did_you_mean, first_few
+from ..errors import DamagedRecord, UserError, first_few
 from ..inputs.batches import check_duration, single_query
 from ..inputs.config import DataConfig
-from ..inputs.demo import demo_folder
 from ..inputs.features import Stream, joined, streams_of
 from ..plugins.reads import BESIDE, Reads, differing, path_of
 from ..plugins.source import Source
+from ..readers.arrays import read_entry
 from ..readers.features import checked_matrix
+from ..readers.queries import video_key
 from ..records import export as exported
-from ..records.data import DataInfo, Extraction
+from ..records.data import Extraction
 from ..records.export import Export
-from ..records.folder import RETRAINS, SEARCH, SweepFolder, ambiguous_name, python_files, ways_to_read
-from ..records.results import Result, read_result, skipped_if_damaged
-from ..records.rows import Row, RowRole
-from ..records.sweep import Launch
-from ..records.trials import Proof, Trial
+from ..records.folder import python_files
+from ..records.trials import Proof
 from ..settings import Settings
 from ..specs.spec import Spec
 from ..specs.stored import exported_spec, spec_as_trained
+from ..sweeps.trained_rows import TrainedRow, data_folder_of, is_folder_of_weights, trained_row
 from ..training import checkpoints
 from ..training.folds import Weights, weights_of_fold
 from ..training.inference import answers_in_pieces, in_seconds
 from ..training.learner import rank
-from ..training.proof import holds, weights_checksum
+from ..training.proof import holds
 from ..training.registry import ModelCode
 
 Features = np.ndarray | Path | str
@@ -50,6 +49,7 @@ class StoredModel:
     weights_path: Path
     words_folder: Path  # Where its word vectors, parses or text encoder lie, if they are files.
     extracted: list[Extraction]
+    dataset: str  # The label of the data that it learnt from.
     proof: Proof | None
     reads: Reads  # What the model opened when it was trained.
 
@@ -81,86 +81,6 @@ class StoredModel:
         return f"It reads {first_few(files)}, whose content has changed since it was trained." if files else None
 
 
-@dataclass(frozen=True)
-class TrainedRow:
-    """A row, and of its seeds the one that did best on validation."""
-
-    name: str
-    result: Result
-    row: Row
-    trial: Trial
-    launch: Launch  # That which trained the trial.
-
-    @property
-    def data(self) -> DataInfo:
-        return self.result.data_of(self.row)
-
-
-def trained_row(name: str, results: Path) -> TrainedRow:
-    folder, name = _sweep_with_row(name, results)
-    folder.require_trained_here("it has no model to run")
-    result = read_result(folder)
-    rows = {folder.name + row.suffix: row for row in result.rows if row.runs}
-    if not rows:
-        raise UserError(f"{folder.name} has not finished, so it has no winner yet.")
-    if name not in rows:
-        raise UserError(f"{folder.name} has no row {name}. {did_you_mean(name, rows)}")
-    row, runs = rows[name], result.runs(rows[name])
-    if not runs:
-        raise UserError(f"The trials of {name} are gone. Run the sweep's command again to train them anew.")
-    trial = runs[0]
-    if trial.id != row.runs[0]:
-        say(f"Warning: {row.runs[0]}, the best seed of {name}, is gone. This is {trial.label}.")
-    if (launch := folder.launch_of(trial)) is None:
-        raise DamagedRecord(trial.attempts[-1])
-    return TrainedRow(name, result, row, trial, launch)
-
-
-def _sweep_with_row(name: str, results: Path) -> tuple[SweepFolder, str]:
-    """And the row's plain name."""
-    folder, readings = (
-        SweepFolder.open(results, name),
-        ways_to_read(name, (each.name for each in SweepFolder.all(results))),
-    )
-    if len(readings) > 1:
-        rows = {sweep: read_result(SweepFolder(results, sweep)).rows for sweep in readings}
-        having = [sweep for sweep in readings if any(row.runs and row.suffix == readings[sweep] for row in rows[sweep])]
-        if len(having) > 1:
-            raise ambiguous_name(name, (f"{sweep}/{readings[sweep]}" for sweep in having))
-        folder = SweepFolder(results, having[0]) if having else folder
-    return folder, folder.name + readings[folder.name]
-
-
-def owner_of(checkpoint: Path, weights: Weights, results: Path) -> TrainedRow | None:
-    """The trial whose weights these are: by the folder that the file lies in, or by their checksum if it is a copy."""
-    path, checksum = checkpoint.resolve(), weights_checksum(weights)
-    around = [SweepFolder(above.parent, above.name) for above in path.parents[3:4] if (above / "sweep.json").exists()]
-    for folder in around or SweepFolder.all(results):
-        with skipped_if_damaged(folder):
-            for trial in (*folder.trials(RETRAINS), *folder.trials(SEARCH)):
-                is_owner = (
-                    path.is_relative_to(trial.path) if around else trial.proof and trial.proof.weights == checksum
-                )
-                if is_owner and (launch := folder.launch_of(trial)):
-                    result = read_result(folder)
-                    row = next((row for row in result.rows if trial.id in row.runs), None) or _row_of(trial, launch)
-                    return TrainedRow(folder.name + row.suffix, result, row, trial, launch)
-    return None
-
-
-def _row_of(trial: Trial, launch: Launch) -> Row:
-    """For one that is in no row. A test of any trial of a search may inform the choice of its winner."""
-    suffix = f":{trial.label.rpartition(' seed ')[0]}" if launch.is_grid else ""
-    model, supervision = (launch.settings_of(trial.params)[key] for key in ("model.name", "data.supervision"))
-    return Row(suffix=suffix, role=RowRole.RUN, model=model, supervision=supervision, seeds=1, figures={})
-
-
-def data_folder_of(folder: SweepFolder) -> Path:
-    """Where the sweep's data lay when it last ran."""
-    data = folder.manifest.dataset
-    return demo_folder(data.name, folder.path.parent) if data.synthetic else Path(folder.last_launch().data_folder)
-
-
 def from_row(trained: TrainedRow, data: Path | None = None) -> StoredModel:
     """`data` is the folder of the sweep's data, if that has moved."""
     folder, trial, launch = trained.result.folder, trained.trial, trained.launch
@@ -174,11 +94,12 @@ def from_row(trained: TrainedRow, data: Path | None = None) -> StoredModel:
     return StoredModel(
         spec=spec,
         settings=trained.row.settings,
-        shape=DataShape(**trial.facts.shape),
+        shape=DataShape.from_record(trial.facts.shape),
         weights=weights,
         weights_path=trial.weights,
         words_folder=data or data_folder_of(folder),
         extracted=trained.data.extracted,
+        dataset=trained.data.label,
         proof=trial.proof,
         reads=folder.reads(trained.row.model, launch.code[trained.row.model]),
     )
@@ -198,11 +119,12 @@ def from_export(folder: Path, trust_code: bool) -> StoredModel:
     return StoredModel(
         spec=spec,
         settings=record.settings,
-        shape=DataShape(**record.shape),
+        shape=DataShape.from_record(record.shape),
         weights=weights,
         weights_path=folder / exported.EXPORTED_WEIGHTS,
         words_folder=folder,
         extracted=extracted,
+        dataset=record.dataset.label,
         proof=record.proof,
         reads=record.reads,
     )
@@ -227,8 +149,7 @@ def _exported_code(folder: Path, record: Export, trust_code: bool) -> ModelCode:
 
 def open_model(name: str, results: Path, data: Path | None, trust_code: bool) -> StoredModel:
     """A sweep's row, or else an export's folder."""
-    sweeps = {folder.name for folder in SweepFolder.all(results)}
-    if (name.endswith("/") or not ways_to_read(name, sweeps)) and (Path(name) / exported.EXPORT).is_file():
+    if is_folder_of_weights(name, results):
         return from_export(Path(name), trust_code)
     return from_row(trained_row(name, results), data)
 
@@ -255,6 +176,7 @@ class TrainedModel:
         if changed := stored.changed_files():
             say(f"Warning: {name} may not answer as it did. {changed}")
         self._code, self._config, self._data = stored.code, stored.spec.run_config(), stored.words_folder
+        self._dataset = stored.dataset
 
     def predict(
         self,
@@ -265,6 +187,7 @@ class TrainedModel:
         *,
         video: str | None = None,
         query_features: Path | str | None = None,
+        extras: Mapping[str, Any] | None = None,
     ) -> list[Moment]:
         """The moments of a video that a sentence describes, best first, in seconds.
 
@@ -276,6 +199,7 @@ class TrainedModel:
             top: The most moments to return.
             video: The video's id, if the file holds several.
             query_features: The sentence's .npz file, for a model that was trained on such files.
+            extras: For a model that ranks with side inputs, each one's array or file, by name.
 
         Example:
             >>> start, end, score = model.predict("monday.npy", 620.0, "Fill the kettle")[0]
@@ -284,7 +208,19 @@ class TrainedModel:
         config, shape = self._config, self.module.shape
         sources = [features] if isinstance(features, np.ndarray | Path | str) else features
         frames = joined([part for source in sources for part in _read(source, video, duration, config.data)])
-        query = single_query(frames, duration, sentence, config.model, config.data, shape, self._data, query_features)
+        query = single_query(
+            frames,
+            duration,
+            sentence,
+            config.model,
+            config.data,
+            shape,
+            self._data,
+            query_features,
+            extras={name: read_entry(given, name, video) for name, given in (extras or {}).items()},
+            video_id=video_key(video or ("" if isinstance(sources[0], np.ndarray) else Path(sources[0]).stem)),
+            dataset=self._dataset,
+        )
         with self._code.running():
             if query.frame_count > query.length:
                 found = answers_in_pieces(

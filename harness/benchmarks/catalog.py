@@ -1,7 +1,7 @@
 """The benchmarks that we know, and opening one of those or of the user's."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,7 @@ class OpenBenchmark:
     definition: Benchmark
     scorer: Scorer
     plugin: Plugin | None = None
+    finder: Plugins = field(default_factory=Plugins, compare=False)  # Where the user's other code is looked for.
 
     @property
     def protocol(self) -> Protocol:
@@ -115,7 +116,7 @@ def open_benchmark(
         }
         if plugin.source:  # Its functions lie beside it.
             plugins.folders = [*plugins.folders, Path(plugin.source.folder)]
-    return OpenBenchmark(name, definition, Scorer.of(chosen, own | dict(metrics or {}), plugins), plugin)
+    return OpenBenchmark(name, definition, Scorer.of(chosen, own | dict(metrics or {}), plugins), plugin, plugins)
 
 
 def as_metrics(given: Mapping[str, Any] | str | Sequence[Any]) -> dict[str, Any]:

@@ -32,6 +32,7 @@ MoreMetrics = Annotated[
     Option("--metric", help="A further metric, such as R10_IoU0.75, or NAME=module:function. Repeat it for more."),
 ]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Seed = Annotated[int | None, Option(help="Which of the row's seeds. Default: the one that did best on validation.")]
 Seeds = Annotated[int | None, Option(min=1, help="How many fresh seeds each reported row is trained on.")]
 TrackingUri = Annotated[
     str | None, Option(help="An MLflow server, or sqlite:///PATH. Default: mlflow.db in the results.")

@@ -3,7 +3,7 @@
 import re
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from ..api.trained import Moment
 
 SentenceText = Annotated[str, Argument(help="What to find.")]
+Extras = Annotated[
+    list[str] | None, Option(metavar="NAME=FILE", help="A side input that the model ranks with. Repeat for more.")
+]
 Top = Annotated[int, Option(min=1, max=1000, help="How many moments.")]
 
 
@@ -35,6 +38,7 @@ def evaluate(
     cache: common.Cache = None,
     demo: common.Demo = False,
     metric: common.MoreMetrics = None,
+    seed: common.Seed = None,
     as_json: common.Json = False,
 ) -> None:
     """Run a row's model on any split or data set, and write its predictions. Scoring a test split is counted.
@@ -49,7 +53,11 @@ def evaluate(
     options, words = Options(results, data, cache, demo), overrides or []
     if checkpoint is None or _is_override(checkpoint):
         settings = parse_overrides([checkpoint, *words] if checkpoint else [])
-        metrics = evaluate_row(name, split, settings, options, choose_device(device), output, metric or []).metrics
+        metrics = evaluate_row(
+            name, split, settings, options, choose_device(device), output, metric or [], seed
+        ).metrics
+    elif seed is not None:
+        raise UserError("--seed chooses among a row's seeds, so it does not go with a checkpoint.")
     elif split != VALIDATION and not is_report_name(split):
         raise UserError(f"--split must be val or a test split, not {split}.")
     else:
@@ -60,7 +68,7 @@ def evaluate(
 
 def _is_override(word: str) -> bool:
     """A checkpoint's name may hold "=" too."""
-    return re.match(r"(data|model|train)\.\w+\s*=", word) is not None and not Path(word).exists()
+    return re.match(r"(data|model|train)\.[\w.]+\s*=", word) is not None and not Path(word).exists()
 
 
 def export(
@@ -72,8 +80,9 @@ def export(
     """Write a row's model to a folder that predicts on its own."""
     from ..api.export import export_row
 
-    has_source = export_row(name, results, output, data)
-    command = ["predict", str(output), *(["--trust-code"] if has_source else [])]
+    stored = export_row(name, results, output, data)
+    command = ["predict", str(output), *(["--trust-code"] if stored.code.source else [])]
+    command += [f"--extra={extra}=FILE" for extra, shape in stored.shape.extras.items() if not shape.training_only]
     print(f"{output} has the model. To use it:")
     print(f"  {common.program()} {shlex.join(command)} --features FILE --duration SECONDS 'a sentence'")
 
@@ -90,6 +99,7 @@ def predict(
     video: Annotated[str | None, Option(help="The video's id, if the file holds several.")] = None,
     top: Top = 5,
     query_features: Annotated[Path | None, Option(help="The sentence's .npz, for a model trained on such.")] = None,
+    extra: Extras = None,
     as_json: common.Json = False,
     data: common.MovedData = None,
     trust_code: common.TrustCode = False,
@@ -99,7 +109,14 @@ def predict(
     from ..api.trained import TrainedModel
 
     model = TrainedModel(name, results, data, trust_code)
-    _print(model.predict(features, duration, sentence, top, video=video, query_features=query_features), as_json)
+    given: dict[str, Any] = {"video": video, "query_features": query_features, "extras": _by_name(extra)}
+    _print(model.predict(features, duration, sentence, top, **given), as_json)
+
+
+def _by_name(extras: list[str] | None) -> dict[str, str]:
+    if bare := [word for word in extras or [] if "=" not in word]:
+        raise UserError(f"--extra takes NAME=FILE, not {bare[0]}.")
+    return {name.strip(): file for name, _, file in (word.partition("=") for word in extras or [])}
 
 
 def find(
@@ -115,6 +132,7 @@ def find(
         float | None, Option(metavar="SECONDS", help="From one picture to the next. Default: the model's own, or 1.")
     ] = None,
     top: Top = 5,
+    extra: Extras = None,
     as_json: common.Json = False,
     cache: Annotated[Path | None, Option(help="Where features are kept. Default: ~/.cache/momentbench.")] = None,
     trust_code: common.TrustCode = False,
@@ -125,7 +143,11 @@ def find(
     from ..api.trained import TrainedModel
 
     trained = None if model is None else TrainedModel(model, results, trust_code=trust_code)
-    _print(api.find(video, sentence, top, model=trained, encoder=encoder, stride=stride, cache=cache), as_json)
+    extras = _by_name(extra)
+    _print(
+        api.find(video, sentence, top, model=trained, encoder=encoder, stride=stride, cache=cache, extras=extras),
+        as_json,
+    )
 
 
 def _print(moments: list["Moment"], as_json: bool) -> None:

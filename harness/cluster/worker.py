@@ -17,7 +17,6 @@ from ray import tune
 
 from ..files import build_once, digest
 from ..inputs.cache import Prepared
-from ..inputs.videos import StoredVideos
 from ..records.trials import LOG
 from ..sweeps.jobs import Attempt, Job, Parcel, Place, Report, Storage, cause_of
 from ..training import checkpoints
@@ -148,14 +147,7 @@ class ClusterStorage(Storage):
             self.driver.call("remove", path)
 
     def prepared(self, prepared: Prepared) -> Prepared:
-        if videos := prepared.videos:
-            videos = StoredVideos(self._on_this_node(videos.index), tuple(map(self._on_this_node, videos.packs)))
-        return replace(
-            prepared,
-            splits={name: self._on_this_node(folder) for name, folder in prepared.splits.items()},
-            videos=videos,
-            text=self._on_this_node(prepared.text) if prepared.text else None,
-        )
+        return prepared.moved(self._on_this_node)
 
     def _on_this_node(self, folder: Path) -> Path:
         """A prepared folder appears only when whole, and its name says what it holds. So any copy will do."""

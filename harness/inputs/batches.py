@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,11 +11,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from momentbench.models.base import EDGES_PER_WORD, Batch, DataShape, ModelConfig, TextInput
+from momentbench.models.base import EDGES_PER_WORD, Batch, DataShape, ExtraShape, ModelConfig, TextInput
 
 from ..benchmarks.catalog import built_in
 from ..console import say
-from ..errors import UserError
+from ..errors import UserError, did_you_mean
 from ..files import read_json
 from ..readers.features import read_array
 from ..readers.queries import MAX_WORDS, Query
@@ -23,13 +23,15 @@ from ..readers.sentences import checked_sentence
 from .cache import Prepared
 from .config import DataConfig, locate
 from .encoders import encoder_for, find_encoder
-from .frames import resample, starts_around
+from .extras import SplitExtra, padded_extra, single_entry
+from .frames import frame_times, resample, starts_around, stretched
 from .labels import Labels
 from .language import chain, word_vectors
 from .ragged import Ragged
 from .videos import Videos, to_device
 from .words import EDGES, SENTENCES, TOKENS, VECTORS, WORDS, tokenise
 
+MIDDLE = np.array([0.5])  # The time of the one frame of a model that reads no video.
 MOST_PADDING = 0.15  # Of the videos of a batch with a static shape.
 
 
@@ -44,6 +46,21 @@ class Sentence(NamedTuple):
     whole: np.ndarray | None = None  # (S,), from a text encoder
 
 
+class Names(NamedTuple):
+    texts: list[str]
+    queries: list[str]
+    videos: list[str]
+    dataset: str
+
+
+class Entries(NamedTuple):
+    """A batch's part of one extra."""
+
+    shape: ExtraShape
+    padded: np.ndarray
+    counts: np.ndarray
+
+
 def build_batch(
     frames: Frames | None,
     video_index: np.ndarray,
@@ -52,7 +69,8 @@ def build_batch(
     *,
     blind: bool,
     durations: np.ndarray,
-    texts: list[str],
+    names: Names,
+    extras: dict[str, Entries],
     labels: dict[str, np.ndarray] | None = None,
     static: bool = False,
 ) -> Batch:
@@ -67,8 +85,20 @@ def build_batch(
         sentences = [Sentence(np.zeros((1, 1), np.float32), None)] * len(video_index)
     arrays = {"frame_counts": frames.counts, "video_index": video_index, "durations": durations.astype(np.float32)}
     arrays |= _padded_words(sentences, static) | (labels or {})
-    tensors = {name: to_device(array, device) for name, array in arrays.items()}
-    return Batch(video=frames.padded.zero_() if blind else frames.padded, texts=tuple(texts), **tensors)
+    tensors: dict[str, Any] = {name: to_device(array, device) for name, array in arrays.items()}
+    tensors["extras"], tensors["extra_counts"] = {}, {}
+    for name, own in extras.items():
+        is_hidden = blind and own.shape.by != "query"
+        tensors["extras"][name] = to_device(np.zeros_like(own.padded) if is_hidden else own.padded, device)
+        tensors["extra_counts"][name] = to_device(np.ones_like(own.counts) if is_hidden else own.counts, device)
+    return Batch(
+        video=frames.padded.zero_() if blind else frames.padded,
+        texts=tuple(names.texts),
+        query_ids=tuple(names.queries),
+        video_ids=tuple(names.videos),
+        dataset=names.dataset,
+        **tensors,
+    )
 
 
 def _padded_words(sentences: list[Sentence], static: bool) -> dict[str, np.ndarray]:
@@ -109,6 +139,10 @@ class SplitData:
         self.text = [_ragged(text / name) for name in (TOKENS, EDGES, VECTORS)] if text else None
         self.whole_sentences = _ragged(text / SENTENCES) if text and prepared.encoder else None
         self.folds = np.array(self.table["fold"]) if "fold" in self.table else None
+        self.extras = {
+            name: SplitExtra(folder, prepared.shape.extras[name], self.video_rows)
+            for name, folder in prepared.extras.get(split, {}).items()
+        }
 
     def __len__(self) -> int:
         return len(self.video_rows)
@@ -139,10 +173,30 @@ class SplitData:
             self.device,
             blind=self.prepared.blind,
             durations=(self.durations[queries] * counts / whole)[shown],
-            texts=[self.table["sentence"][query] for query in queries],
+            names=Names(
+                texts=[self.table["sentence"][query] for query in queries],
+                queries=[self.table["qid"][query] for query in queries],
+                videos=[self.table["video"][query] for query in queries[shown]],
+                dataset=self.prepared.dataset,
+            ),
+            extras={
+                name: self._entries(extra, queries, starts, shown)
+                for name, extra in self.extras.items()
+                if labelled or not extra.shape.training_only
+            },
             labels=self.labels.fields(queries, spans, counts, length) if labelled else None,
             static=static,
         )
+
+    def _entries(self, extra: SplitExtra, queries: np.ndarray, starts: np.ndarray, shown: np.ndarray) -> Entries:
+        if not extra.shape.is_per_query:
+            queries, starts = queries[shown], starts[shown]
+        length, times = extra.longest, []
+        if extra.shape.is_timed:
+            length, videos = self.prepared.video_input.length, self.videos
+            rows = self.video_rows[queries]
+            times = [videos.times(row, start) if videos else MIDDLE for row, start in zip(rows, starts)]
+        return Entries(extra.shape, *padded_extra(extra.of(queries), extra.shape, length, times))
 
     def frame_counts(self, queries: np.ndarray) -> np.ndarray:
         """The real frames of each query's video, once it is resampled."""
@@ -197,6 +251,10 @@ class SingleQuery:
     sentence: Sentence | None
     text: str
     blind: bool
+    times: np.ndarray  # Of the frames, as fractions.
+    extras: dict[str, tuple[ExtraShape, np.ndarray]]
+    video_id: str
+    dataset: str
 
     @property
     def frame_count(self) -> int:
@@ -208,6 +266,10 @@ class SingleQuery:
         if self.frames is not None:
             real = torch.from_numpy(np.stack([self.frames[start : start + count] for start in starts]))
             video = Frames(F.pad(real, (0, 0, 0, self.length - count)), np.full(len(starts), count))
+        times, extras = [self.times[start : start + count] for start in starts], {}
+        for name, (shape, entry) in self.extras.items():
+            length = self.length if shape.is_timed else max(1, len(entry))
+            extras[name] = Entries(shape, *padded_extra([entry] * len(starts), shape, length, times))
         return build_batch(
             video,
             np.arange(len(starts)),
@@ -215,7 +277,8 @@ class SingleQuery:
             torch.device("cpu"),
             blind=self.blind,
             durations=np.full(len(starts), self.duration * count / self.frame_count),
-            texts=[self.text] * len(starts),
+            names=Names([self.text] * len(starts), [""] * len(starts), [self.video_id] * len(starts), self.dataset),
+            extras=extras,
         )
 
 
@@ -228,6 +291,10 @@ def single_query(
     shape: DataShape,
     folder: Path,
     query_features: Path | str | None = None,
+    *,
+    extras: Mapping[str, np.ndarray] | None = None,
+    video_id: str = "",
+    dataset: str = "",
 ) -> SingleQuery:
     """`frames` is the video's (T, D) features as `checked_matrix` gives them, and `folder` the training data's."""
     check_duration(duration)
@@ -238,15 +305,29 @@ def single_query(
     benchmark = built_in(data.name)
     query = Query("", "", checked_sentence(sentence, "The query"), duration, (), where="The query")
     (query,) = benchmark.on_timeline([query], shape.chunks)
-    video, length, words = None, 1, None
+    video, length, words, times = None, 1, None, MIDDLE
     if video_input := model.video_input():
         stretch = benchmark.stretch(duration, None if data.stride else {len(frames)}, shape.chunks)
         video, length = resample(frames, video_input, stretch), video_input.length
+        times = frame_times(len(frames), stretched(len(frames), stretch), video_input)
     if text_input := model.text_input():
         words = _embedded(query, query_features, text_input, data, folder)
         if (size := words.vectors.shape[1]) != shape.word_size:
             raise UserError(f"The query's vectors have size {size}, but the model takes {shape.word_size}.")
-    return SingleQuery(video, length, query.duration, words, query.sentence, data.blind)
+    entries = _given_extras(extras or {}, shape)
+    return SingleQuery(
+        video, length, query.duration, words, query.sentence, data.blind, times, entries, video_id, dataset
+    )
+
+
+def _given_extras(given: Mapping[str, np.ndarray], shape: DataShape) -> dict[str, tuple[ExtraShape, np.ndarray]]:
+    needed = {name: own for name, own in shape.extras.items() if not own.training_only}
+    if missing := [name for name in needed if name not in given]:
+        flags = " ".join(f"--extra {name}=FILE" for name in missing)
+        raise UserError(f"This model ranks with side inputs. Pass {flags} (in Python, extras={{…}}).")
+    if unknown := [name for name in given if name not in needed]:
+        raise UserError(f"This model ranks with no extra {unknown[0]}. {did_you_mean(unknown[0], needed)}".strip())
+    return {name: (own, single_entry(name, given[name], own)) for name, own in needed.items()}
 
 
 def _embedded(

@@ -1,25 +1,30 @@
 """The prepared cache: everything a trial reads, built once and keyed by its inputs and settings."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from momentbench.models.base import DataShape, ModelConfig, TextInput, VideoInput
 
+from ..errors import UserError, errors_prefixed
 from ..evaluation.scorer import Scorer
 from ..files import build_once, digest, read_json, write_json
 from ..readers.queries import Query, video_key
 from ..splits import TRAIN, Role
 from . import fingerprints
-from .config import FEATURE_KEYS, DataConfig
+from .config import FEATURE_KEYS, AlsoTrain, DataConfig, Extra
 from .dataset import Dataset, load_dataset, shared_from, with_only
-from .labels import further_labels, labels, trainable
+from .extras import PreparedExtra, joint_shape, prepare_extra
+from .labels import further_labels, labels, share_of, trainable
+from .other_data import config_of, load_other
 from .ragged import Ragged
 from .videos import StoredVideos, store_videos
 from .words import ENCODER, SENTENCES, VECTORS, prepare_text, prepare_word_table
 
+EXTRA, ALSO = "extra ", "data.also_train "  # These begin the keys of fingerprints.
 LAYOUT = "v2"  # The cache's subfolder. A new layout takes a new name, and old ones can be deleted.
 
 
@@ -39,10 +44,25 @@ class Prepared:
     fingerprints: dict[str, str]  # Of content: "features", "words", and "NAME annotations" for all the data's splits.
     folds: int | None = None
     encoder: str | None = None  # The text encoder's NAME@REVISION.
+    dataset: str = ""  # Its label.
+    extras: dict[str, dict[str, Path]] = field(default_factory=dict)  # By split and name.
+    also: tuple[tuple["Prepared", float], ...] = ()  # The other data sets to train on, each with its weight.
 
     @property
     def in_pieces(self) -> bool:
         return self.video_input.resampling == "pieces"
+
+    def moved(self, move: Callable[[Path], Path]) -> "Prepared":
+        """With each of its folders where `move` puts it."""
+        videos = self.videos
+        return replace(
+            self,
+            splits={name: move(folder) for name, folder in self.splits.items()},
+            videos=StoredVideos(move(videos.index), tuple(map(move, videos.packs))) if videos else None,
+            text=move(self.text) if self.text else None,
+            extras={split: {name: move(path) for name, path in own.items()} for split, own in self.extras.items()},
+            also=tuple((other.moved(move), weight) for other, weight in self.also),
+        )
 
 
 @dataclass(frozen=True)
@@ -75,6 +95,8 @@ class Preparer:
         self._split = functools.cache(self._prepare_split)
         self._videos = functools.cache(lambda: store_videos(dataset, self.videos, self.cache))
         self._text = functools.cache(self._prepare_text)
+        self._extra = functools.cache(self._prepare_extra)
+        self._other = functools.cache(self._load_other)
         self.fingerprints = functools.cache(self._hash_content)
 
     def of(self, config: DataConfig) -> "Preparer":
@@ -88,6 +110,19 @@ class Preparer:
         dataset = load_dataset(config, self.dataset.folder, cache, benchmark=self.dataset.benchmark)
         return Preparer(with_only(dataset, self.dataset.roles), cache, self.word_table, self.with_videos)
 
+    def others(self, config: DataConfig) -> list["Preparer"]:
+        """One for each of `data.also_train`."""
+        return [self._other(each, config_of(each, config, self.dataset.folder)) for each in config.also_train]
+
+    def training_queries(self, config: DataConfig) -> int | None:
+        """How many its share has, if it is not the whole."""
+        return len(share_of(self.dataset.splits[TRAIN], config)) if config.fraction < 1 else None
+
+    def _load_other(self, other: AlsoTrain, config: DataConfig) -> "Preparer":
+        with errors_prefixed("data.also_train"):
+            dataset = load_other(other, config, self.dataset.folder, self.cache.parent, self.dataset.benchmark.finder)
+        return Preparer(dataset, self.cache.parent, with_videos=self.with_videos)
+
     def prepare(self, model: ModelConfig, config: DataConfig, test: bool = False) -> Prepared:
         """With `test`, the report splits too."""
         if (other := self.of(config)) is not self:
@@ -96,7 +131,12 @@ class Preparer:
         roles = {split: role for split, role in self.dataset.roles.items() if test or role is not Role.REPORT}
         splits = {split: self._split(split, config) for split in roles}
         text = self._text(text_input, config) if text_input else NO_TEXT
-        return Prepared(
+        extras = {
+            name: self._extra(name, extra, config)
+            for name, extra in config.extras.items()
+            if Role.TRAIN in roles.values() or not extra.training_only
+        }
+        prepared = Prepared(
             splits=splits,
             roles=roles,
             videos=self._videos() if video_input and self.with_videos else None,
@@ -109,13 +149,23 @@ class Preparer:
                 chunks=self.dataset.protocol.chunks,
                 sentence_size=text.sentence_size,
                 shared_from=shared_from(self.dataset, config, text.encoder, text.sentence_size),
+                extras={name: extra.shape for name, extra in extras.items()},
             ),
             scorer=self.dataset.benchmark.scorer,
             blind=config.blind,
-            fingerprints=self.fingerprints(config) | {"words": text.fingerprint},
+            fingerprints=self.fingerprints(config) | {"words": text.fingerprint} | _of_extras(extras),
             folds=self.dataset.fold_count,
             encoder=text.encoder,
+            dataset=self.dataset.label,
+            extras={
+                split: {name: extra.folders[split] for name, extra in extras.items() if split in extra.folders}
+                for split in roles
+            },
         )
+        for other, entry in zip(self.others(config), config.also_train):
+            with errors_prefixed(f"data.also_train, {other.dataset.label}"):
+                prepared = _with_other(prepared, other.prepare(model, other.dataset.config), entry.weight)
+        return prepared
 
     def _hash_content(self, config: DataConfig) -> dict[str, str]:
         hashes = {"features": fingerprints.of_features(self.dataset.features)}
@@ -132,7 +182,20 @@ class Preparer:
 
     def _queries_of(self, split: str, config: DataConfig) -> list[Query]:
         queries = self.dataset.splits[split]
-        return trainable(queries, config) if self.dataset.roles[split] is Role.TRAIN else queries
+        if self.dataset.roles[split] is not Role.TRAIN:
+            return queries
+        queries, folds = trainable(share_of(queries, config), config), self.dataset.folds
+        if folds and len({folds[video_key(query.video)] for query in queries}) < 2:
+            raise UserError("data.fraction leaves the videos of one fold alone, so its model has none to learn from.")
+        return queries
+
+    def _prepare_extra(self, name: str, extra: Extra, config: DataConfig) -> PreparedExtra:
+        roles = self.dataset.roles
+        given = [split for split in roles if roles[split] is Role.TRAIN or not extra.training_only]
+        splits = {split: self._queries_of(split, config) for split in given}
+        if config.fraction < 1 and TRAIN in splits:  # So that a model has one shape for every share.
+            splits["all of training"] = trainable(self.dataset.splits[TRAIN], config)
+        return prepare_extra(name, extra, splits, self.dataset.folder, self.cache)
 
     def _prepare_text(self, kind: TextInput, config: DataConfig) -> PreparedText:
         if self.word_table is None:
@@ -154,6 +217,8 @@ class Preparer:
         table: dict[str, list] = {
             "video_row": [video_row[query.video] for query in queries],
             "text_row": [query_row[id(query)] for query in queries],
+            "qid": [query.qid for query in queries],
+            "video": [video_key(query.video) for query in queries],
             "sentence": [query.sentence for query in queries],
             "duration": [query.duration for query in queries],
         }
@@ -163,12 +228,39 @@ class Preparer:
             if self.dataset.folds:
                 table["fold"] = [self.dataset.folds[video_key(query.video)] for query in queries]
         if role is not Role.TRAIN:  # Training boundaries reach a trial only as its labels.
-            table["qid"] = [query.qid for query in queries]
-            table["video"] = [video_key(query.video) for query in queries]
             table["windows"] = [query.windows for query in queries]
             if all(query.grades for query in queries):
                 table["grades"] = [query.grades for query in queries]
         return build_once(self.cache / f"split-{digest(table)}", lambda to: write_json(to / "queries.json", table))
+
+
+def _of_extras(extras: dict[str, PreparedExtra]) -> dict[str, str]:
+    return {
+        f"{EXTRA}{name} in {split}": value for name, own in extras.items() for split, value in own.fingerprints.items()
+    }
+
+
+def _with_other(main: Prepared, other: Prepared, weight: float) -> Prepared:
+    """One model must be able to read both."""
+    ours, theirs = main.shape, other.shape
+    sizes = {"features": (ours.feature_size, theirs.feature_size), "word vectors": (ours.word_size, theirs.word_size)}
+    for what, (own, size) in sizes.items():
+        if size != own:
+            raise UserError(f"its {what} have size {size}, but those of {main.dataset} have {own}.")
+    if ours.chunks != theirs.chunks:
+        raise UserError("a protocol of whole chunks, such as DiDeMo's official one, does not mix with another.")
+    if ours.shared_from not in (None, theirs.shared_from):
+        raise UserError(f"its features do not lie in the text encoder's space as those of {main.dataset} do.")
+    extras = {name: joint_shape(name, own, theirs.extras[name]) for name, own in ours.extras.items()}
+    shape = replace(ours, extras=extras)
+    names = [main.dataset, *(each.dataset for each, _ in main.also)]
+    name = f"{other.dataset} ({len(names) + 1})" if other.dataset in names else other.dataset
+    return replace(
+        main,
+        shape=shape,
+        also=(*main.also, (replace(other, dataset=name), weight)),
+        fingerprints=main.fingerprints | {f"{ALSO}{len(names)}": digest(other.fingerprints, weight)},
+    )
 
 
 def _given_labels(queries: list[Query], config: DataConfig) -> list:

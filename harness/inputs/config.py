@@ -1,13 +1,25 @@
 """The `data` section of a spec."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    SerializerFunctionWrapHandler,
+    StringConstraints,
+    model_serializer,
+    model_validator,
+)
 
-from momentbench.models.base import Supervision
+from momentbench.models.base import ExtraBy, Supervision
 
+from ..benchmarks.catalog import BUILT_IN
 from ..errors import UserError
+from ..settings import Settings
 
 # Where files lie may change under a sweep; their content, which is fingerprinted, may not.
 PATH_KEYS = ("features", "vectors", "query_features", "text_encoder")
@@ -18,18 +30,71 @@ MAX_FOLDS = 20
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-class DataConfig(BaseModel):
+ExtraName = Annotated[str, StringConstraints(pattern=r"^\w{1,60}$")]
+
+
+class Extra(BaseModel):
+    """A side input."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    path: str
+    by: ExtraBy
+    training_only: bool = False
+
+
+class FeatureConfig(BaseModel):
+    """Where one data set's inputs lie, and how they are read."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    name: str  # A benchmark of ours, or module:Class.
     # A kind that the data set has (c3d, vgg, i3d), or a file or folder. A list of them is joined.
     features: str | tuple[str, ...] | None = None
     streams: Names = ()  # Which of each video's arrays to read, such as rgb and flow.
     layout: Literal["frames_first", "channels_first"] = "frames_first"
     stride: PositiveFloat | None = None  # Seconds from one row of features to the next.
-    vectors: str | None = None  # A GloVe text file, in place of spaCy's vectors.
     query_features: str | None = None  # A folder of qid<ID>.npz, in place of word vectors.
-    text_encoder: str | None = None  # A Hugging Face model, as NAME, NAME@REVISION or a folder, in place of both.
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+
+class AlsoTrain(FeatureConfig):
+    """Another data set, whose training split is learnt from too."""
+
+    name: str = "custom"
+    folder: str | None = None  # By default, the usual one of the data set that `name` says.
+    weight: float = Field(1.0, gt=0, le=1000)  # How often an epoch shows each of its queries, on average.
+    extras: dict[str, str] = {}  # Its own paths for `data.extras`, where they differ.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_word(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return {"name": given.lower()} if given.lower() in BUILT_IN else {"folder": given}
+        return given
+
+    @model_serializer(mode="wrap")
+    def _without_defaults(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A stored trial is known by its settings, and so must not change when this class gains one."""
+        fields = type(self).model_fields
+        return {key: value for key, value in dump(self).items() if getattr(self, key) != fields[key].default}
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value or []
+
+
+def _without_nulls(value: Any) -> Any:
+    return {name: own for name, own in value.items() if own is not None} if isinstance(value, dict) else value or {}
+
+
+class DataConfig(FeatureConfig):
+    name: str  # A benchmark of ours, or module:Class.
+    vectors: str | None = None  # A GloVe text file, in place of spaCy's vectors.
+    text_encoder: str | None = (
+        None  # A Hugging Face model, as NAME, NAME@REVISION or a folder, in place of word vectors.
+    )
     # Whether the features lie in the text encoder's space. Unset, they do if `extract` made them with that encoder.
     shared_space: bool | None = None
     tests: Names | None = None  # The report splits' files, without their suffix.
@@ -38,6 +103,10 @@ class DataConfig(BaseModel):
     supervision: Supervision = "full"
     glance_seed: int = 0
     blind: bool = False
+    extras: Annotated[dict[ExtraName, Extra], BeforeValidator(_without_nulls)] = {}
+    fraction: float = Field(1.0, gt=0, le=1)  # Of the training videos.
+    fraction_seed: int = 0
+    also_train: Annotated[tuple[AlsoTrain, ...], BeforeValidator(_as_list)] = ()
 
     @model_validator(mode="after")
     def _one_kind_of_tokens(self) -> Self:
@@ -50,6 +119,20 @@ class DataConfig(BaseModel):
         if isinstance(self.features, str):
             return (self.features,) if self.features else ()
         return self.features or ()
+
+
+def without_paths(settings: Settings) -> Settings:
+    """Those that say what is read, and not where it lies."""
+    kept = {key: value for key, value in settings.items() if key.removeprefix("data.") not in PATH_KEYS}
+    if extras := kept.get("data.extras"):
+        kept["data.extras"] = {name: _without(own, ["path"]) for name, own in extras.items()}
+    if others := kept.get("data.also_train"):
+        kept["data.also_train"] = [_without(own, ["folder", "extras", *PATH_KEYS]) for own in others]
+    return kept
+
+
+def _without(mapping: Settings, keys: list[str]) -> Settings:
+    return {key: value for key, value in mapping.items() if key not in keys}
 
 
 def locate(key: str, value: str, folder: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -42,6 +43,13 @@ def resample_rows(take: Take, count: int, wanted: VideoInput, part: slice = slic
     rows, pairs, weights = _linear_blend(count, wanted.length)
     frames = _scaled(take(rows), wanted)
     return F.embedding_bag(pairs[part], frames, per_sample_weights=weights[part], mode="sum").numpy()
+
+
+@functools.lru_cache(maxsize=2048)
+def frame_times(rows: int, count: int, wanted: VideoInput) -> np.ndarray:
+    """Where each of the model's frames lies, as a fraction of `rows` rows that were padded or cut to `count`."""
+    places = resample_rows(lambda own: own[:, None].astype(np.float32), count, replace(wanted, scaling="none"))
+    return (places[:, 0].astype(float) + 0.5) / rows
 
 
 def _scaled(own_copy: np.ndarray, wanted: VideoInput) -> torch.Tensor:

@@ -10,7 +10,8 @@ from ..benchmarks.catalog import built_in
 from ..errors import UserError
 from ..evaluation.average_precision import CLIP_SECONDS, HIGHLIGHT_GRADE, grades_by_clip
 from ..evaluation.metrics import Span
-from ..readers.queries import Query, is_empty
+from ..files import digest
+from ..readers.queries import Query, is_empty, video_key
 from .config import DataConfig
 from .frames import uniform
 
@@ -31,6 +32,15 @@ def trainable(queries: list[Query], config: DataConfig) -> list[Query]:
     if not kept:
         raise UserError(f"{queries[0].where}: this and every other training moment is empty or inverted.")
     return kept
+
+
+def share_of(queries: list[Query], config: DataConfig) -> list[Query]:
+    """Those of `data.fraction` of the videos. One order serves all shares, so each lies within the next."""
+    if config.fraction == 1:
+        return queries
+    videos = sorted({video_key(query.video) for query in queries}, key=lambda key: digest(config.fraction_seed, key))
+    kept = set(videos[: max(1, round(config.fraction * len(videos)))])
+    return [query for query in queries if video_key(query.video) in kept]
 
 
 def labels(queries: list[Query], config: DataConfig) -> np.ndarray:

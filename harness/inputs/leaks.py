@@ -56,7 +56,7 @@ def overlap(dataset: Dataset, split: str, other: SeenSplit, same_folder: bool) -
     for video, queries in _by_video(dataset.splits[split]).items():
         same = by_content[contents[video]] if video in contents else []
         namesakes = by_name[_name(video)]
-        if same_folder:
+        if same_folder and not other.borrowed:
             same = same + namesakes
         alike = same + [seen for seen in namesakes if abs(seen.duration - queries[0].duration) <= ROUNDING_SECONDS]
         if not alike:
@@ -90,7 +90,7 @@ def check_split(dataset: Dataset, split: str, seen: Seen, same_folder: bool, tol
             )
         if found.queries:
             warnings.append(f"{shared}, so {use} sees them: {first_few((query.qid for query in found.queries), 3)}.")
-        if found.videos and not dataset.benchmark.definition.shares_videos:
+        if found.videos and (other.role is Role.TRAIN or not dataset.benchmark.definition.shares_videos):
             warnings.append(
                 f"{other.place} and {place} share videos, so {use} sees {split} videos: {first_few(found.videos)}."
             )

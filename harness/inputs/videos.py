@@ -21,7 +21,7 @@ from ..errors import UserError
 from ..files import build_once, digest, read_json, write_json
 from .dataset import Dataset
 from .features import Stream, content_hash, joined_rows
-from .frames import resample_rows, resampled_count, stretched
+from .frames import frame_times, resample_rows, resampled_count, stretched
 from .ragged import Ragged, write_ragged
 
 FRAMES, CONTENTS, INDEX = "frames.bin", "contents.json", "videos.json"
@@ -114,6 +114,11 @@ class Videos:
             target[: len(frames)] = frames
             target[len(frames) :] = 0
         return to_device(padded, self.device)
+
+    def times(self, row: int, start: int) -> np.ndarray:
+        """Of the real frames that `read` gives, as fractions of the video's features."""
+        entry = self._index[row]
+        return frame_times(max(entry["counts"]), entry["rows"], self.wanted)[start : start + self.wanted.length]
 
     def _frames(self, row: int, part: slice) -> np.ndarray:
         if not self._fits_memory[row]:

@@ -58,6 +58,16 @@ class DataInfo(Part):
     def uses_captions(self) -> bool:
         return any(kind.startswith(CAPTIONS) for kind in self.features.split("+"))
 
+    def other_features(self, learnt: "DataInfo") -> str | None:
+        """A doubt, if a model has learnt from another kind. They may have the same size, and then only names tell."""
+        if self.extracted and learnt.extracted:
+            ours, theirs = ("+".join(each.encoder for each in data.extracted) for data in (self, learnt))
+        elif "custom" in (self.name, learnt.name):
+            return None
+        else:
+            ours, theirs = self.features, learnt.features
+        return None if ours == theirs else f"the model learnt from {theirs} features, and these are {ours}."
+
     def key(self, split: str) -> SplitKey:
         """Two rows compare on a split if, and only if, they share it."""
         folds = self.folds if split == self.select_split else None

@@ -1,4 +1,4 @@
-"""The record of an exported model: a folder that predicts on its own."""
+"""The records of an exported model: a folder that predicts on its own, and that training can start from."""
 
 from typing import Any
 
@@ -6,10 +6,12 @@ from ..plugins.reads import Reads
 from ..settings import Settings
 from .base import Record
 from .data import DataInfo
-from .rows import Figures
+from .rows import Ancestor, Figures
+from .seen import Seen
 from .sweep import Code
 from .trials import Proof
 
+START = "start.json"
 EXPORT, SPEC, EXPORTED_WEIGHTS, SOURCE, ENCODERS = "export.json", "spec.yaml", "weights.pt", "source", "encoders"
 
 
@@ -25,3 +27,12 @@ class Export(Record):
     figures: dict[str, Figures]  # The row's, over all its seeds.
     proof: Proof | None = None
     reads: Reads = {}  # The other files that the model opens.
+
+
+class StartingPoint(Record):
+    """It lies beside weights, in an export or in a sweep that started from them."""
+
+    row: str  # The name that they had.
+    dataset: DataInfo
+    lineage: list[Ancestor]  # Their own sweep comes last.
+    seen: Seen | None

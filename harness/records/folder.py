@@ -18,14 +18,14 @@ from .data import DataInfo
 from .legacy.migrations import record_within
 from .rows import Cost, Standings, SweepState
 from .seen import Seen
-from .sweep import Code, Earlier, FilesRead, Kind, Launch, Manifest, TestNote
+from .sweep import Code, Earlier, FilesRead, Kind, Launch, Manifest, TestNote, UsedStart
 from .trials import Trial, TrialRecord, attempts, cost_of
 
 SEARCH, RETRAINS = "trials", "retrains"
 
 LAUNCHES, STANDINGS, EARLIER, SOURCE, LEDGER = "launches", "standings", "earlier", "source", "ledger"
 
-TESTED, READS, SEEN = "tested", "reads", "seen"
+TESTED, READS, SEEN, STARTS = "tested", "reads", "seen", "starts"
 
 RESERVED = ("published", "mlartifacts", "mlflow.db")
 
@@ -149,7 +149,8 @@ class SweepFolder:
 
     def rename(self, name: str) -> None:
         """Afterwards this object stands for a folder that is not there yet."""
-        self.path.rename(SweepFolder(self.path.parent, name).path)
+        with self.mirror_lock():
+            self.path.rename(SweepFolder(self.path.parent, name).path)
         vars(self).pop("manifest", None)
         self._launches.clear()
 
@@ -157,8 +158,12 @@ class SweepFolder:
         # The system releases this lock when its holder dies, so a killed job never blocks the next.
         return FileLock(self.path / "lock")
 
+    def mirror_lock(self) -> FileLock:
+        """Held by whoever copies it to MLflow. An ended driver's writer may still be making its last pass."""
+        return FileLock(self.path / ".mlflow.lock")
+
     def check_is_ours(self) -> None:
-        before_manifest = ("lock", LAUNCHES, EARLIER, SOURCE, SEEN)
+        before_manifest = ("lock", LAUNCHES, EARLIER, SOURCE, SEEN, STARTS)
         foreign = (path for path in self.path.glob("[!.]*") if path.name not in before_manifest)
         if not self.exists and (self.path.is_file() or any(foreign)):
             raise UserError(f"{self.path} exists and is not a sweep. Choose another --name.")
@@ -290,6 +295,15 @@ class SweepFolder:
 
     def _seen_path(self, data: DataInfo) -> Path:
         return self.path / SEEN / f"{digest(data.benchmark, data.folds)}.json"
+
+    def borrowed(self, key: str) -> Seen:
+        return Seen.read(self.path / SEEN / f"borrowed-{key}.json")
+
+    def write_borrowed(self, key: str, seen: Seen) -> None:
+        seen.write(self.path / SEEN / f"borrowed-{key}.json")
+
+    def start_path(self, start: UsedStart) -> Path:
+        return self.path / STARTS / start.weights
 
     def earlier(self) -> list[Earlier]:
         """The latest that it took from each sweep."""

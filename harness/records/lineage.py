@@ -23,7 +23,9 @@ def lineage_of(folder: SweepFolder) -> list[Ancestor]:
 
 def with_ancestors(folder: SweepFolder) -> list[Ancestor]:
     """The lineage of whatever builds on this sweep now."""
-    return [*lineage_of(folder), Ancestor(id=folder.identity, sweep=folder.name, cost=folder.cost())]
+    starts = [ancestor for start in folder.last_launch().starts.values() for ancestor in start.lineage]
+    earlier = distinct_ancestors([*lineage_of(folder), *starts], folder.identity)
+    return [*earlier, Ancestor(id=folder.identity, sweep=folder.name, cost=folder.cost())]
 
 
 def ancestors_by_recipe(folder: SweepFolder, recipe: Settings, started: float) -> list[Ancestor]:

@@ -40,6 +40,9 @@ def distinct_ancestors(ancestors: Iterable[Ancestor], own: str | None = None) ->
     return [ancestor for ancestor in found.values() if ancestor.id != own]
 
 
+EXTRAS, ALSO_TRAINED, STARTED = "extras", "also trained on", "started from"  # The headings of a row's `inputs`.
+
+
 class RowRole(StrEnum):
     WINNER = "winner"
     RECIPE = "recipe"
@@ -74,6 +77,11 @@ class Figure(Part):
 Figures = dict[str, Figure]  # By metric.
 
 
+class Described(Part):
+    text: str  # As a table shows it.
+    fingerprint: str
+
+
 class Row(Part):
     """One configuration's figures over its seeds. A row that was not trained here has no runs."""
 
@@ -105,6 +113,9 @@ class Row(Part):
     training_labels: str | None = None  # Their fingerprint.
     dataset: DataInfo | None = None  # If its features are not those of its launch's recipe.
     words: str | None = None  # Where its word vectors come from.
+    training_queries: int | None = None  # If it learnt from only a share of its data's.
+    inputs: dict[str, Described] = {}  # What else it has read or learnt from, by the heading of a table's column.
+    start_lineage: list[Ancestor] = []  # Of the weights that it started from.
 
     @property
     def cell(self) -> str:

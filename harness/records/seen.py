@@ -15,6 +15,7 @@ class SeenSplit(Part):
     role: Role
     place: str  # Its file, for messages.
     videos: list[SeenVideo]
+    borrowed: bool = False  # It is another data set's, seen through `data.also_train` or `train.init_from`.
 
     @property
     def queries(self) -> int:
@@ -23,6 +24,10 @@ class SeenSplit(Part):
 
 class Seen(Record):
     splits: list[SeenSplit]
+
+    def lent(self) -> list[SeenSplit]:
+        """What other weights have seen if they build on these."""
+        return [split.model_copy(update={"borrowed": True}) for split in self.with_roles(Role.TRAIN, Role.SELECT)]
 
     def with_roles(self, *roles: Role) -> list[SeenSplit]:
         return [split for role in roles for split in self.splits if split.role is role]

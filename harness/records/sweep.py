@@ -4,6 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from ..files import digest
 from ..plugins.reads import Reads
 from ..settings import Settings, from_sections
 from .base import Part, Record
@@ -89,6 +90,14 @@ class Request(Part):
     defaults: Defaults
 
 
+class UsedStart(Part):
+    """The weights that one value of `train.init_from` stands for."""
+
+    weights: str  # Their checksum, which names the sweep's copy of them.
+    row: str
+    lineage: list[Ancestor]
+
+
 class Launch(Record):
     time: float
     request: Request | None = None
@@ -99,11 +108,13 @@ class Launch(Record):
     code: dict[str, Code]  # By model.
     plugins: dict[str, Code] = {}  # The user's benchmark and metrics, by module:Name.
     encoders: dict[str, str] = {}  # Each text encoder that the spec names, with its revision.
+    starts: dict[str, UsedStart] = {}  # By each value of `train.init_from`.
     accepted_source_change: list[str]
     lineage: list[Ancestor] | None = []  # `lineage_of` gives it for any launch.
     data_folder: str  # A hint for `predict` and `--winner`. Nothing that resumes or ranks depends on it.
     git_commit: str | None
     versions: dict[str, str]
+    packages: list[str] = []  # All that were installed, as NAME==VERSION.
     platform: str
 
     @property
@@ -118,6 +129,12 @@ class Launch(Record):
         """All those of a trial or a row, from where it differs from its model's recipe."""
         others = self.spec.get("recipes", {})
         return others.get(changed.get("model.name"), self.recipe) | changed
+
+    def borrowed_key(self, changed: Settings) -> str | None:
+        """It names the record of what a trial or a row has seen beside its own data, if it has."""
+        settings = self.settings_of(changed)
+        start, others = self.starts.get(settings.get("train.init_from") or ""), settings.get("data.also_train")
+        return digest(start.weights if start else None, others or []) if start or others else None
 
     @property
     def is_grid(self) -> bool:

@@ -95,7 +95,14 @@ class ModelFacts(Part):
     parameters: int
     device: str
     shape: dict[str, Any]  # The model's DataShape.
+    text_encoders: list[str] = []  # Those among its own modules, as a table shows them.
     latency: float | None = None  # Milliseconds to rank one query on its video.
+
+
+class Ids(Part):
+    query: str
+    video: str
+    dataset: str
 
 
 class Proof(Part):
@@ -104,6 +111,7 @@ class Proof(Part):
     weights: str  # Their checksum.
     texts: list[str]  # The batch's sentences.
     decoding: dict[str, Any]
+    ids: Ids | None = None  # Of all the batch's queries.
     outputs: dict[str, list[float | None]] = {}  # None where rounding could change the value.
 
 

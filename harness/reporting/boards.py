@@ -141,6 +141,7 @@ class Board:
             record |= {"training_labels": listed.row.training_labels, "words": listed.row.words}
             record |= {"imported": listed.is_imported, "times_tested_elsewhere": listed.tests_elsewhere}
             record["training_queries"] = listed.training_queries
+            record |= {heading.replace(" ", "_"): each.text for heading, each in listed.row.inputs.items()}
             record["lineage"] = "; ".join(ancestor.sweep for ancestor in listed.lineage)
         return record | {f"board_{key}": value for key, value in whole.get("board_totals", {}).items()}
 

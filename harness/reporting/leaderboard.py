@@ -36,7 +36,7 @@ def board_table(board: Board) -> Table:
         notes.append("With one seed, the interval is over videos alone.")
     if TRAINING in columns:
         notes.append("These rows were not all trained on the same labels. Each has the number of its queries.")
-    if any("#" in cell for header in (FEATURES, TRAINING) for cell in columns.get(header, [])):
+    if any(" #" in cell for cells in columns.values() for cell in cells):
         notes.append("A # tells apart things of one description whose content differs.")
     notes += row_notes(ours)
     if board.totals:
@@ -90,9 +90,11 @@ def row_notes(rows: list[OurRow], failed_seeds: bool = True) -> list[str]:
             notes.append(f"{listed.name} mixes code: it rests on {counts}, counting its search and its baseline.")
         elif listed.row.mixed_code:
             notes.append(f"{listed.name} was trained before the model's source was changed: {counts}.")
-    for sweep, lineage in {listed.result.name: listed.lineage for listed in rows if listed.lineage}.items():
-        parents = ", ".join(f"{ancestor.sweep} ({_trials(ancestor.cost.trials)})" for ancestor in lineage)
-        notes.append(f"{sweep} builds on {parents}, which its budget includes.")
+    notes += _lineage_notes(rows)
+    for heading in dict.fromkeys(heading for listed in rows for heading in listed.row.inputs):
+        if heading not in varying_columns(rows):
+            text = next(listed.row.inputs[heading].text for listed in rows if heading in listed.row.inputs)
+            notes.append(f"{heading.capitalize()}: {text}.")
     if imported := [listed.name for listed in rows if listed.is_imported]:
         notes.append(f"Imported: {first_few(imported)}. {IMPORTED}")
     for listed in rows:
@@ -106,6 +108,17 @@ def row_notes(rows: list[OurRow], failed_seeds: bool = True) -> list[str]:
     if any(listed.data.synthetic for listed in rows):
         notes.append("Synthetic demo data: these figures say nothing about real videos.")
     return notes + [f"The data set has no validation split: {note}." for note in {r.data.note for r in rows} if note]
+
+
+def _lineage_notes(rows: list[OurRow]) -> list[str]:
+    """One for a whole sweep, unless its rows started from different weights."""
+    notes = []
+    for listed in (listed for listed in rows if listed.lineage):
+        siblings = [other for other in rows if other.result.name == listed.result.name and not other.is_rule]
+        name = listed.result.name if all(other.lineage == listed.lineage for other in siblings) else listed.name
+        parents = ", ".join(f"{ancestor.sweep} ({_trials(ancestor.cost.trials)})" for ancestor in listed.lineage)
+        notes.append(f"{name} builds on {parents}, which its budget includes.")
+    return list(dict.fromkeys(notes))
 
 
 def _trials(count: int) -> str:

@@ -10,7 +10,7 @@ from ..files import PACKAGE_ROOT
 from ..records.data import CAPTIONS, DataInfo, label_suffix
 from ..records.lineage import lineage_of
 from ..records.results import Result
-from ..records.rows import Ancestor, Cost, Figure, Figures, Row, RowRole
+from ..records.rows import Ancestor, Cost, Figure, Figures, Row, RowRole, distinct_ancestors
 from ..splits import TEST, TRAIN, VALIDATION
 
 Json = dict[str, Any]
@@ -109,11 +109,14 @@ class OurRow(BoardRow):
     @property
     def training_queries(self) -> int | None:
         """None for a row that was not trained here."""
-        return None if self.row.role in (RowRole.SIMILARITY, RowRole.IMPORTED) else self.data.splits[TRAIN].queries
+        if self.row.role in (RowRole.SIMILARITY, RowRole.IMPORTED):
+            return None
+        return self.row.training_queries or self.data.splits[TRAIN].queries
 
     def as_json(self) -> Json:
-        hidden = {"suffix", "cost", "figures", "dataset", "score_folders"}
+        hidden = {"suffix", "cost", "figures", "dataset", "score_folders", "inputs", "start_lineage"}
         own = self.row.model_dump(mode="json", exclude=hidden) | {"training_queries": self.training_queries}
+        own["inputs"] = {heading: each.text for heading, each in self.row.inputs.items()}
         if self.row.paired_seeds is None:
             del own["paired_seeds"]
         data = self.data.model_dump(
@@ -140,7 +143,9 @@ def rows_of(result: Result) -> list[OurRow]:
     """Those with no seed that trained are among them, and have no figures."""
     lineage = lineage_of(result.folder)
     return [
-        OurRow(row.model, row, result) if row.role in RULES else OurRow(result.name + row.suffix, row, result, lineage)
+        OurRow(row.model, row, result)
+        if row.role in RULES
+        else OurRow(result.name + row.suffix, row, result, distinct_ancestors([*lineage, *row.start_lineage]))
         for row in result.rows
     ]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..errors import first_few
 from ..records.data import DataInfo
+from ..records.rows import Described
 from ..splits import TRAIN
 from .rows import OurRow
 from .tables import MISSING
@@ -27,6 +28,9 @@ def varying_columns(rows: list[OurRow]) -> dict[str, list[str]]:
         columns["code"] = [_code(listed) for listed in rows]
     if len({listed.row.words for listed in trained}) > 1:
         columns["words"] = [listed.row.words or MISSING for listed in rows]
+    for heading in dict.fromkeys(heading for listed in trained for heading in listed.row.inputs):
+        if len({listed.row.inputs.get(heading) for listed in trained}) > 1:
+            columns[heading] = _inputs(rows, heading)
     if len({listed.data.benchmark_title for listed in trained}) > 1:
         columns["data"] = [listed.data.benchmark_title for listed in rows]
     return columns
@@ -51,6 +55,13 @@ def _told_apart(
             words += f" #{(fingerprint(first) or first.data.benchmark).removeprefix('split-')[:6]}"
         cells.append(words)
     return cells
+
+
+def _inputs(rows: list[OurRow], heading: str) -> list[str]:
+    def of(listed: OurRow) -> Described:
+        return listed.row.inputs.get(heading, Described(text=MISSING, fingerprint=""))
+
+    return _told_apart(rows, lambda row: of(row).text, lambda a, b: of(a) == of(b), lambda row: of(row).fingerprint)
 
 
 def described_features(data: DataInfo) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from ..benchmarks.catalog import as_metrics
 from ..errors import UserError, did_you_mean
 from ..inputs.demo import VECTORS
-from ..settings import SECTIONS, Settings, from_sections
+from ..settings import SECTIONS, Settings, from_sections, with_value
 from .spec import Spec
 
 # These are merged key by key. Others are replaced whole.
@@ -84,6 +84,9 @@ def _override(raw: Raw, dotted: str, value: Any) -> Raw:
         return raw | {section: raw.get(section, {}) | long_form(section, {key: value})}
     if key and section not in MERGED:
         raise UserError(f"{dotted} is not a setting: {section} has no parts.")
+    if section in SECTIONS and "." in key:  # Such as data.extras.tags.path.
+        key, _, inner = key.partition(".")
+        value = with_value(raw.get(section, {}).get(key), inner, value)
     change = long_form(section, {key: value} if key else value)
     raw = merge(raw, {section: change})
     if section in SECTIONS:

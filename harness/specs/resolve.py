@@ -66,7 +66,7 @@ def _checked_search(spec: Spec) -> dict[str, Dimension]:
             for name in (key, *dimension.depends_on()):
                 if name not in recipe:
                     raise UserError(f"{name} is not a setting. {did_you_mean(name, recipe)}")
-            if key.startswith("data.") or key == "model.name":
+            if key.startswith("data.") or key in ("model.name", "train.init_from"):
                 raise UserError("only a model's and the trainer's settings are searched. Compare others in a grid.")
             if key.removeprefix("model.") in spec.run_config().model.decoding:
                 raise UserError("it only affects decoding, which costs no training. List its values under `decode`.")

@@ -19,7 +19,7 @@ from pydantic import (
 
 from momentbench.models.base import Model
 
-from ..benchmarks.catalog import OpenBenchmark, open_benchmark
+from ..benchmarks.catalog import OpenBenchmark, is_users, open_benchmark
 from ..errors import UserError, did_you_mean
 from ..inputs.config import DataConfig
 from ..plugins.plugin import Plugin, Plugins
@@ -126,9 +126,15 @@ class Spec(BaseModel):
         """A benchmark's own code runs on the driver alone."""
         return [*self.models().values(), *self.benchmark().scorer.functions.values()]
 
+    def other_benchmarks(self) -> list[Plugin]:
+        """The user's own, among those of `data.also_train`."""
+        configs = [self.run_config(settings) for settings in ({}, *self.cells().values())]
+        names = dict.fromkeys(other.name for config in configs for other in config.data.also_train)
+        return [self._plugins.find(name, "data.also_train") for name in names if is_users(name)]
+
     def sources(self) -> list[Source]:
         """Of all the user's code that it runs."""
-        used = [*self.models().values(), *self.benchmark().plugins]
+        used = [*self.models().values(), *self.benchmark().plugins, *self.other_benchmarks()]
         return [plugin.source for plugin in used if plugin.source]
 
     @property
@@ -229,6 +235,11 @@ def run_config(kind: type[Model], settings: Settings, objective: list[str]) -> R
         raise UserError(f"data.supervision: this model learns from {offered} labels, not {data.supervision}.")
     model = validated(kind.Config, sections["model"], "model")
     train = validated(TrainConfig, kind.train_defaults | sections["train"], "train")
+    if train.schedule == "plateau" and (hidden := [name for name, own in data.extras.items() if own.training_only]):
+        raise UserError(
+            f"train.schedule: plateau needs the loss on validation, which lacks data.extras.{hidden[0]}, since that "
+            "is for training only. Choose another schedule."
+        )
     return RunConfig(kind, model, data, train, tuple(objective))
 
 

@@ -25,6 +25,9 @@ def validated(schema: type[Schema], values: Any, section: str = "") -> Schema:
         lines = []
         for fault in error.errors()[:3]:
             key = ".".join([*filter(None, [section]), *map(str, fault["loc"])])
+            if fault["type"] == "extra_forbidden":
+                lines.append(f"{key} is not a setting.")
+                continue
             given = f", not {fault['input']!r:.60}" if fault["loc"] and fault["type"] != "missing" else ""
             lines.append(f"{key or 'the spec'}: {fault['msg'].removeprefix('Value error, ')}{given}.")
         raise UserError("\n".join(lines)) from None

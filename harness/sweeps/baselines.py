@@ -25,12 +25,14 @@ from ..training.scoring import score_and_predictions
 
 ScoredSplits = dict[str, tuple[Score, list[Prediction]]]  # By split.
 
+OWN_DATA: dict[str, Any] = {"extras": {}, "also_train": ()}
+
 
 def prior_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -> Row | None:
     """None if the training set has only glances."""
     if not all(query.windows for query in preparer.dataset.splits[TRAIN]):
         return None
-    data = spec.run_config().data.model_copy(update={"supervision": "full", "blind": False})
+    data = spec.run_config().data.model_copy(update={"supervision": "full", "blind": False, **OWN_DATA})
     prepared, cpu = preparer.prepare(PriorConfig(), data, test), torch.device("cpu")
     training, scores = SplitData(prepared, TRAIN, cpu), {}
     prior = _counted(training, np.arange(len(training)))
@@ -48,6 +50,7 @@ def prior_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -
         cost=Cost(trials=1, epochs=1, tests=int(test)),
         parameters=0,
         training_labels=prepared.fingerprints[f"{TRAIN} annotations"],
+        training_queries=preparer.training_queries(data),
         **keep_scores(folder, "prior", scores),
     )
 
@@ -68,7 +71,7 @@ class _SentencesOnly(ModelConfig):
 
 
 def similarity_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -> Row | None:
-    data = spec.run_config().data
+    data = spec.run_config().data.model_copy(update=OWN_DATA)
     if data.text_encoder is None:
         return None
     prepared = preparer.prepare(_SentencesOnly(), data, test)

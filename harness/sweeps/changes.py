@@ -79,7 +79,7 @@ def _proof_holds(folder: SweepFolder, code: ModelCode, trial: Trial) -> bool:
         return True
     config = spec_as_trained(folder, launch, trial.params, code).run_config()
     with suppress(Exception, SystemExit), code.running():
-        return holds(trial.proof, config, DataShape(**trial.facts.shape), weights, loss=True)
+        return holds(trial.proof, config, DataShape.from_record(trial.facts.shape), weights, loss=True)
     # A user's model may need what only the workers have. They work the proof out too, before they score.
     return not code.built_in
 

@@ -6,13 +6,13 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..benchmarks.catalog import OpenBenchmark
 from ..console import say
 from ..errors import UserError, errors_prefixed
 from ..files import PACKAGE_ROOT
@@ -22,20 +22,24 @@ from ..inputs.doubts import feature_doubts, withheld_notes
 from ..inputs.fingerprints import data_record, of_evaluation
 from ..inputs.leaks import check_report_splits
 from ..inputs.words import unknown_words_doubts
+from ..plugins.plugin import Plugin
 from ..plugins.source import file_of
 from ..records.data import DataInfo
 from ..records.folder import RETRAINS, SEARCH, SweepFolder
 from ..records.legacy import launches as legacy
 from ..records.lineage import ancestors_by_recipe, lineage_of, with_ancestors
 from ..records.rows import Ancestor, distinct_ancestors
+from ..records.seen import Seen
 from ..records.sweep import Code, Earlier, Launch
-from ..search.study import Observed, Study
+from ..search.observed import Observed
 from ..specs.spec import Spec
 from ..training.ceiling import ceiling_doubts
+from ..training.starting import load_start
 from . import resuming
+from .borrowing import StartingWeights, borrowed_by, find_start
 from .changes import code_record, todays_code
 from .jobs import cause_of
-from .order import Order, fingerprints_by_cell, prepare_all, run_configs
+from .order import Order, fingerprints_by_cell, prepare_all, run_configs, variations
 from .plans import search_settings
 from .start_from import take_from
 
@@ -48,6 +52,9 @@ class CheckedLaunch:
     launch: Launch
     earlier: list[Earlier]  # Sweeps to start from, of which the folder has no copy yet.
     replaces_run: str | None  # Why the folder's single run is to be set aside, if it is.
+    starts: dict[str, StartingWeights]  # By each value of `train.init_from`.
+    borrowed: dict[str, Seen]  # By `Launch.borrowed_key`.
+    notes: list[str]  # They stand under the results.
 
 
 def check_datasets(order: Order, preparer: Preparer) -> None:
@@ -89,7 +96,11 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
     changed = {name: cause for name, (_, cause) in today.items() if cause}
     if order.command == "train" and (folder.trial_records(RETRAINS) or len(folder.trial_records(SEARCH)) > 1):
         raise UserError(f"{folder.name} is a sweep, whose trial 0 is this run. Choose another --name.")
-    replaces_run = order.command == "train" and bool(changed) and not folder.last_launch().is_grid
+    names = dict.fromkeys(config.train.init_from for config in run_configs(spec).values())
+    starts = {name: find_start(name, order) for name in names if name}
+    replaces_run = None
+    if order.command == "train" and folder.exists and not folder.last_launch().is_grid:
+        replaces_run = " ".join(changed.values()) or _other_run(order, preparer, starts)
     resumes = folder.exists and not replaces_run
     if resumes:
         if changed and not order.options.accept_source_change:
@@ -102,10 +113,10 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         if folder.manifest.dataset.synthetic != order.options.demo:
             raise UserError(f"{folder.name} cannot mix demo and real data. Choose another --name.")
 
-    if order.command != "ablate":
+    if order.command == "sweep":
         _check_searchers(spec)
     prepared = prepare_all(spec, preparer)
-    fingerprints = fingerprints_by_cell(prepared)
+    fingerprints = fingerprints_by_cell(prepared) | {f"start {name}": own.used.weights for name, own in starts.items()}
     aliases = legacy.aliases(order.options.results, preparer, run_configs(spec).values())
     dataset = data_record(preparer.dataset, order.options.demo)
     if resumes:
@@ -116,7 +127,7 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         say("Warning: data.shared_space has no effect without data.text_encoder, which says whose space it is.")
     if text := prepared[""].text:
         _warn(unknown_words_doubts(text, spec.run_config().data))
-    _check_model(spec, prepared[""], preparer.dataset)
+    notes = _check_models(spec, prepared, preparer.dataset, starts)
     earlier = _new_starts(order, {*fingerprints.values(), *aliases}, dataset, code[spec.model["name"]])
     launch = Launch(
         time=time.time(),
@@ -126,18 +137,44 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         fingerprints=fingerprints,
         aliases=aliases,
         code=code,
-        plugins=plugin_records(preparer.dataset.benchmark),
+        plugins=plugin_records([*preparer.dataset.benchmark.plugins, *spec.other_benchmarks()]),
         encoders=_encoders(spec, prepared),
+        starts={name: start.used for name, start in starts.items()},
         accepted_source_change=sorted(changed) if resumes else [],
         lineage=_lineage(order, earlier),
         data_folder=str(preparer.dataset.folder.resolve()),
         **provenance(),
     )
-    return CheckedLaunch(spec, launch, earlier, " ".join(changed.values()) if replaces_run else None)
+    borrowed = {}
+    for name, settings in variations(spec).items():
+        if key := launch.borrowed_key(spec.separate(settings)[0]):
+            with errors_prefixed(f"cell {name}") if name else nullcontext():
+                borrowed[key], doubts = borrowed_by(spec.run_config(settings), preparer, starts)
+            notes += doubts
+    return CheckedLaunch(spec, launch, earlier, replaces_run, starts, borrowed, list(dict.fromkeys(notes)))
 
 
-def plugin_records(benchmark: OpenBenchmark) -> dict[str, Code]:
-    return {plugin.name: code_record(plugin, plugin.fingerprint) for plugin in benchmark.plugins}
+def _other_run(order: Order, preparer: Preparer, starts: dict[str, StartingWeights]) -> str | None:
+    """A sentence on how this `train` differs from the one in its folder, if it does."""
+    folder = order.folder
+    if folder.manifest.dataset.synthetic != order.options.demo:
+        return None  # It is refused.
+    before = folder.last_launch()
+    if before.model != order.spec.model["name"]:
+        return f"{folder.name} ran {before.model}."
+    try:
+        spec = resuming.continued_spec(folder, order.spec)
+        aliases = legacy.aliases(order.options.results, preparer, run_configs(spec).values())
+        resuming.check_data(folder, spec, preparer, aliases)
+    except resuming.Changed as changed:
+        return f"This differs from the last run of {folder.name} ({'; '.join(changed.changes)})."
+    if moved := [name for name, start in starts.items() if start.used.weights != before.starts[name].weights]:
+        return f"{moved[0]} has other weights than when {folder.name} started from it."
+    return None
+
+
+def plugin_records(plugins: list[Plugin]) -> dict[str, Code]:
+    return {plugin.name: code_record(plugin, plugin.fingerprint) for plugin in plugins}
 
 
 def _encoders(spec: Spec, prepared: dict[str, Prepared]) -> dict[str, str]:
@@ -148,22 +185,38 @@ def _encoders(spec: Spec, prepared: dict[str, Prepared]) -> dict[str, str]:
     return found
 
 
-def _check_model(spec: Spec, prepared: Prepared, dataset: Dataset) -> None:
-    """A missing warm start is the user's to mend now, not a failure for every trial to record."""
-    with spec.code(spec.model["name"]).running():
-        try:
-            model = spec.run_config().build_model(prepared.shape)
-            model.warm_start()
-        except (ValueError, SystemExit) as error:
-            raise UserError(f"The model cannot start: {error}.") from None
-        except Exception as error:
-            say(f"Warning: the recipe's model cannot be built here ({cause_of(error)}).")
-        else:
-            _warn(ceiling_doubts(model, dataset, spec.objective))
+def _check_models(
+    spec: Spec, prepared: dict[str, Prepared], dataset: Dataset, starts: dict[str, StartingWeights]
+) -> list[str]:
+    """The recipe's, and each that starts from other weights. Returns notes on those that it could not load.
+
+    A missing warm start is the user's to mend now, not a failure for every trial to record.
+    """
+    notes = []
+    for name, settings in variations(spec).items():
+        config = spec.run_config(settings)
+        start = config.train.init_from
+        if name and not (start and spec.is_grid):
+            continue
+        with spec.code(spec.model_of(settings)).running():
+            try:
+                model = config.build_model(prepared[name].shape)
+                model.warm_start()
+                if start and (note := load_start(model, starts[start].weights, start)):
+                    notes.append(note)
+            except (ValueError, SystemExit) as error:
+                raise UserError(f"The model{f' of {name}' if name else ''} cannot start: {error}.") from None
+            except Exception as error:
+                say(f"Warning: the {name or 'recipe'}'s model cannot be built here ({cause_of(error)}).")
+            else:
+                _warn([] if name else ceiling_doubts(model, dataset, spec.objective))
+    return notes
 
 
 def _check_searchers(spec: Spec) -> None:
     """One that is named as module:Class draws a few trials now, which shows a wrong argument or a missing package."""
+    from ..search.study import Study
+
     settings = search_settings(spec)
     named = {setting: name for setting in ("sampler", "pruner") if ":" in (name := getattr(settings, setting))}
     for setting, name in named.items():
@@ -220,7 +273,16 @@ def provenance() -> dict[str, Any]:
     for package in PACKAGES:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
-    return {"git_commit": _commit(), "versions": versions, "platform": platform.platform()}
+    return {"git_commit": _commit(), "versions": versions, "packages": _installed(), "platform": platform.platform()}
+
+
+def _installed() -> list[str]:
+    """By the names of their folders, since reading every package's metadata takes a second."""
+    found: dict[str, str] = {}
+    for path in (path for folder in sys.path for path in Path(folder).glob("*-*.dist-info")):
+        name, _, version = path.stem.partition("-")
+        found.setdefault(name.lower(), version)
+    return [f"{name}=={version}" for name, version in sorted(found.items())]
 
 
 def _commit() -> str | None:

@@ -12,6 +12,7 @@ import torch
 from ..errors import SweepFailed, SweepStopped, UserError
 from ..inputs.cache import Preparer
 from ..plugins.reads import Reads, differing, merged, path_of
+from ..records.export import EXPORTED_WEIGHTS
 from ..records.folder import SEARCH
 from ..records.trials import Outcome, Start, State, Trial, checkpoints
 from ..specs.spec import Spec
@@ -274,10 +275,10 @@ class Dispatcher:
 OnEnd = Callable[[Dispatcher, SweepFailed | None], None]  # A sweep has no jobs left, or has been given up.
 
 
-def failures(trials: list[Trial], name: str) -> str:
+def failures(trials: list[Trial], name: str, then: str = "pass --retry-failed") -> str:
     failed = [trial for trial in trials if trial.failed][:EARLY_FAILURES]
     lines = [f"  {trial.label}: {trial.cause}" for trial in failed]
-    hint = f"`logs {shlex.quote(name)}` shows their output and tracebacks. Once it is mended, pass --retry-failed."
+    hint = f"`logs {shlex.quote(name)}` shows their output and tracebacks. Once it is mended, {then}."
     return "\n".join([*lines, hint] if failed else [])
 
 
@@ -285,6 +286,7 @@ def job_for(task: Task, spec: Spec, plan: Plan, preparer: Preparer) -> Job:
     trial = task.trial
     config = spec.run_config(trial.params)
     test = any(scoring.split != plan.dataset.select_split for scoring in task.scorings)
+    start = plan.folder.launch(plan.launch).starts.get(config.train.init_from or "")
     return Job(
         trial=trial.id,
         attempt=trial.attempts[-1],
@@ -298,6 +300,7 @@ def job_for(task: Task, spec: Spec, plan: Plan, preparer: Preparer) -> Job:
         scorings=task.scorings,
         checkpoints=checkpoints(trial.attempts),
         proof=trial.proof,
+        start=plan.folder.start_path(start) / EXPORTED_WEIGHTS if start else None,
     )
 
 

@@ -18,6 +18,7 @@ from ..records.legacy.launches import upgrade
 from ..records.results import data_of, read_result
 from ..records.rows import RowRole, Standings, SweepState
 from ..records.sweep import Kind, Manifest
+from .borrowing import keep_start
 from .checks import CheckedLaunch, check_datasets, check_launch, earlier_runs
 from .dispatcher import Dispatcher, OnEnd, failures
 from .order import Order, open_data, run_configs
@@ -108,8 +109,12 @@ def _begin(ready: ReadyLaunch) -> Plan:
     order = ready.order
     launch = _record(order, ready.checked, ready.preparer)
     plan = PLANS[order.command](order.folder, ready.checked.spec, launch, order.test)
+    for note in ready.checked.notes:
+        plan.note(note)
     if order.options.retry_failed:
         say(f"{plan.retry_failed()} failed trial(s) will run again.")
+    elif order.command == "train" and plan.retry_failed():
+        say("The last run failed, so it runs again.")
     return plan
 
 
@@ -131,6 +136,10 @@ def _record(order: Order, checked: CheckedLaunch, preparer: Preparer) -> int:
         write_copy(folder, source.checksum, source.files)
     for own in {preparer.of(config.data) for config in run_configs(checked.spec).values()}:
         folder.write_seen(data_record(own.dataset, order.options.demo), seen_in(own.dataset))
+    for key, seen in checked.borrowed.items():
+        folder.write_borrowed(key, seen)
+    for start in checked.starts.values():
+        keep_start(folder, start)
     for earlier in checked.earlier:
         folder.append(EARLIER, earlier)
     launch = folder.append(LAUNCHES, checked.launch)
@@ -162,4 +171,6 @@ def _failure(plan: Plan) -> str | None:
     if not judged and any(trial.complete for trial in searched):
         limits = "; ".join(f"{name} {bounds}" for name, bounds in plan.spec.constraints.items())
         return f"No complete trial keeps to the constraints ({limits}). Loosen them, or give a larger budget."
+    if isinstance(plan, SinglePlan):
+        return f"Every trial failed.\n{failures(searched, plan.folder.name, 'run the same command')}"
     return f"Every trial failed.\n{failures(searched, plan.folder.name)}"

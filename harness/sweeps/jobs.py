@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import torch
@@ -26,6 +26,7 @@ from ..records.scores import Score, Scoring
 from ..records.trials import (
     WEIGHTS,
     Epoch,
+    Ids,
     ModelFacts,
     Outcome,
     Proof,
@@ -71,6 +72,7 @@ class Job:
     scorings: list[Scoring]
     checkpoints: list[Path]  # Of the trial's earlier attempts, oldest first.
     proof: Proof | None = None  # Of weights that were trained before.
+    start: Path | None = None  # The weights of `train.init_from`.
 
 
 class Place(NamedTuple):
@@ -212,6 +214,7 @@ class Attempt:
         notes = (
             [f"train.cuda_graphs was asked for, but {self.job.code.name} takes ordinary steps: {why}."] if why else []
         )
+        notes += [trainer.start_note] if trainer.start_note else []
         if not trainer.finished:
             self._checkpoint(trainer)
             progress = None if trainer.paused else TrialProgress(history=self._history(), facts=self._facts)
@@ -235,14 +238,16 @@ class Attempt:
     def _prove(self, kind: type[Model], weights: Weights) -> Proof:
         """The source of a user's model shows any edit to its loss. For ours, which change with releases, this must."""
         job = self.job
-        config, sentences = run_config(kind, job.settings, job.objective), self._validation().table["sentence"]
-        return prove(config, job.prepared.shape, weights, sentences, loss=job.code.built_in)
+        config, table = run_config(kind, job.settings, job.objective), self._validation().table
+        ids = Ids(query=table["qid"][0], video=table["video"][0], dataset=job.prepared.dataset)
+        return prove(config, job.prepared.shape, weights, table["sentence"], job.code.built_in, ids)
 
     def _measure(self, trainer: Trainer) -> ModelFacts:
         return ModelFacts(
             parameters=trainer.parameter_count,
             device=describe(self.device),
             shape=asdict(self.job.prepared.shape),
+            text_encoders=_text_encoders(trainer.learner.model),
             latency=latency(trainer.learner.scored, self._validation()),
         )
 
@@ -253,7 +258,10 @@ class Attempt:
     def _resume(self, kind: type[Model], checkpoint: dict[str, Any] | None) -> Trainer:
         job = self.job
         config = run_config(kind, job.settings, job.objective)
-        trainer = Trainer(config, job.prepared, job.seed, self.device, self.gpu_share)
+        start = self.storage.load(job.start) if job.start else None
+        if job.start and start is None:
+            raise OSError(errno.EIO, f"{job.start} is missing or damaged")
+        trainer = Trainer(config, job.prepared, job.seed, self.device, self.gpu_share, start)
         if checkpoint is not None:
             trainer.restore(checkpoint)
         return trainer
@@ -302,6 +310,14 @@ class Attempt:
         except RuntimeError:
             return False
         return True
+
+
+def _text_encoders(module: torch.nn.Module) -> list[str]:
+    """The Hugging Face models within it that read text."""
+    if getattr(module, "main_input_name", None) != "input_ids":
+        return list(dict.fromkeys(name for child in module.children() for name in _text_encoders(child)))
+    name = PurePath(getattr(module, "name_or_path", "")).name or type(module).__name__
+    return [f"{name} ({'trained' if any(each.requires_grad for each in module.parameters()) else 'frozen'})"]
 
 
 def cause_of(error: BaseException) -> str:

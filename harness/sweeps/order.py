@@ -12,6 +12,7 @@ from ..inputs.dataset import Dataset, load_dataset
 from ..inputs.demo import demo_folder
 from ..records.folder import SweepFolder
 from ..records.sweep import Request
+from ..settings import Settings
 from ..specs.spec import Spec
 from ..sweeps import STALL_SECONDS
 from ..training.config import RunConfig
@@ -82,14 +83,18 @@ def fingerprints_by_cell(prepared: dict[str, Prepared]) -> dict[str, str]:
     """The recipe's, and those of each cell that differ from them."""
     merged = dict(prepared[""].fingerprints)
     for name, own in prepared.items():
-        merged |= {f"{key} of {name}": value for key, value in own.fingerprints.items() if value != merged[key]}
+        merged |= {f"{key} of {name}": value for key, value in own.fingerprints.items() if value != merged.get(key)}
     return merged
 
 
 def run_configs(spec: Spec) -> dict[str, RunConfig]:
-    """Of the recipe (under ""), of every cell, and of every searched choice that may change what is read."""
-    variations = {"": {}, **spec.cells()} if spec.is_grid else {"": {}}
+    return {name: spec.run_config(settings) for name, settings in variations(spec).items()}
+
+
+def variations(spec: Spec) -> dict[str, Settings]:
+    """The recipe (under ""), every cell, and every searched choice that may change what is read."""
+    found = {"": {}, **spec.cells()} if spec.is_grid else {"": {}}
     for key, dimension in spec.search.items():
         if not dimension.depends_on() and key.startswith("model."):
-            variations |= {f"{key}={choice}": {key: choice} for choice in dimension.choices or []}
-    return {name: spec.run_config(settings) for name, settings in variations.items()}
+            found |= {f"{key}={choice}": {key: choice} for choice in dimension.choices or []}
+    return found

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..errors import UserError, first_few
-from ..inputs.cache import Preparer
-from ..inputs.config import PATH_KEYS
+from ..inputs.cache import ALSO, EXTRA, Preparer
+from ..inputs.config import without_paths
 from ..inputs.dataset import with_only
 from ..records.data import DataInfo, label_suffix
 from ..records.folder import SEARCH, SweepFolder
@@ -20,11 +20,18 @@ from .order import fingerprints_by_cell, prepare_all
 ANOTHER_NAME = "Undo the change, or start afresh under another --name."
 
 
+class Changed(UserError):
+    """What a sweep refuses, and what `train` answers with a new run."""
+
+    def __init__(self, heading: str, changes: list[str]) -> None:
+        super().__init__("\n".join([heading, *changes, ANOTHER_NAME]))
+        self.changes = [change.strip() for change in changes]
+
+
 def _fixed(spec: Spec) -> dict[str, Any]:
-    values = dict(spec.recipe())
+    values = without_paths(spec.recipe())
     for model, recipe in spec.recipes.items():
-        values |= {f"{key} of {model}": value for key, value in recipe.items()}
-    values = {key: value for key, value in values.items() if key.split()[0].removeprefix("data.") not in PATH_KEYS}
+        values |= {f"{key} of {model}": value for key, value in without_paths(recipe).items()}
     values = {key: value for key, value in values.items() if key.split()[0] not in ONLY_SPEED}
     values |= spec.model_dump(include={"objective", "seed", "baseline"})
     values |= {f"search.{key}": dimension.model_dump(exclude_defaults=True) for key, dimension in spec.search.items()}
@@ -57,7 +64,7 @@ def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
         f"{key} of {name}" for name in spec.recipes.keys() - before.recipes.keys() for key in spec.recipes[name]
     }
     if changes := [line for key, line in differences(before, spec).items() if key not in allowed]:
-        raise UserError("\n".join([f"{folder.name} was started with another spec:", *changes, ANOTHER_NAME]))
+        raise Changed(f"{folder.name} was started with another spec:", changes)
     return spec
 
 
@@ -75,7 +82,14 @@ def check_data(folder: SweepFolder, spec: Spec, preparer: Preparer, aliases: dic
     recorded = before | {key: value for key, value in ever.items() if key.endswith(" annotations")}
     if changed := [f"  {key}: {value} → {now[key]}" for key, value in recorded.items() if now.get(key, value) != value]:
         changed += [f"  It ran with data.text_encoder={used}" for used in last.encoders.values()]
-        raise UserError("\n".join([f"The data has changed since {folder.name} was started:", *changed, ANOTHER_NAME]))
+        refusal = Changed(f"The data has changed since {folder.name} was started:", changed)
+        is_benchmarks = any(
+            now.get(key, value) != value and not key.startswith((EXTRA, ALSO)) for key, value in recorded.items()
+        )
+        # Labels or features that change under the same settings may well be an accident.
+        if is_benchmarks and all(last.recipe.get(key, value) == value for key, value in spec.recipe().items()):
+            raise UserError(str(refusal))
+        raise refusal
 
 
 def scoring_changes(before: DataInfo, now: DataInfo, spec: Spec) -> list[str]:

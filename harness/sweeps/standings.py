@@ -4,15 +4,17 @@ import math
 import time
 
 from ..errors import UserError
-from ..inputs.cache import Preparer
+from ..files import digest
+from ..inputs.cache import ALSO, EXTRA, Prepared, Preparer
 from ..inputs.config import DataConfig
 from ..inputs.fingerprints import data_record
 from ..records.data import DataInfo
 from ..records.figures import row_figures, scores_by_seed
 from ..records.folder import RETRAINS, SEARCH, code_labels, mixed_code, words_source
-from ..records.rows import Cost, Row, RowRole, Standings, SweepState
+from ..records.rows import ALSO_TRAINED, EXTRAS, STARTED, Cost, Described, Row, RowRole, Standings, SweepState
 from ..records.scores import Score, Scoring
-from ..records.trials import cost_of, unbeaten
+from ..records.sweep import UsedStart
+from ..records.trials import ModelFacts, cost_of, unbeaten
 from ..search.encoding import is_number
 from ..settings import Settings
 from ..specs.space import Dimension
@@ -87,6 +89,7 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
     if entry.role is RowRole.WINNER:
         compared += plan.trials[SEARCH]
     theirs = _scores(plan, baseline) if baseline and baseline is not entry else {}
+    start = plan.folder.launch(plan.launch).starts.get(config.train.init_from or "")
     return Row(
         suffix=entry.suffix,
         role=entry.role,
@@ -106,9 +109,34 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
         mixed_code=mixed_code(plan.folder, compared, model, plan.folder.launch(plan.launch).code[model]),
         training_labels=prepared.fingerprints[labels],
         dataset=_own_data(plan, preparer, config.data),
-        words=words_source(plan.spec.recipe(model) | entry.settings),
+        words=_words(prepared, plan.spec.recipe(model) | entry.settings, facts),
+        training_queries=preparer.training_queries(config.data),
+        inputs=_inputs(prepared, start),
+        start_lineage=start.lineage if start else [],
         **row_figures(_scores(plan, entry), theirs),
     )
+
+
+def _words(prepared: Prepared, settings: Settings, facts: ModelFacts | None) -> str:
+    """The vectors that it was given, and the encoders that it has itself."""
+    sources = [*([words_source(settings)] if prepared.text else []), *(facts.text_encoders if facts else [])]
+    return " + ".join(sources) or "its own"
+
+
+def _inputs(prepared: Prepared, start: UsedStart | None) -> dict[str, Described]:
+    def fingerprint(kind: str) -> str:
+        return digest({key: value for key, value in prepared.fingerprints.items() if key.startswith(kind)})
+
+    inputs = {}
+    if extras := prepared.shape.extras:
+        names = [f"{name} (training)" if extra.training_only else name for name, extra in extras.items()]
+        inputs[EXTRAS] = Described(text=", ".join(names), fingerprint=fingerprint(EXTRA))
+    if prepared.also:
+        names = [other.dataset + (f" ×{weight:g}" if weight != 1 else "") for other, weight in prepared.also]
+        inputs[ALSO_TRAINED] = Described(text=", ".join(names), fingerprint=fingerprint(ALSO))
+    if start:
+        inputs[STARTED] = Described(text=start.row, fingerprint=start.weights)
+    return inputs
 
 
 def _own_data(plan: Plan, preparer: Preparer, config: DataConfig) -> DataInfo | None:

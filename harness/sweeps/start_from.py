@@ -2,14 +2,15 @@
 
 from ..console import say
 from ..errors import UserError, first_few
-from ..inputs.config import PATH_KEYS
+from ..inputs.config import without_paths
 from ..plugins.reads import changed_on_disk
 from ..records.data import DataInfo
 from ..records.folder import SweepFolder
 from ..records.lineage import with_ancestors
 from ..records.results import data_of
 from ..records.sweep import Code, Earlier, EarlierTrial, Kind
-from ..settings import ONLY_SPEED, Settings
+from ..settings import ONLY_SPEED, Settings, from_sections
+from ..specs.defaults import todays_defaults
 from ..specs.spec import Spec
 from .resuming import scoring_changes
 
@@ -54,18 +55,16 @@ def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: D
 
 def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: Code) -> list[str]:
     """`fingerprints` holds the data's, with their aliases."""
-    launch, ours = other.last_launch(), spec.recipe()
-    settings = [key for key in ours if key not in spec.search and key.removeprefix("data.") not in PATH_KEYS]
-    settings = [key for key in settings if key not in ONLY_SPEED]
-    found = [key for key in settings if key in launch.space or launch.recipe.get(key, ours[key]) != ours[key]]
+    launch, ours = other.last_launch(), without_paths(spec.recipe())
+    theirs = without_paths(from_sections(todays_defaults().spec) | launch.recipe)
+    settings = [key for key in ours if key not in spec.search and key not in ONLY_SPEED]
+    found = [key for key in settings if key in launch.space or theirs.get(key, ours[key]) != ours[key]]
     if launch.objective != spec.objective or scoring_changes(data_of(other, launch), dataset, spec):
         found.append("the objective")
     if not {value for key, value in launch.fingerprints.items() if " of " not in key} <= fingerprints:
         found.append("the data")
     codes = [each.code[launch.model] for each in other.launches()]
-    is_same = all(
-        not theirs.revision and (theirs.built_in or theirs.fingerprint == code.fingerprint) for theirs in codes
-    )
+    is_same = all(not each.revision and (each.built_in or each.fingerprint == code.fingerprint) for each in codes)
     if not is_same or changed_on_disk(other.reads(launch.model, codes[-1]), code.folder):
         found.append("the model's code")
     return found

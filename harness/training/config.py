@@ -23,6 +23,8 @@ class TrainConfig(BaseModel):
     drop_last: bool = False
     eval_batch_size: PositiveInt = 128
 
+    init_from: str | None = None  # A row or an export, whose weights training starts from.
+
     optimizer: Literal["adam", "adamw"] = "adam"
     lr: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0

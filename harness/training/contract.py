@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
@@ -47,7 +48,7 @@ def _check(model_class: type[Model], config: ModelConfig, shape: DataShape) -> N
     for supervision in model_class.supervisions:
         batch = random_batch(config, shape, supervision, WORD_COUNTS, VIDEOS)
         model, twin = _trained(build(0), batch), _trained(build(0), batch)
-        unlabelled = replace(batch, **NO_LABELS)
+        unlabelled = without_labels(batch, shape)
         ranking = _ranked(model, unlabelled)
         _require(_same(ranking, _ranked(twin, unlabelled)), "the same seed must give the same model")
         _require(_same(ranking, _ranked(model, unlabelled)), "ranking twice must give the same result")
@@ -56,10 +57,17 @@ def _check(model_class: type[Model], config: ModelConfig, shape: DataShape) -> N
         for query in range(len(batch)):
             in_company = Ranking(ranking.moments[query : query + 1], ranking.scores[query : query + 1])
             _require(
-                _same(in_company, _ranked(model, _alone(unlabelled, query))),
+                _same(in_company, _ranked(model, _alone(unlabelled, query, shape))),
                 "a query's ranking must not depend on padding, or on what else is in its batch",
             )
-        _trained(build(0), _alone(batch, WORD_COUNTS.index(1)))
+        _trained(build(0), _alone(batch, WORD_COUNTS.index(1), shape))
+
+
+def without_labels(batch: Batch, shape: DataShape) -> Batch:
+    """As `rank` gets it."""
+    kept = [name for name, extra in shape.extras.items() if not extra.training_only]
+    extras, counts = ({name: own[name] for name in kept} for own in (batch.extras, batch.extra_counts))
+    return replace(batch, **NO_LABELS, extras=extras, extra_counts=counts)
 
 
 def _require(condition: object, rule: str) -> None:
@@ -94,15 +102,37 @@ def _same(a: Ranking, b: Ranking) -> bool:
     return all(x.shape == y.shape and torch.allclose(x, y, rtol=1e-3, atol=1e-4) for x, y in pairs)
 
 
-def _alone(batch: Batch, query: int) -> Batch:
-    one, video, words = slice(query, query + 1), batch.video_index[query : query + 1], int(batch.word_counts[query])
-    fields: dict[str, Any] = {"texts": batch.texts[one] if batch.texts else None}
-    for name, tensor in batch.tensors().items():
-        fields[name] = tensor[video] if name in ("video", "frame_counts", "durations") else tensor[one]
-    fields |= {"video_index": torch.zeros_like(video), "words": batch.words[one, :words]}
+def _alone(batch: Batch, query: int, shape: DataShape) -> Batch:
+    video, words = int(batch.video_index[query]), int(batch.word_counts[query])
+    by_video = {"video", "frame_counts", "durations", "video_ids"}
+    by_video |= {
+        f"{part}/{name}"
+        for part in ("extras", "extra_counts")
+        for name, extra in shape.extras.items()
+        if not extra.is_per_query
+    }
+
+    def own(name: str) -> slice:
+        return slice(video, video + 1) if name in by_video else slice(query, query + 1)
+
+    tensors = {name: tensor[own(name)] for name, tensor in batch.tensors().items()}
+    tensors |= {"video_index": torch.zeros(1, dtype=torch.long), "words": tensors["words"][:, :words]}
     if batch.edges is not None:
-        fields["edges"] = batch.edges[one, :words, :words]
-    return Batch(**fields)
+        tensors["edges"] = tensors["edges"][:, :words, :words]
+    names = {name: getattr(batch, name)[own(name)] for name in ("texts", "query_ids", "video_ids")}
+    return replace(batch.with_tensors(tensors), **names)
+
+
+def _with_random_extras(batch: Batch, shape: DataShape) -> Batch:
+    """Stored proofs rest on these numbers, so they must never change."""
+    generator, extras, counts = np.random.RandomState(1), {}, {}
+    for name, extra in sorted(shape.extras.items()):
+        any_length = batch.video.shape[1] if extra.is_timed else 3
+        sizes = (len(batch) if extra.is_per_query else len(batch.video), *(size or any_length for size in extra.sizes))
+        values = generator.randint(extra.classes, size=sizes) if extra.classes else generator.random_sample(sizes)
+        extras[name] = torch.from_numpy(values).to(torch.long if extra.classes else torch.float32)
+        counts[name] = torch.full(sizes[:1], sizes[1] if extra.sizes else 1)
+    return replace(batch, extras=extras, extra_counts=counts)
 
 
 def random_batch(
@@ -125,7 +155,11 @@ def random_batch(
         edges=edges if config.text_input() == "parses" else None,
         durations=30.0 + 10 * torch.arange(videos),
         texts=tuple(" ".join(["word"] * count) for count in word_counts),
+        query_ids=tuple(f"query{number}" for number in range(len(counts))),
+        video_ids=tuple(f"video{number}" for number in range(videos)),
+        dataset="random",
     )
+    batch = _with_random_extras(batch, shape)
     if shape.sentence_size:
         sentence = torch.randn(len(counts), shape.sentence_size, generator=generator)
         batch = replace(batch, sentence=F.normalize(sentence, dim=1))

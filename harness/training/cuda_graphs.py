@@ -9,7 +9,8 @@ import warnings
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -23,7 +24,7 @@ FIRST_WAITS = 3  # Libraries may wait for the GPU while they set themselves up.
 MEMORY_FRACTION = 0.4
 
 StepFunction = Callable[[Batch], Tensor]
-Shapes = tuple[tuple[str, torch.Size], ...]
+Shapes = tuple[str | None, tuple[tuple[str, torch.Size], ...]]  # A batch's data set, and the sizes of its tensors.
 
 # PyTorch frees a stream's cuBLAS workspace along with any graph recorded on it, so no two trials may hold one stream.
 _idle_streams: dict[torch.device, list[torch.cuda.Stream]] = defaultdict(list)
@@ -69,17 +70,17 @@ class Replayer:
             return step(batch)
         with torch.cuda.device(self.device):
             tensors = batch.tensors()
-            shapes = tuple((name, tensor.shape) for name, tensor in tensors.items())
+            shapes = batch.dataset, tuple((name, tensor.shape) for name, tensor in tensors.items())
             if shapes not in self.rehearsed or self.seed != torch.cuda.initial_seed():
                 return self._rehearse(step, batch, shapes)
             if shapes not in self.recordings and len(self.recordings) < MOST_GRAPHS:
-                self._try_recording(step, tensors, shapes)
+                self._try_recording(step, batch, shapes)
             if shapes not in self.recordings:
                 self.shortfall = self.shortfall or f"its batches have more than {MOST_GRAPHS} shapes"
                 return step(batch)
             recording = self.recordings[shapes]
-            for name, tensor in tensors.items():
-                getattr(recording.batch, name).copy_(tensor)
+            for name, recorded in recording.batch.tensors().items():
+                recorded.copy_(tensors[name])
             recording.graph.replay()
             return recording.loss.clone()
 
@@ -102,16 +103,18 @@ class Replayer:
         self.seed = torch.cuda.initial_seed()
         return loss
 
-    def _try_recording(self, step: StepFunction, tensors: dict[str, Tensor], shapes: Shapes) -> None:
+    def _try_recording(self, step: StepFunction, batch: Batch, shapes: Shapes) -> None:
         if not self.recordings and torch.cuda.memory_reserved() > self.memory_limit:
             self.enabled, self.shortfall = False, f"it already uses {MEMORY_FRACTION:.0%} of its share of the memory"
             return
         try:
-            for name, tensor in tensors.items():
+            for name, tensor in batch.tensors().items():
                 if (name, tensor.shape) not in self.inputs:
                     self.inputs[name, tensor.shape] = torch.empty_like(tensor)
-            inputs: dict[str, Any] = {name: self.inputs[name, size] for name, size in shapes}
-            self.recordings[shapes] = self._record(step, Batch(**inputs))
+            inputs = {name: self.inputs[name, tensor.shape] for name, tensor in batch.tensors().items()}
+            # A graph would freeze what a step made of these, so a step that reads them cannot be recorded.
+            without_text = replace(batch, texts=None, query_ids=None, video_ids=None)
+            self.recordings[shapes] = self._record(step, without_text.with_tensors(inputs))
         except Exception as error:  # Recording runs nothing, so an ordinary step can still take its place.
             self.enabled, self.shortfall = False, f"a step could not be recorded ({error!r:.200})"
             self.forget()

@@ -15,10 +15,10 @@ import torch.nn.functional as F
 
 from momentbench.models.base import Batch, DataShape, Model, Supervision
 
-from ..records.trials import Proof
+from ..records.trials import Ids, Proof
 from .checkpoints import random_state, restore_random_state
 from .config import RunConfig
-from .contract import NO_LABELS, random_batch
+from .contract import random_batch, without_labels
 from .folds import Weights, weights_of_fold
 from .learner import rank
 
@@ -29,11 +29,13 @@ ROUNDING = 1e-5  # Far more than another machine or library changes a number by.
 TOLERANCE = 1e-3
 
 
-def prove(config: RunConfig, shape: DataShape, weights: Weights, sentences: Sequence[str], loss: bool) -> Proof:
+def prove(
+    config: RunConfig, shape: DataShape, weights: Weights, sentences: Sequence[str], loss: bool, ids: Ids | None = None
+) -> Proof:
     """Outputs that rounding could change are left out. So are all, if the model cannot run on made-up data."""
     texts = list(dict.fromkeys(sentences))[: len(WORD_COUNTS)]
     decoding = config.model.model_dump(mode="json", include=set(config.model.decoding))
-    blank = Proof(weights=weights_checksum(weights), texts=texts, decoding=decoding)
+    blank = Proof(weights=weights_checksum(weights), texts=texts, decoding=decoding, ids=ids)
     try:
         exact, *nudged = _outputs(blank, config, shape, weights, loss, (0, ROUNDING, -ROUNDING))
         outputs = {}
@@ -79,8 +81,8 @@ def _outputs(
         model = config.model_class(settings, shape).eval()
         model.load_state_dict(weights_of_fold(weights))
         for nudge in nudges:
-            batch = _batch(config, shape, proof.texts, nudge)
-            found.append(_ranked(model, replace(batch, **NO_LABELS), without_ties=len(nudges) > 1))
+            batch = _with_ids(_batch(config, shape, proof.texts, nudge), proof.ids)
+            found.append(_ranked(model, without_labels(batch, shape), without_ties=len(nudges) > 1))
             if loss:
                 terms = model.loss(batch)
                 total = sum(terms.values()) if isinstance(terms, dict) else terms
@@ -122,6 +124,14 @@ def _batch(config: RunConfig, shape: DataShape, texts: list[str], nudge: float) 
         sentence=None if batch.sentence is None else F.normalize(like(batch.sentence), dim=-1),
         texts=tuple(texts),
     )
+
+
+def _with_ids(batch: Batch, ids: Ids | None) -> Batch:
+    """Real ones, for a model's look-ups."""
+    if ids is None:
+        return batch
+    queries, videos = (ids.query,) * len(batch), (ids.video,) * len(batch.video)
+    return replace(batch, query_ids=queries, video_ids=videos, dataset=ids.dataset)
 
 
 @contextmanager

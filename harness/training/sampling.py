@@ -23,6 +23,27 @@ def training_batches(video_rows: np.ndarray, config: TrainConfig, seed: int, epo
     return batches[: config.steps_per_epoch]
 
 
+def mixed_batches(
+    video_rows: np.ndarray, others: list[tuple[np.ndarray, float]], config: TrainConfig, seed: int, epoch: int
+) -> list[tuple[int, np.ndarray]]:
+    """Each with the number of its data set: 0, or from 1 on one of the `others`, which come with their weights.
+
+    A weight of 2.5 shows every query twice, and a random half of them once more.
+    """
+    if not others:
+        return [(0, batch) for batch in training_batches(video_rows, config, seed, epoch)]
+    random, whole = np.random.default_rng([seed, epoch, 1]), config.model_copy(update={"steps_per_epoch": None})
+    batches = []
+    for source, (rows, weight) in enumerate([(video_rows, 1.0), *others]):
+        left = max(1, round(weight * len(rows)))
+        while left > 0:
+            chosen = random.permutation(len(rows))[:left]
+            own = training_batches(rows[chosen], whole, int(random.integers(2**31)), epoch)
+            batches += [(source, chosen[batch]) for batch in own]
+            left -= len(rows)
+    return [batches[place] for place in random.permutation(len(batches))][: config.steps_per_epoch]
+
+
 def evaluation_batches(video_rows: np.ndarray, size: int) -> list[np.ndarray]:
     """Queries by video. Only a video with more queries than a batch holds is encoded more than once."""
     batches: list[np.ndarray] = []

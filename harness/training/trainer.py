@@ -16,10 +16,11 @@ from ..records.trials import LOSS_TERM
 from ..splits import TRAIN, VALIDATION
 from .checkpoints import random_state, reseed, restore_random_state
 from .config import RunConfig
-from .folds import weights_with_folds
+from .folds import Weights, weights_with_folds
 from .inference import Diverged, evaluate, validation_loss
 from .learner import Learner
-from .sampling import split_every, training_batches
+from .sampling import mixed_batches, split_every
+from .starting import load_start
 
 GPU_CHECK_STEPS = 50  # Reading the loss makes the host wait for a GPU, so it is read this seldom there.
 
@@ -36,18 +37,35 @@ class Pause(NamedTuple):
     terms: dict[str, float] = {}  # The named losses, likewise summed.
 
 
+class Step(NamedTuple):
+    learner: Learner
+    data: SplitData
+    queries: np.ndarray
+
+
 class Trainer:
     def __init__(
-        self, config: RunConfig, prepared: Prepared, seed: int, device: torch.device, gpu_share: float = 1.0
+        self,
+        config: RunConfig,
+        prepared: Prepared,
+        seed: int,
+        device: torch.device,
+        gpu_share: float = 1.0,
+        start: Weights | None = None,
     ) -> None:
+        """`start` has the weights of `train.init_from`."""
         self.config, self.seed, self.device = config, seed, device
         self.training = SplitData(prepared, TRAIN, device, gpu_share)
         self.validation = SplitData(prepared, VALIDATION, device, gpu_share)
+        self.others = [(SplitData(other, TRAIN, device, gpu_share), weight) for other, weight in prepared.also]
+        self.start_note: str | None = None  # What of the start could not be loaded.
         reseed(seed, 0)
         self.learners = []  # The trial's own, and under cross-validation one for each fold.
         for _ in range(1 + (prepared.folds or 0)):
             model = config.build_model(prepared.shape)
             model.warm_start()
+            if start is not None:
+                self.start_note = load_start(model, start, config.train.init_from or "")
             self.learners.append(Learner(model, config.train, device, gpu_share))
         self.learner = self.learners[0]
         self.history: list[FlatEpoch] = []
@@ -81,18 +99,20 @@ class Trainer:
             losses = {"loss": loss} | {f"{LOSS_TERM}{name}": value for name, value in terms.items()}
             self._end_epoch(epoch, {name: value / steps for name, value in losses.items()}, started)
 
-    def _batches(self, epoch: int) -> list[tuple[Learner, np.ndarray]]:
+    def _batches(self, epoch: int) -> list[Step]:
         """The epoch's steps. A fold's learner never sees that fold's videos."""
         steps, rows = [], self.training.video_rows
         by_fold = [np.flatnonzero(self.training.folds != fold) for fold in range(len(self.learners) - 1)]
         for learner, own in zip(self.learners, [np.arange(len(rows)), *by_fold]):
-            batches = training_batches(rows[own], self.config.train, self.seed, epoch)
-            steps += [(learner, own[batch]) for batch in batches]
+            sources = [self.training, *(data for data, _ in self.others)]
+            others = [(data.video_rows, weight) for data, weight in self.others]
+            for source, batch in mixed_batches(rows[own], others, self.config.train, self.seed, epoch):
+                steps.append(Step(learner, sources[source], batch if source else own[batch]))
         return steps
 
     def _train(
         self,
-        batches: list[tuple[Learner, np.ndarray]],
+        batches: list[Step],
         epoch: int,
         deadline: float,
         on_step: Callable[[int, int], None] | None,
@@ -115,8 +135,8 @@ class Trainer:
                 terms[name] += value
         self._is_resuming = False
         while True:
-            learner, queries = batches[step]
-            total += self._step(learner, queries)
+            learner, data, queries = batches[step]
+            total += self._step(learner, data, queries)
             for name, term in learner.terms.items():
                 terms[name] += term
             step += 1
@@ -129,11 +149,11 @@ class Trainer:
             if stops:
                 return step, float(total), {name: float(term) for name, term in terms.items()}
 
-    def _step(self, learner: Learner, queries: np.ndarray) -> torch.Tensor:
+    def _step(self, learner: Learner, data: SplitData, queries: np.ndarray) -> torch.Tensor:
         static, parts = learner.wants_static_shapes, split_every(queries, self.config.train.batch_size)
         if len(parts) == 1:
-            return learner.step(self.training.batch(queries, True, static))
-        return learner.step_in_parts((self.training.batch(own, True, static), len(own) / len(queries)) for own in parts)
+            return learner.step(data.batch(queries, True, static))
+        return learner.step_in_parts((data.batch(own, True, static), len(own) / len(queries)) for own in parts)
 
     def _end_epoch(self, epoch: int, losses: dict[str, float], started: float) -> None:
         train, rate = self.config.train, self.learner.optimizer.param_groups[0]["lr"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ...console import duration
-from ...records.rows import RowRole
+from ...records.rows import ALSO_TRAINED, EXTRAS, STARTED, RowRole
 from ...records.sweep import Launch
 from ...records.trials import Origin
 from ..leaderboard import IMPORTED
@@ -125,6 +125,10 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     checks: dict[str, Callable[[OurRow], object]] = {
         "Trained without the video": lambda listed: listed.row.blind,
         "Features made from captions": lambda listed: listed.reads_features and listed.data.uses_captions,
+        "Uses side inputs": lambda listed: EXTRAS in listed.row.inputs,
+        "Also trained on other data": lambda listed: ALSO_TRAINED in listed.row.inputs,
+        "Started from other weights": lambda listed: STARTED in listed.row.inputs,
+        "Trained on a share of the training videos": lambda listed: listed.row.training_queries,
         "Rests on more than one version of its code": lambda listed: listed.row.mixed_code,
         "Seeds that failed are left out": lambda listed: listed.row.failed_seeds,
         "Intervals of an older method": lambda listed: listed.row.old_intervals,
@@ -137,7 +141,7 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     if often := [f"{line} ({count})" for line, count in tests.items() if count > 1]:
         sentences.append(f"More than one configuration was scored on the test split for {', '.join(often)}.")
     for group in table.groups:
-        if differing := [header for header in group.traits if header != "data"]:
+        if differing := [header for header in group.traits if header not in ("data", ALSO_TRAINED, STARTED)]:
             sentences.append(f"The rows on {group.title} did not all have the same {' or '.join(differing)}.")
         sentences += definition_notes(group.ours)
     rows = [listed for line in table.lines for listed in table.rows_on(line)]
