@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from ..console import say
-from ..errors import SweepStopped
+from ..errors import SweepStopped, UserError
 from ..settings import short_settings
 from ..sweeps import STALL_SECONDS
 from . import common
@@ -104,6 +104,9 @@ def train(
     spec: common.SpecName,
     overrides: common.Overrides = None,
     test: common.Test = False,
+    overfit: Annotated[
+        int | None, Option(min=1, metavar="N", help="Train and score on N training queries, and record nothing.")
+    ] = None,
     device: common.Device = "auto",
     name: common.Name = None,
     data: common.Data = None,
@@ -115,13 +118,21 @@ def train(
     accept_source_change: common.AcceptSource = False,
     retry_failed: common.RetryFailed = False,
 ) -> None:
-    """Train the spec's recipe once, in this process, without Ray."""
+    """Train the spec's recipe once, in this process, without Ray. An earlier run of that name is kept."""
     from ..api.launch import plan_launch
     from ..sweeps.order import Options
 
     options = Options(results, data, cache, demo, tracking_uri=tracking_uri, accept_source_change=accept_source_change)
     options = replace(options, retry_failed=retry_failed)
-    _run(plan_launch("train", spec, given_settings(overrides), options, name, test=test), dry_run, device)
+    if overfit and (test or dry_run):
+        raise UserError("--overfit scores training queries and records nothing, so it takes no --test or --dry-run.")
+    order = plan_launch("train", spec, given_settings(overrides), options, name, test=test)
+    if overfit:
+        from ..api import overfit as api
+
+        common.print_metrics(api.overfit(order, overfit, device), as_json=False)
+    else:
+        _run(order, dry_run, device)
 
 
 def given_settings(
