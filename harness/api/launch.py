@@ -91,7 +91,9 @@ def _winner_recipe(folder: SweepFolder, options: Options) -> tuple[Raw, Options]
 
 def run(order: Order, device: str = "auto") -> None:
     options = order.options
-    mirror = functools.partial(mirrored, uri=tracking_uri(options.results, options.tracking_uri))
+    # The results folder's own store needs no waiting for, since `ui` brings it up to date before it shows it.
+    wait = order.command != "train" or options.tracking_uri is not None
+    mirror = functools.partial(mirrored, uri=tracking_uri(options.results, options.tracking_uri), wait=wait)
     runner: Runner = functools.partial(run_on_cluster, options=options)
     if order.command == "train":
         chosen = choose_device(device)
@@ -135,6 +137,8 @@ def _checked_spec(order: Order) -> Spec:
         preparer = Preparer(dataset, cache, with_videos=False)
         check_datasets(order, preparer)
         checked = check_launch(order, preparer)
+    for note in checked.notes:
+        say(f"Warning: {note}")
     if checked.replaces_run:
         say(f"{checked.replaces_run} So it would be trained anew, and the earlier run set aside.")
     return checked.spec

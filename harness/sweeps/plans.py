@@ -18,7 +18,6 @@ from ..records.scores import Scoring
 from ..records.sweep import EarlierTrial
 from ..records.trials import Origin, State, Trial, TrialRecord
 from ..search.observed import Observed, Proposal, SearchSettings, TrialStage
-from ..search.study import Study
 from ..settings import Settings
 from ..specs.layers import long_form
 from ..specs.space import Sampler
@@ -225,6 +224,8 @@ class SinglePlan(Plan):
 
 class SearchPlan(Plan):
     def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool) -> None:
+        from ..search.study import Study  # It brings SciPy, which a single run need not wait for.
+
         super().__init__(folder, spec, launch, test)
         self.searched = self.trials[SEARCH]  # A trial's place in it is its number: the checks allow no gap.
         earlier = folder.earlier()

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -27,6 +28,15 @@ def rank(model: Model, batch: Batch, k: int, precision: str = "float32") -> Rank
     return ranking if isinstance(ranking, Ranking) else Ranking(*ranking)
 
 
+class EagerAdam(torch.optim.Adam):
+    """PyTorch's, without the wrappers that hide it from the compiler. They import that, which takes two seconds."""
+
+    add_param_group = inspect.unwrap(torch.optim.Optimizer.add_param_group)
+    zero_grad = inspect.unwrap(torch.optim.Optimizer.zero_grad)
+    state_dict = inspect.unwrap(torch.optim.Optimizer.state_dict)
+    step = torch.no_grad()(inspect.unwrap(torch.optim.Adam.step))
+
+
 class Learner:
     def __init__(self, model: Model, config: TrainConfig, device: torch.device, gpu_share: float = 1.0) -> None:
         # Copied before it moves, since moving is what lays out a recurrent layer's weights for cuDNN.
@@ -46,8 +56,10 @@ class Learner:
 
     def _optimizer(self) -> torch.optim.Optimizer:
         config = self.config
-        kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
-        return kind(self.model.parameter_groups(config.lr), config.lr, weight_decay=config.weight_decay, fused=True)
+        groups, is_adamw = self.model.parameter_groups(config.lr), config.optimizer == "adamw"
+        return EagerAdam(
+            groups, config.lr, weight_decay=config.weight_decay, fused=True, decoupled_weight_decay=is_adamw
+        )
 
     def _schedule(self) -> lr_scheduler.LRScheduler:
         config, optimizer = self.config, self.optimizer

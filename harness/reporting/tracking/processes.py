@@ -7,6 +7,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -45,13 +46,17 @@ def database_path(uri: str) -> Path | None:
 
 
 @contextmanager
-def mirrored(*folders: SweepFolder, uri: str) -> Iterator[None]:
-    """The writer follows the folders until its input closes, which it also does if this process is killed."""
+def mirrored(*folders: SweepFolder, uri: str, wait: bool = True) -> Iterator[None]:
+    """The writer follows the folders until its input closes, which it also does if this process is killed.
+
+    Without `wait` it makes its last pass on its own, and says nothing.
+    """
     results, names = folders[0].path.parent, [folder.name for folder in folders]
     writer = subprocess.Popen(
         [sys.executable, "-P", "-m", f"{__package__}.follower", str(results), *names],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
+        stderr=None if wait else subprocess.DEVNULL,
         # The address may hold a password, which a command line would show to every user.
         env=os.environ | {"PYTHONPATH": python_path(), "MLFLOW_TRACKING_URI": uri},
         start_new_session=True,  # A terminal's Ctrl-C is the driver's to handle.
@@ -63,16 +68,26 @@ def mirrored(*folders: SweepFolder, uri: str) -> Iterator[None]:
         interrupted = True
         raise
     finally:
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                if interrupted:
-                    writer.communicate(b"", ABORT_SECONDS)
-                else:
-                    say("Updating MLflow.")
-                    writer.communicate(b"finish", FINISH_SECONDS)
-        finally:
-            writer.kill()
-            writer.wait()
+        if wait or interrupted:
+            _await(writer, interrupted)
+        else:
+            assert writer.stdin
+            with suppress(BrokenPipeError), writer.stdin:
+                writer.stdin.write(b"finish")
+            threading.Thread(target=writer.wait, daemon=True).start()
+
+
+def _await(writer: subprocess.Popen[bytes], interrupted: bool) -> None:
+    try:
+        with suppress(subprocess.TimeoutExpired):
+            if interrupted:
+                writer.communicate(b"", ABORT_SECONDS)
+            else:
+                say("Updating MLflow.")
+                writer.communicate(b"finish", FINISH_SECONDS)
+    finally:
+        writer.kill()
+        writer.wait()
 
 
 def check_port(port: int) -> None:
