@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -80,6 +81,23 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> Path:
                 build(partial)
                 partial.rename(folder)
     return folder
+
+
+@contextmanager
+def new_folder(output: Path, last: str = "") -> Iterator[Path]:
+    """A folder to fill, whose content appears at `output` only once it is whole. The entry named `last` comes last."""
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise UserError(f"{output} exists and is not an empty folder. Remove it, or choose another --output.")
+    output = output.resolve()
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".momentbench-", dir=output.parent) as scratch:
+        (partial := Path(scratch, "partial")).mkdir()
+        yield partial
+        if output.exists():  # It may be the working directory, so it is filled and not replaced.
+            for path in sorted(partial.iterdir(), key=lambda path: path.name == last):
+                path.rename(output / path.name)
+        else:
+            partial.rename(output)
 
 
 def digest(*values: Any) -> str:

@@ -1,7 +1,6 @@
 """`export`: a row's model as a folder that needs neither its sweep nor the user's source."""
 
 import shutil
-import tempfile
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +9,7 @@ import yaml
 
 from ..console import say
 from ..errors import UserError
-from ..files import atomic, write_text
+from ..files import atomic, new_folder, write_text
 from ..inputs.config import locate
 from ..inputs.encoders import find_encoder
 from ..plugins.reads import BESIDE, Reads, path_of
@@ -31,8 +30,6 @@ VECTORS = "vectors.txt"
 
 def export_row(name: str, results: Path, output: Path, data: Path | None = None) -> StoredModel:
     """The folder appears only when it is whole."""
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise UserError(f"{output} exists and is not an empty folder. Remove it, or choose another --output.")
     trained = trained_row(name, results)
     stored = from_row(trained, data)
     if stored.code.live:
@@ -44,17 +41,9 @@ def export_row(name: str, results: Path, output: Path, data: Path | None = None)
         stored.build()
     if changed := stored.changed_files():
         raise UserError(f"{name} is no longer the model that was scored. {changed} Undo that, or train it again.")
-    output = output.resolve()
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".momentbench-", dir=output.parent) as scratch:
-        partial = Path(scratch, "export")
+    with new_folder(output, last=EXPORT) as partial:
         _write(trained, stored, partial)
-        if output.exists():  # It may be the working directory, so it is filled and not replaced.
-            for path in sorted(partial.iterdir(), key=lambda path: path.name == EXPORT):
-                path.rename(output / path.name)
-        else:
-            partial.rename(output)
-    _try_out(output)
+    _try_out(output.resolve())
     return stored
 
 

@@ -118,6 +118,7 @@ def _scored(path: Path, lines: list[Predicted], queries: list[Query], dataset: D
             duration=query.duration,
             relevant_windows=[list(window) for window in query.windows],
             pred_relevant_windows=_with_scores(line)[: scorer.depth],
+            pred_saliency_scores=line.saliency if "HL_mAP" in values else None,
             iou=float(overlap) / 100,
         )
         for query, line, overlap in zip(queries, lines, values["mIoU"])

@@ -19,6 +19,7 @@ from ..splits import TEST
 from ..sweeps import STALL_SECONDS
 from ..sweeps.order import Options, Order
 from ..training.device import choose_device
+from .breakdown import compared_groups
 from .evaluate import evaluate_row
 from .export import export_row
 from .launch import plan_launch, run
@@ -276,7 +277,13 @@ def winner(name: str, results: PathLike = "results", *, trial: int | None = None
 
 
 def compare(
-    first: str, second: str, results: PathLike = "results", *, split: str | None = None, dataset: str | None = None
+    first: str,
+    second: str,
+    results: PathLike = "results",
+    *,
+    split: str | None = None,
+    dataset: str | None = None,
+    by: PathLike | None = None,
 ) -> pd.DataFrame:
     """One row less another, paired by video: for each metric the `mean`, and the `low` and `high` of its 95% interval.
 
@@ -286,12 +293,17 @@ def compare(
         results: The folder of all sweeps.
         split: By default it is the test split if the rows were tested, and else validation.
         dataset: Which board is meant, if both rows are on several.
+        by: length, position, a field of the labels, or a CSV file. The index is then each group and metric.
 
     Example:
         >>> momentbench.compare("viga_kitchen", "viga_kitchen:recipe").loc["mIoU", "low"] > 0
     """
-    difference = comparison.compare(Path(results), first, second, split, dataset).difference
-    return pd.DataFrame.from_dict({name: figure.model_dump() for name, figure in difference.items()}, orient="index")
+    found = comparison.compare(Path(results), first, second, split, dataset)
+    lines: dict[Any, Any] = {name: figure.model_dump() for name, figure in found.difference.items()}
+    if by is not None:
+        groups = compared_groups(found, str(by)).items()
+        lines = {(name, metric): figure.model_dump() for name, own in groups for metric, figure in own.figures.items()}
+    return pd.DataFrame.from_dict(lines, orient="index")
 
 
 def evaluate(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -17,7 +17,27 @@ from ..evaluation.protocols import Clip, Protocol, RankBy, Ties
 from ..evaluation.scorer import Scorer
 from ..plugins.plugin import Plugins
 from ..readers.predictions import Predicted, out_of_order, prediction_doubts, read_predictions
-from ..readers.queries import Query, check_times, clipped, is_empty, overshoots
+from ..readers.queries import Query, check_times, clipped, is_empty, overshoots, video_key
+from ..records.figures import score_of
+from ..records.scores import Score
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One seed's answers, and each one's metrics."""
+
+    scorer: Scorer
+    queries: list[Query]
+    lines: list[Predicted]
+    values: PerQuery
+
+    @property
+    def means(self) -> dict[str, float]:
+        return {"queries": len(self.queries), **means(self.values)}
+
+    def score(self, members: list[int]) -> Score:
+        values = {name: own[members] for name, own in self.values.items()}
+        return score_of(values, [video_key(self.queries[place].video) for place in members], self.scorer)
 
 
 def score_files(
@@ -29,7 +49,7 @@ def score_files(
     order: RankBy = RankBy.GIVEN,
     metrics: Sequence[str] = (),
     benchmark: str | None = None,
-) -> dict[str, float]:
+) -> Judged:
     """Without a benchmark or a protocol, the layout of the labels says which protocol is meant."""
     if benchmark:
         opened = open_benchmark(name_as_typed(benchmark), protocol, as_metrics(metrics))
@@ -49,8 +69,8 @@ def score_files(
         say(f"Warning: in {len(unsorted):,} queries a later window has a higher score. --order score sorts them.")
     clip = clip or (Clip.LABELS if chosen.clips_labels else Clip.NONE)
     say(_conventions(chosen, queries, clip, Ties(chosen.ties), order))
-    values = query_values(replace(scorer, protocol=chosen), queries, lines, predictions, clip, order)
-    return {"queries": len(queries), **means(values)}
+    scorer = replace(scorer, protocol=chosen)
+    return Judged(scorer, queries, lines, query_values(scorer, queries, lines, predictions, clip, order))
 
 
 def matched_by_qid(lines: list[Predicted], queries: list[Query], path: Path, truth: str) -> list[Predicted]:
@@ -74,10 +94,11 @@ def query_values(
     scorer: Scorer,
     queries: list[Query],
     lines: list[Predicted],
-    path: Path,
+    path: Path | None,
     clip: Clip,
     order: RankBy,
 ) -> PerQuery:
+    """`path` is the file that the lines were read from. Without one, nothing is said of them."""
     protocol = scorer.protocol
     if order is RankBy.SCORE:
         if unscored := [line.qid for line in lines if np.isnan(line.scores).any()]:
@@ -107,11 +128,12 @@ def _by_score(line: Predicted, first: int | None = None) -> Predicted:
     return replace(line, windows=[line.windows[n] for n in places], scores=[line.scores[n] for n in places])
 
 
-def _highlights(queries: list[Query], lines: list[Predicted], path: Path) -> PerQuery:
+def _highlights(queries: list[Query], lines: list[Predicted], path: Path | None) -> PerQuery:
     without = [line.qid for line in lines if line.saliency is None]
     if len(without) == len(lines) or not all(query.grades for query in queries):
         lacking = 'the predictions lack "pred_' if len(without) == len(lines) else 'some labels lack "'
-        say(f'There are no highlight metrics, since {lacking}saliency_scores".')
+        if path:
+            say(f'There are no highlight metrics, since {lacking}saliency_scores".')
         return {}
     if faulty := without or [line.qid for line in lines if np.isnan(line.saliency or []).any()]:
         raise UserError(
@@ -119,7 +141,8 @@ def _highlights(queries: list[Query], lines: list[Predicted], path: Path) -> Per
         )
     saliency = [np.array(line.saliency) for line in lines]
     grades = [grades_by_clip(query.grades, query.duration) for query in queries]
-    if odd := [line.qid for line, ours, theirs in zip(lines, saliency, grades) if abs(len(ours) - len(theirs)) > 1]:
+    odd = [line.qid for line, ours, theirs in zip(lines, saliency, grades) if abs(len(ours) - len(theirs)) > 1]
+    if odd and path:
         say(
             f"Warning: {path}: {len(odd):,} queries do not have a saliency score for every {CLIP_SECONDS} s, "
             f"so theirs are cut or padded with zeros: qid {first_few(odd, 3)}."

@@ -11,4 +11,4 @@ class Custom(Benchmark):
     protocols = (RECALL, PRECISION)
 
     def label(self, name: str, folder: Path) -> str:
-        return folder.resolve().name or name
+        return folder.stem if folder.is_file() else folder.resolve().name or name

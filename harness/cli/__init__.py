@@ -28,6 +28,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "leaderboard": results.leaderboard,
     "compare": paper.compare,
     "table": paper.table,
+    "show": paper.show,
+    "bundle": paper.bundle,
     "import": paper.import_row,
     "trials": results.trials,
     "winner": results.winner,

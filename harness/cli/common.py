@@ -31,6 +31,10 @@ MoreMetrics = Annotated[
     list[str] | None,
     Option("--metric", help="A further metric, such as R10_IoU0.75, or NAME=module:function. Repeat it for more."),
 ]
+By = Annotated[
+    str | None,
+    Option(metavar="FIELD", help="Also score each group: by length, position, a field of the labels, or a CSV file."),
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Seed = Annotated[int | None, Option(help="Which of the row's seeds. Default: the one that did best on validation.")]
 Seeds = Annotated[int | None, Option(min=1, help="How many fresh seeds each reported row is trained on.")]

@@ -88,13 +88,24 @@ def score(
     benchmark: Annotated[
         str | None, Option(help="Read and score as this benchmark does: one of ours, or module:Class.")
     ] = None,
+    by: common.By = None,
     as_json: common.Json = False,
 ) -> None:
     """Score any tool's predictions."""
     from ..api.score import score_files
 
-    scores = score_files(truth, predictions, protocol, clip, ties, order, metric or [], benchmark)
-    common.print_metrics(scores, as_json)
+    judged = score_files(truth, predictions, protocol, clip, ties, order, metric or [], benchmark)
+    if by is None:
+        return common.print_metrics(judged.means, as_json)
+    from ..api.breakdown import groups_table, scored_groups
+    from ..reporting.tables import print_table
+
+    groups = scored_groups(judged, by)
+    if as_json:
+        return common.print_json(judged.means | {"groups": {name: group.as_json() for name, group in groups.items()}})
+    common.print_metrics(judged.means, as_json)
+    print()
+    print_table(groups_table(groups, by))
 
 
 def list_all(results: common.Results = common.RESULTS) -> None:

@@ -1,4 +1,4 @@
-"""compare, table and import."""
+"""compare, table, show, bundle and import."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -37,6 +37,8 @@ def compare(
     metric: Annotated[list[str] | None, Option(help="Only this metric; repeat for more.")] = None,
     top: Annotated[int, Option(min=0, help="How many queries to show on which each row leads most.")] = 5,
     queries: Annotated[Path | None, Option(metavar="FILE", help="Write every query's IoUs to this CSV file.")] = None,
+    by: common.By = None,
+    data: Annotated[Path | None, Option(help="For --by: the data set's folder, if it has moved.")] = None,
     as_json: common.Json = False,
     results: common.Results = common.RESULTS,
 ) -> None:
@@ -47,12 +49,21 @@ def compare(
     from ..reporting.tables import csv_text, print_table
 
     found = comparison.compare(results, first, second, split, dataset, metric)
+    groups = {}
+    if by:
+        from ..api import breakdown
+
+        groups = breakdown.compared_groups(found, by, data)
     if queries:
         write_text(queries, csv_text(found.queries()))
     if as_json:
-        common.print_json({name: figure.model_dump() for name, figure in found.difference.items()})
+        whole = {name: figure.model_dump() for name, figure in found.difference.items()}
+        common.print_json(whole | {"groups": {name: own.as_json() for name, own in groups.items()}} if by else whole)
         return
     print_table(difference_table(found, all_metrics=bool(metric)))
+    if by:
+        shown = list(found.difference) if metric else found.usual_metrics
+        print_table(breakdown.compared_groups_table(groups, by, shown, found.seeds))
     for leads in query_tables(found, top):
         print_table(leads)
 
@@ -99,6 +110,42 @@ def table(
         from ..reporting.paper.output import write_paper_files
 
         say(f"In {output}: {', '.join(path.name for path in write_paper_files(found, output))}")
+
+
+def show(
+    rows: Annotated[list[str], Argument(metavar="[LABEL=]ROW...", help="Rows of one board.")],
+    query: Annotated[list[str], Option(metavar="QID", help="A query's id, as `compare` shows it. Repeat for more.")],
+    output: Annotated[Path, Option(metavar="FILE", help="A .pdf, .png or .svg file.")],
+    split: ComparedSplit = None,
+    top: Annotated[int, Option(min=1, max=10, help="How many of each row's moments to draw.")] = 1,
+    seed: common.Seed = None,
+    videos: Annotated[
+        Path | None, Option(metavar="DIR", help="The video files, for frames. Default: videos/ in the data's folder.")
+    ] = None,
+    width: Annotated[Width, Option(case_sensitive=False, help="The room that it must fit.")] = Width.PAGE,
+    results: common.Results = common.RESULTS,
+) -> None:
+    """Draw some rows' answers to chosen queries on one timeline, as a figure for a paper."""
+    from ..api.show import show_queries
+
+    show_queries(results, rows, query, output, split, top, seed, videos, width)
+    print(output)
+
+
+def bundle(
+    rows: Annotated[list[str], Argument(metavar="[LABEL=]ROW...", help="The table's rows, as `table` takes them.")],
+    output: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    metric: Annotated[list[str] | None, Option(metavar="[LABEL=]METRIC", help="As for `table`.")] = None,
+    dataset: Annotated[list[str] | None, Option(metavar="[LABEL=]DATASET", help="As for `table`.")] = None,
+    split: ComparedSplit = None,
+    weights: Annotated[bool, Option("--weights", help="Include the rows' trained weights.")] = False,
+    results: common.Results = common.RESULTS,
+) -> None:
+    """Write all that someone else needs to rebuild a table and to train its rows again, apart from the data."""
+    from ..api.bundle import write_bundle
+
+    write_bundle(results, TableRequest(rows, metric or [], dataset or [], split), output, weights)
+    print(f"{output} has the bundle. Its README.md says how to use it.")
 
 
 def import_row(

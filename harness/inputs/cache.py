@@ -194,7 +194,7 @@ class Preparer:
         given = [split for split in roles if roles[split] is Role.TRAIN or not extra.training_only]
         splits = {split: self._queries_of(split, config) for split in given}
         if config.fraction < 1 and TRAIN in splits:  # So that a model has one shape for every share.
-            splits["all of training"] = trainable(self.dataset.splits[TRAIN], config)
+            splits["all training"] = trainable(self.dataset.splits[TRAIN], config)
         return prepare_extra(name, extra, splits, self.dataset.folder, self.cache)
 
     def _prepare_text(self, kind: TextInput, config: DataConfig) -> PreparedText:

@@ -1,7 +1,9 @@
 """A data set, read and checked: its splits and its features."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,12 +42,15 @@ def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split
     return Split(path, [clipped(query) for query in queries], sum(map(overshoots, queries)))
 
 
-def read_splits(benchmark: OpenBenchmark, found: Files, config: DataConfig, stream: Stream) -> dict[str, Split]:
-    with stream.open() as store:
+def read_splits(benchmark: OpenBenchmark, found: Files, config: DataConfig) -> dict[str, Split]:
+    with ExitStack() as stack:
+        first_store = functools.cache(lambda: stack.enter_context(streams_of(found.features, config)[0].open()))
 
         def length(video: str) -> float | None:
-            store.require([video])
-            return store.duration(video)
+            if not found.features:
+                return None
+            first_store().require([video])
+            return first_store().duration(video)
 
         if found.table:
             queries = divide_table(benchmark.read(found.table, length), found.table, config)
@@ -215,16 +220,17 @@ def load_dataset(
     cache: Path | None = None,
     enough: str | None = None,
     benchmark: OpenBenchmark | None = None,
+    labels_only: bool = False,
 ) -> Dataset:
     """With `enough`, a folder that lacks other splits gives a data set of that split alone.
 
-    `benchmark` is the one that `config` names, as a spec has opened it.
+    `benchmark` is the one that `config` names, as a spec has opened it. With `labels_only` it has no streams.
     """
     benchmark = benchmark or open_benchmark(config.name, config.protocol)
     definition, chunks = benchmark.definition, benchmark.protocol.chunks
-    found = find_files(definition, config, folder, enough)
-    streams = streams_of(found.features, config)
-    files = read_splits(benchmark, found, config, streams[0])
+    found = find_files(definition, config, folder, enough, labels_only)
+    streams = [] if labels_only else streams_of(found.features, config)
+    files = read_splits(benchmark, found, config)
     splits = {split: file.queries for split, file in files.items()}
     folds: dict[str, int] = {}
     note = ""
@@ -243,8 +249,8 @@ def load_dataset(
     durations = {query.video: query.duration for split in roles for query in splits[split]}
     surveys = [survey(stream, sorted(durations), cache) for stream in streams]
     features = as_used(streams, surveys, durations)
-    kind = _feature_kind(found, streams)
-    rows = None if streams[0].stride else set(features.frames.values())
+    kind = _feature_kind(found, streams) if streams else ""
+    rows = None if not streams or streams[0].stride else set(features.frames.values())
     return Dataset(
         benchmark=benchmark,
         config=config,

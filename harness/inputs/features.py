@@ -188,7 +188,7 @@ def as_used(streams: list[Stream], surveys: list[StreamSurvey], durations: dict[
     contents = {video: digest([found.contents[video] for found in surveys], rows[video]) for video in rows}
     return FeatureSurvey(
         size=sum(found.size for found in surveys),
-        frames={video: max(counts) for video, counts in rows.items()},
+        frames={video: max(counts, default=0) for video, counts in rows.items()},
         contents=contents,
         fingerprint=digest(sorted((video_key(video), content) for video, content in contents.items())),
     )

@@ -5,14 +5,13 @@ A video is known by its features or by its name. Ids of queries, order, format, 
 play no part.
 """
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from ..errors import UserError, first_few
 from ..files import digest
 from ..readers.queries import Query, video_key
+from ..readers.sentences import letters_of
 from ..records.seen import Seen, SeenSplit, SeenVideo
 from ..splits import Role, splits_with
 from .dataset import Dataset
@@ -120,7 +119,8 @@ def _by_video(queries: list[Query]) -> dict[str, list[Query]]:
 
 def _telling_contents(dataset: Dataset) -> dict[str, str]:
     """Each video's hash of its features as they are stored, unless videos of one split share it."""
-    streams = dataset.streams.values()
+    if not (streams := dataset.streams.values()):
+        return {}
     contents = {video: digest(sorted(stream.contents[video] for stream in streams)) for video in dataset.durations}
     placeholders = set()
     for queries in dataset.splits.values():
@@ -134,5 +134,4 @@ def _name(video: str) -> str:
 
 
 def _words(sentence: str) -> str:
-    """A hash of its letters and digits alone, since a hyphen or an apostrophe may become a space or nothing."""
-    return digest(re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", sentence).casefold()))[:8]
+    return digest(letters_of(sentence))[:8]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,8 +23,15 @@ class Files:
     kinds: list[str]  # Of each of the features: one of the benchmark's kinds, or the name of the user's own file.
 
 
-def find_files(benchmark: Benchmark, config: DataConfig, folder: Path, enough: str | None = None) -> Files:
-    """Or an error that says what to get. A folder that lacks other splits will do if it has the split `enough`."""
+def find_files(
+    benchmark: Benchmark, config: DataConfig, folder: Path, enough: str | None = None, labels_only: bool = False
+) -> Files:
+    """Or an error that says what to get. A folder that lacks other splits will do if it has the split `enough`.
+
+    With `labels_only` the features may be missing, and `folder` may be the file of that one split.
+    """
+    if labels_only and enough and folder.is_file():
+        return Files({enough: folder}, None, [], [])
     places = benchmark.annotation_places(folder, config.supervision == "glance")
     wanted = _wanted_annotations(benchmark, config, places)
     found = {split: _first(places, names) for split, names in wanted.items()}
@@ -33,6 +41,8 @@ def find_files(benchmark: Benchmark, config: DataConfig, folder: Path, enough: s
     if enough and found.get(enough) and None in found.values():
         found, table = {enough: found[enough]}, None
     kinds = list(config.feature_names) or [_default_kind(benchmark, folder)]
+    if labels_only:
+        kinds = [kind for kind in kinds[:1] if _is_there(benchmark, kind, folder)]
     features = [_features(benchmark, kind, folder) for kind in kinds]
 
     home = benchmark.annotation_folder(folder)
@@ -60,6 +70,12 @@ def find_files(benchmark: Benchmark, config: DataConfig, folder: Path, enough: s
         features=[path for path in features if path],
         kinds=[_kind_of(benchmark, kind, folder) for kind in kinds],
     )
+
+
+def _is_there(benchmark: Benchmark, kind: str, folder: Path) -> bool:
+    with suppress(UserError):
+        return _features(benchmark, kind, folder) is not None
+    return False
 
 
 def report_name(written: str) -> str:

@@ -135,6 +135,10 @@ class JsonObject:
             raise UserError(f'{self.where}: "{key}" must be a list, not {self[key]!r:.60}.')
         return self[key]
 
+    def plain_fields(self) -> dict[str, Any]:
+        """Those that could be a category: texts, numbers, and lists of texts."""
+        return {key: value for key, value in self.fields.items() if _is_plain(value)}
+
     def positive(self, key: str) -> float:
         if (value := number(self[key], f'"{key}"', self.where)) <= 0:
             raise UserError(f'{self.where}: "{key}" must be above 0, not {value:g}.')
@@ -149,3 +153,7 @@ class JsonObject:
         if isinstance(value, list | dict | bool):
             raise UserError(f'{self.where}: "{key}" must be text or a number, not {value!r:.60}.')
         return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, str | int | float) or (isinstance(value, list) and all(isinstance(v, str) for v in value))

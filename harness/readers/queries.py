@@ -1,8 +1,10 @@
 """What every annotation format is read into, the limits on it, and the checks of its times."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError, first_few
 from ..evaluation.metrics import Span
@@ -38,6 +40,7 @@ class Query:
             and none if the query has only a glance, or if its labels are withheld.
         glance: One time within the moment.
         split: Its split, in a file that holds them all.
+        fields: Whatever else the labels say of it, such as a category. `--by` groups by these.
 
     Example:
         >>> momentbench.Query("q1", "monday", "Fill the kettle", 620.0, [(12.5, 20.0)])
@@ -53,6 +56,7 @@ class Query:
     where: str = ""  # The file and the place in it, for messages.
     grades: Grades = ()
     split: str | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 
 def video_key(video: str) -> str:

@@ -1,5 +1,6 @@
 """Sentences, and the parses that come with them."""
 
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,11 @@ def checked_sentence(value: Any, where: str) -> str:
     if not any(character.isalnum() for character in value):
         raise UserError(f"{where}: the sentence is empty.")
     return unicodedata.normalize("NFC", " ".join(words)).encode(errors="replace").decode()
+
+
+def letters_of(sentence: str) -> str:
+    """Its letters and digits alone, since a hyphen or an apostrophe may become a space or nothing."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", sentence).casefold())
 
 
 def read_parse(tokens: Any, matrix: Any, where: str) -> Parse:

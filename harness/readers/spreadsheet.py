@@ -70,6 +70,7 @@ def read_rows(path: Path, lengths: Lengths | None = None) -> list[Query]:
             windows=((row["start"], row["end"]),) if "start" in row else (),
             glance=row.get("glance"),
             where=record.where,
+            fields=record.fields,
             split=plain_name(record["split"]) if "split" in record else None,
         )
         counts[video_key(video)] += 1

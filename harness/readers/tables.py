@@ -25,17 +25,24 @@ def plain_name(cell: str) -> str:
 
 
 def read_table(
-    path: Path, required: Iterable[str], optional: Iterable[str] = (), name_of: Callable[[str], str] = plain_name
+    path: Path,
+    required: Iterable[str],
+    optional: Iterable[str] = (),
+    name_of: Callable[[str], str] = plain_name,
+    any_of: Iterable[str] = (),
 ) -> list[JsonObject]:
-    """The rows under the first line that names the `required` columns. Empty cells and rows are left out."""
+    """The rows under the first line that names the `required` columns, or else two columns with one of `any_of`.
+
+    Empty cells and rows are left out.
+    """
     text, required = read_text(path, MAX_ANNOTATION_BYTES), list(required)
-    separator, skipped, header = _find_header(path, text, required, optional, name_of)
+    separator, skipped, header = _find_header(path, text, required, optional, name_of, list(any_of))
     rows = csv.reader(io.StringIO(text).readlines()[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
     records = []
     try:
         for row in rows:
             cells, where = [cell.strip() for cell in row], f"{path}, line {skipped + rows.line_num}"
-            if not any(cells) or set(required) <= set(map(name_of, cells)):  # Blank, or the header again.
+            if not any(cells) or set(required or header) <= set(map(name_of, cells)):  # Blank, or the header again.
                 continue
             if any(cells[len(header) :]):
                 raise UserError(f"{where} has more cells than the header. Put text that holds {separator!r} in quotes.")
@@ -46,7 +53,12 @@ def read_table(
 
 
 def _find_header(
-    path: Path, text: str, required: list[str], optional: Iterable[str], name_of: Callable[[str], str]
+    path: Path,
+    text: str,
+    required: list[str],
+    optional: Iterable[str],
+    name_of: Callable[[str], str],
+    any_of: list[str],
 ) -> tuple[str, int, list[str]]:
     """The separator, the header's line number, and the columns' names."""
     lines = [(number, line) for number, line in enumerate(text[:100_000].split("\n"), 1) if line.strip()]
@@ -54,16 +66,15 @@ def _find_header(
     for number, line in lines[:HEADER_LINES]:
         for separator in SEPARATORS:
             names = [name_of(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-            if set(required) <= set(names):
+            if set(required) <= set(names) and (required or (len(names) > 1 and set(any_of) & set(names))):
                 if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
                     raise UserError(f"{path}, line {number}: two columns could be the {twice[0]}. Rename one of them.")
                 return separator, number, names
             if len(set(required) & set(names)) > len(set(required) & set(closest)):
                 closest = names
     found = f" The closest has {first_few(filter(None, closest), 10)}." if closest else ""
-    raise UserError(
-        f"{path}: no line names the columns {', '.join(required)}, so this layout is not read.{found} {DOCS}"
-    )
+    wanted = ", ".join(required) or " or ".join(any_of)
+    raise UserError(f"{path}: no line names the columns {wanted}, so this layout is not read.{found} {DOCS}")
 
 
 def clock_seconds(text: str) -> float | None:

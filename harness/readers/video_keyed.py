@@ -35,7 +35,17 @@ def read_videos(content: dict[str, Any], path: Path, tacos: bool) -> Iterator[Qu
                 glance=number(own["glance"][n], "a glance", where) / fps if "glance" in own else None,
                 parse=read_parse(own["tokens"][n], own[MATRICES][n], where) if "tokens" in own else None,
                 where=where,
+                fields=_fields(records[video], n, len(own["sentences"])),
             )
+
+
+def _fields(record: JsonObject, place: int, count: int) -> dict[str, Any]:
+    """The video's, and the sentence's own: its part of each list that has a value for every sentence."""
+    lists = {key: value for key, value in record.fields.items() if isinstance(value, list) and len(value) == count}
+    own = {key: values[place] for key, values in lists.items()}
+    if isinstance(entry := own.pop("annotations", None), dict):
+        own |= entry
+    return record.plain_fields() | JsonObject(own, record.where).plain_fields()
 
 
 def read_rows(rows: list[list[Any]], path: Path) -> Iterator[Query]:

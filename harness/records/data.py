@@ -1,7 +1,7 @@
 """The record of a row's data: the benchmark that it is scored on, and what its model read."""
 
 from ..evaluation.average_precision import HIGHLIGHT_METRICS
-from ..splits import Role, splits_with
+from ..splits import VALIDATION, Role, splits_with
 from .base import Part
 
 CAPTIONS = "captions"  # The kind of features that are made from timed text.
@@ -79,7 +79,7 @@ class DataInfo(Part):
 
     @property
     def select_split(self) -> str:
-        return self._splits_with(Role.SELECT)[0]
+        return next(iter(self._splits_with(Role.SELECT)), VALIDATION)
 
     @property
     def report_splits(self) -> list[str]:

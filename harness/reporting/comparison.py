@@ -50,6 +50,18 @@ class Comparison:
     def paired_by_seed(self) -> bool:
         return _same_seeds(self.first, self.second)
 
+    @property
+    def seeds(self) -> int:
+        """The fewer of the rows'. A rule has none that could vary."""
+        rows = self.first.listed, self.second.listed
+        return min((listed.row.seeds for listed in rows if not listed.is_rule), default=FEWEST_SEEDS)
+
+    @property
+    def usual_metrics(self) -> list[str]:
+        a, b = self.first.listed, self.second.listed
+        usual = dict.fromkeys([*headline(a.data), *a.result.launch.objective, *a.data.metrics, *b.data.metrics])
+        return [metric for metric in usual if metric in self.difference]
+
     def queries(self) -> list[Json]:
         """All of them, from where the first row gains most to where it loses most."""
         records = []
@@ -98,21 +110,21 @@ def _pair(found: list[Board], first: str, second: str, results: Path) -> tuple[O
         candidates.append(rows)
     firsts, seconds = candidates
     if belongs_to_a_sweep(firsts[0]):
-        return firsts[0], _nearest(seconds, firsts[0])
+        return firsts[0], nearest(seconds, firsts[0])
     if belongs_to_a_sweep(seconds[0]):
-        return _nearest(firsts, seconds[0]), seconds[0]
+        return nearest(firsts, seconds[0]), seconds[0]
     shared = [listed for listed in firsts if any(_benchmark(listed) == _benchmark(other) for other in seconds)]
     if len({_benchmark(listed) for listed in shared}) > 1:
         raise UserError(f"{first} and {second} are on several boards. Choose one with --dataset.")
     rule = (shared or firsts)[0]
-    return rule, _nearest(seconds, rule)
+    return rule, nearest(seconds, rule)
 
 
 def _benchmark(listed: OurRow) -> SplitKey:
     return listed.data.key([*listed.data.report_splits, listed.data.select_split][0])
 
 
-def _nearest(candidates: list[OurRow], other: OurRow) -> OurRow:
+def nearest(candidates: list[OurRow], other: OurRow) -> OurRow:
     """A rule is on every board. The one meant is that of the other row's own sweep, or else that of its board."""
     if belongs_to_a_sweep(candidates[0]):
         return candidates[0]
@@ -132,10 +144,10 @@ def _side(listed: OurRow, split: str, metrics: list[str]) -> Side:
     trials = sorted((folder for folder in folders if isinstance(folder, Trial)), key=lambda trial: trial.seed)
     scored = [seed_score(listed, folder, split, metrics) for folder in trials or folders]
     seeds = [trial.seed for trial in trials] or None
-    return Side(listed, seeds, [score for score, _ in scored], [_by_query(lines) for _, lines in scored])
+    return Side(listed, seeds, [score for score, _ in scored], [by_query(lines) for _, lines in scored])
 
 
-def _by_query(predictions: list[Prediction]) -> dict[QueryKey, Prediction]:
+def by_query(predictions: list[Prediction]) -> dict[QueryKey, Prediction]:
     """Rows of one board may differ in their queries' ids and order, so a query is known by what it says."""
     seen: Counter[QueryKey] = Counter()
     found: dict[QueryKey, Prediction] = {}
@@ -152,12 +164,7 @@ def _spans(windows: list[list[float]]) -> str:
 
 def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table:
     a, b, split = comparison.first.listed, comparison.second.listed, comparison.split
-    metrics = list(comparison.difference)
-    if not all_metrics:
-        usual = dict.fromkeys([*headline(a.data), *a.result.launch.objective, *a.data.metrics, *b.data.metrics])
-        metrics = [metric for metric in usual if metric in comparison.difference]
-    # A rule has no seed that could vary.
-    seeds = min((listed.row.seeds for listed in (a, b) if not listed.is_rule), default=FEWEST_SEEDS)
+    metrics, seeds = list(comparison.difference) if all_metrics else comparison.usual_metrics, comparison.seeds
     lines = []
     for metric in metrics:
         difference = comparison.difference[metric]

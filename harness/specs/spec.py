@@ -89,6 +89,7 @@ class Spec(BaseModel):
     # We write these into a winner's spec.
     lineage: list[Ancestor] = []  # The sweeps that chose this recipe.
     model_folders: list[str] = []  # Where to look for a user's code that does not lie beside the spec.
+    fingerprints: dict[str, str] = {}  # Of the data that a bundled row read.
     shrunk: bool = False  # It has the demo's sizes already, so that --demo only supplies the data.
 
     _code: dict[str, ModelCode] = PrivateAttr(default_factory=dict)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..console import say
-from ..errors import UserError, errors_prefixed
+from ..errors import UserError, errors_prefixed, first_few
 from ..files import PACKAGE_ROOT
 from ..inputs.cache import Prepared, Preparer
 from ..inputs.dataset import Dataset
@@ -145,6 +145,8 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         data_folder=str(preparer.dataset.folder.resolve()),
         **provenance(),
     )
+    if other := [key for key, value in spec.fingerprints.items() if fingerprints.get(key, value) != value]:
+        notes.append(f"This is not the data that the spec's row was made with. These differ: {first_few(other)}.")
     borrowed = {}
     for name, settings in variations(spec).items():
         if key := launch.borrowed_key(spec.separate(settings)[0]):

@@ -30,6 +30,8 @@ def score(model: Model, data: SplitData, config: TrainConfig, fold_models: Seque
     evaluation = evaluate(model, data, config, fold_models)
     summed, lines = score_and_predictions(evaluation, data)
     order = np.argsort(-evaluation.values["mIoU"], kind="stable").tolist() if evaluation.values else []
+    # Any answer overlaps a moment that fills most of its video, so it makes a poor example.
+    order = [query for query in order if _is_part_of_video(lines[query])] or order
     samples = []
     for query in dict.fromkeys(_varied(order, data) + _varied(order[::-1], data)):
         judge = next(judge for judge, own in models_with_unseen_queries(model, fold_models, data) if query in own)
@@ -63,6 +65,10 @@ def _prediction(evaluation: Evaluation, data: SplitData, query: int) -> Predicti
         pred_saliency_scores=None if evaluation.saliency is None else evaluation.saliency[query].tolist(),
         iou=float(evaluation.values["mIoU"][query] / 100) if evaluation.values else None,
     )
+
+
+def _is_part_of_video(line: Prediction) -> bool:
+    return all(end - start <= line.duration / 2 for start, end in line.relevant_windows)
 
 
 def _varied(order: list[int], data: SplitData) -> list[int]:

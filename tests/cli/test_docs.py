@@ -4,8 +4,9 @@ import importlib
 import inspect
 import re
 
+import numpy as np
 import pytest
-from support import ROOT, blocks, call, rows_of, run_inline
+from support import ROOT, blocks, call, rows_of, run_inline, write_spec
 
 import momentbench
 from momentbench.harness.cli import COMMANDS
@@ -34,11 +35,53 @@ def test_the_detr_example_keeps_the_contract_and_learns_and_its_losses_are_drawn
     momentbench.check_model(importlib.import_module("detr").Detr)
 
 
+@pytest.mark.slow
+def test_the_example_fine_tunes_its_encoder_and_its_row_says_so(tmp_path):
+    (tmp_path / "windows.py").write_text(blocks("extending.md", "python")[0])
+    (tmp_path / "tuned.py").write_text(blocks("developing.md", "python")[0])
+    spec = write_spec(tmp_path, model="tuned:Tuned", data="custom")
+    folder = run_inline(spec, tmp_path, {"train.epochs": 3, "train.lr": 0.01}, command="train")
+    run, prior = rows_of(folder)
+    assert run["words"] == "all-MiniLM-L6-v2 (trained)"
+    assert run["val"]["mIoU"]["mean"] > 1.5 * prior["val"]["mIoU"]["mean"]
+    model = momentbench.load("s", tmp_path)
+    assert model.predict(np.ones((30, 16)), 30, "she cuts onions")
+    tuned = model.module.encoder.encoder.layer[0].output.dense.weight.clone()
+    model.module.warm_start()
+    assert 0 < (tuned - model.module.encoder.encoder.layer[0].output.dense.weight).abs().max() < 0.01
+
+
+THEIRS = """
+from torch import nn
+
+class Network(nn.Module):
+    def __init__(self, features, words):
+        super().__init__()
+        self.match, self.edges = nn.Linear(words, features), nn.Conv1d(1, 2, 9, padding=4)
+
+    def forward(self, video, words, mask):
+        return self.edges(self.match(words.sum(1))[:, None] @ video.mT).unbind(1)
+"""
+
+
+def test_the_example_wraps_another_repositorys_model(tmp_path):
+    (tmp_path / "their_repository/theirs").mkdir(parents=True)
+    (tmp_path / "their_repository/theirs/network.py").write_text(THEIRS)
+    (tmp_path / "wrapped.py").write_text(blocks("developing.md", "python")[1])
+    spec = write_spec(tmp_path, model="wrapped:Wrapped", data="custom")
+    folder = run_inline(spec, tmp_path, {"train.epochs": 1}, command="train")
+    assert "train/loss_start" in folder.trials()[0].history[0].figures
+    momentbench.check_model(importlib.import_module("wrapped").Wrapped)
+
+
 def test_the_example_specs_are_valid(tmp_path):
     loaded = []
     for text in blocks("specs.md", "yaml"):
         (tmp_path / "example.yaml").write_text(text)
         loaded.append(load_spec(str(tmp_path / "example.yaml")))
+    for text in blocks("developing.md", "yaml"):
+        (tmp_path / "example.yaml").write_text(f"model: spotter\n{text}")
+        load_spec(str(tmp_path / "example.yaml"))
     assert "model.tied_blocks" not in loaded[0].search and len(loaded[1].cells()) == 4
 
 

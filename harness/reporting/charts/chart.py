@@ -62,6 +62,7 @@ class Series:
     symbol: Symbol = Symbol.DOT
     thin: bool = False
     dotted: bool = False
+    upright: bool = False  # Whether its intervals lie along y.
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class Panel:
     title: str = ""
     height: int = 300  # In pixels.
     heat_map: HeatMap | None = None
+    pictures: Sequence[Any] = ()  # (H, W, 3) frames, side by side along the whole of x. Only for files.
 
 
 @dataclass(frozen=True)

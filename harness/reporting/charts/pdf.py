@@ -1,6 +1,7 @@
 """Drawing a chart with Matplotlib: as a PDF for a paper, or as a picture for a page."""
 
 import io
+import textwrap
 import warnings
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from .chart import GREY, Chart, Mark, Panel, Scale, Series, Symbol, scales_of
 PIXELS_PER_INCH = 160
 COLUMN_INCHES, PAGE_INCHES = 3.3, 6.5
 SYMBOLS = {Symbol.DOT: ("o", 4), Symbol.CROSS: ("x", 4), Symbol.DIAMOND: ("D", 5), Symbol.STAR: ("*", 10)}
+WITHOUT_DATE: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+LINE_INCHES, LETTERS_PER_INCH = 0.14, 15  # Of a title.
 STYLE: dict[Any, Any] = {
     "font.size": 7.5,
     "axes.titlesize": 8,
@@ -34,11 +37,12 @@ STYLE: dict[Any, Any] = {
 
 
 def write_pdf(chart: Chart, path: Path, inches: float | None = None) -> None:
-    """By default a single panel is as wide as a column, and several are as wide as a page."""
+    """Or a picture, by the file's suffix. By default one panel is as wide as a column, and several as a page."""
+    kind = path.suffix.lower().removeprefix(".")
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(record=True) as caught, atomic(path) as file:
         warnings.simplefilter("always")
         drawn = _draw(chart, inches or (COLUMN_INCHES if len(chart.panels) == 1 else PAGE_INCHES))
-        drawn.savefig(file, format="pdf", metadata={"CreationDate": None})
+        drawn.savefig(file, format=kind, dpi=300, metadata=WITHOUT_DATE[kind])
     if any("missing from font" in str(warning.message) for warning in caught):
         say(f"Warning: the font of {path} lacks some characters of its text.")
 
@@ -55,7 +59,11 @@ def _draw(chart: Chart, inches: float) -> Figure:
     names = list(dict.fromkeys(series.name for panel in chart.panels for series in panel.series))
     per_row = max(1, min(len(names), int(inches / (0.45 + 0.06 * max(map(len, names), default=0)))))
     legend_inches = 0.16 * np.ceil(len(names) / per_row) if chart.legend else 0
-    margins = 0.3 + 0.25 * (1 if chart.shares_x else len(heights))
+    titles = [textwrap.fill(panel.title, int(LETTERS_PER_INCH * inches / chart.columns)) for panel in chart.panels]
+    margins = 0.1
+    for panel, title in list(zip(chart.panels, titles))[:: chart.columns]:
+        labels = 0.08 if panel.x.limits and not panel.x.title else 0.4
+        margins += labels + LINE_INCHES * len(title.splitlines()) + (0.06 if title else 0)
     figure = Figure((inches, sum(heights) / PIXELS_PER_INCH + margins + legend_inches), layout="constrained")
     grid = figure.subplots(
         len(heights), chart.columns, sharex=chart.shares_x, sharey=chart.shares_y, height_ratios=heights, squeeze=False
@@ -63,6 +71,7 @@ def _draw(chart: Chart, inches: float) -> Figure:
     handles: dict[str, Any] = {}
     for number, (axes, panel) in enumerate(zip(grid.flat, chart.panels)):
         handles = _draw_panel(figure, axes, panel) | handles
+        axes.set_title(titles[number])
         if chart.shares_y and number % chart.columns:
             axes.set_ylabel("")
     for unused in grid.flat[len(chart.panels) :]:
@@ -94,7 +103,9 @@ def _draw_panel(figure: Figure, axes: Axes, panel: Panel) -> dict[str, Any]:
     if y.limits:
         axes.set_ylim(y.limits[::-1] if y.axis.categories else y.limits)
     axes.set(xlabel=panel.x.title, ylabel=panel.y.title)
-    axes.set_title(panel.title, wrap=True)
+    if panel.pictures and x.limits:
+        axes.imshow(np.hstack(panel.pictures), extent=(*x.limits, 0, 1), aspect="auto")
+        axes.set_axis_off()
     return handles
 
 
@@ -104,12 +115,14 @@ def _draw_series(axes: Axes, series: Series, x_scale: Scale, y_scale: Scale, bar
     if series.mark is Mark.BARS:
         width = 0.8 / len(bars)
         return axes.bar(x - 0.4 + (bars.index(series.name) + 0.5) * width, y, width, color=colour)
-    if series.mark is Mark.SPANS:
-        return axes.barh(y, high - low, 0.7, left=low, color=colour)
+    if series.mark is Mark.SPANS:  # With an edge, so that the shortest still shows.
+        alpha = 0.35 if series.thin else 1
+        return axes.barh(y, high - low, 0.7, left=low, color=colour, edgecolor=colour, linewidth=0.5, alpha=alpha)
     if series.mark is Mark.AREA:
         return axes.fill_between(x, y, color=colour, alpha=0.6)
     if series.ends:
-        axes.hlines(y, low, high, color=colour, linewidth=1.2)
+        lines = axes.vlines if series.upright else axes.hlines
+        lines(x if series.upright else y, low, high, color=colour, linewidth=1.2)
     if series.mark is Mark.POINTS or len(x) == 1:
         marker, size = SYMBOLS[series.symbol]
         return axes.plot(x, y, linestyle="", marker=marker, markersize=size, color=colour)[0]

@@ -96,9 +96,11 @@ def _trace(series: Series, x_scale: Scale, y_scale: Scale) -> Any:
         **hover,
     )
     if series.ends:
-        below = [0 if low is None else mean - low for mean, (low, _) in zip(x, series.ends)]
-        above = [0 if high is None else high - mean for mean, (_, high) in zip(x, series.ends)]
-        trace.update(error_x={"array": above, "arrayminus": below, "color": series.colour})
+        means = y if series.upright else x
+        below = [0 if low is None else mean - low for mean, (low, _) in zip(means, series.ends)]
+        above = [0 if high is None else high - mean for mean, (_, high) in zip(means, series.ends)]
+        bars = {"array": above, "arrayminus": below, "color": series.colour}
+        trace.update({"error_y" if series.upright else "error_x": bars})
     return trace
 
 

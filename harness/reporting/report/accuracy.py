@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...evaluation.metrics import TIE
+from ...readers.groups import in_ranges, moment_length
 from ...records.rows import Row
 from ...records.scores import Explanation, Prediction, Sample
-from ..charts.chart import BLUE, GREEN, ORANGE, Axis, Chart, HeatMap, Mark, Panel, Series
+from ...settings import Settings, short_settings
+from ..charts.chart import BLUE, GREEN, ORANGE, Axis, Chart, HeatMap, Mark, Panel, Series, palette
 
-LENGTH_GROUPS = 5
+FRACTION = "data.fraction"
 
 
 @dataclass(frozen=True)
@@ -74,34 +76,44 @@ def recall_curve(predictions: dict[str, list[Prediction]], on: OnSplit, note: st
 
 
 def by_length(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) -> Section:
-    lengths = _lengths(next(iter(predictions.values())))
-    edges = np.unique(np.quantile(lengths, np.linspace(0, 1, LENGTH_GROUPS + 1)[1:-1], method="nearest"))
-    groups = np.digitize(lengths, edges, right=True)
-    filled = np.unique(groups)
-    names = [_range_name(lengths[groups == group]) for group in filled]
-    heights = {}
+    """Every row has the same queries, each once for every seed."""
+    names, heights = [], {}
     for name, lines in predictions.items():
-        own, overlaps = np.digitize(_lengths(lines), edges, right=True), _overlaps(lines)
-        heights[name] = [100 * float(overlaps[own == group].mean()) for group in filled]
+        lengths = [moment_length(line.relevant_windows) for line in lines]
+        first = len({line.qid for line in lines})
+        groups, overlaps = in_ranges(lengths[:first]), _overlaps(lines).reshape(-1, first)
+        names, heights[name] = list(groups), [100 * float(overlaps[:, own].mean()) for own in groups.values()]
     across = Axis("length of the true moment (s)", categories=names)
     panel = Panel(across, Axis(f"mIoU, {on.described}"), _each_once(heights, Mark.BARS, names, on))
     caption = f"Mean IoU of the top moment on the {on.described}, in groups of about equally many queries. {note}"
     return Section("Accuracy by moment length", caption, [Chart(f"lengths-{on.split}", [panel])])
 
 
+def learning_curve(rows: list[Row], on: OnSplit, metrics: list[str], recipe: Settings) -> Section | None:
+    """Of a grid over `data.fraction`. Cells that differ in nothing else are one line."""
+    lines: dict[str, list[tuple[float, Row]]] = defaultdict(list)
+    for row in (row for row in rows if on.split in row.figures):
+        others = {key: value for key, value in row.settings.items() if key != FRACTION}
+        lines[short_settings(others) or "recipe"].append((100 * (recipe | row.settings).get(FRACTION, 1), row))
+    lines = {name: sorted(own, key=lambda point: point[0]) for name, own in lines.items()}
+    if not any(own[0][0] < own[-1][0] for own in lines.values()):
+        return None
+    panels, colours = [], palette(lines)
+    for metric in metrics:
+        series = []
+        for name, own in lines.items():
+            points = [(share, row.figures[on.split][metric]) for share, row in own if metric in row.figures[on.split]]
+            shares, means = [share for share, _ in points], [value.mean for _, value in points]
+            ends = [(value.low, value.high) for _, value in points]
+            series.append(Series(name, Mark.POINTS, shares, means, colours[name], ends, upright=True))
+            series.append(Series(name, Mark.LINE, shares, means, colours[name]))
+        panels.append(Panel(Axis("training videos (%)", log=True), Axis(f"{metric}, {on.described}"), series))
+    caption = f"Scores on the {on.described} against the share of the training videos, with 95% intervals."
+    return Section("Learning curve", caption, [Chart(f"learning-curve-{on.split}", panels, min(len(panels), 3))])
+
+
 def _overlaps(lines: list[Prediction]) -> np.ndarray:
     return np.array([line.iou for line in lines], float)
-
-
-def _lengths(lines: list[Prediction]) -> np.ndarray:
-    """Of each query's middle window, rounded as they are shown, so that noise in the last digits parts no group."""
-    lengths = [max(np.median([end - start for start, end in line.relevant_windows]), 0) for line in lines]
-    return np.array([round(length, 1 if length < 10 else 0) for length in lengths])
-
-
-def _range_name(lengths: np.ndarray) -> str:
-    shortest, longest = f"{lengths.min():g}", f"{lengths.max():g}"
-    return shortest if shortest == longest else f"{shortest}–{longest}"
 
 
 def _each_once(values: dict[str, list[float]], mark: Mark, x: list, on: OnSplit) -> list[Series]:
@@ -123,21 +135,21 @@ def timelines(samples: list[Sample], whose: str, on: OnSplit) -> Section:
 
 def _timeline(sample: Sample, name: str, on: OnSplit) -> Chart:
     spans = [
-        _spans("truth", sample.relevant_windows, GREEN),
-        _spans("prediction", sample.pred_relevant_windows[:1], BLUE),
+        span_series("truth", sample.relevant_windows, GREEN),
+        span_series("prediction", sample.pred_relevant_windows[:1], BLUE),
     ]
-    title = f"IoU {sample.iou:.2f} · {sample.vid}, {on.described} · {textwrap.shorten(sample.query, 100)}"
+    title = f"IoU {sample.iou:.2f} · {sample.vid}, {on.described} · {textwrap.shorten(sample.query, 300)}"
     seconds = Axis("seconds", limits=(0, sample.duration))
     upper = Axis(limits=seconds.limits) if sample.explanation else seconds
-    panels = [Panel(upper, Axis(categories=["truth", "prediction"]), spans, title, height=60)]
+    panels = [Panel(upper, Axis(categories=["truth", "prediction"]), spans, title, height=70)]
     if sample.explanation:
         panels.append(_attention(sample.explanation, seconds, sample.duration))
     return Chart(name, panels, legend=False, shares_x=True)
 
 
-def _spans(name: str, windows: list[list[float]], colour: str) -> Series:
+def span_series(name: str, windows: list[list[float]], colour: str, pale: bool = False) -> Series:
     ends = [(window[0], window[1]) for window in windows]
-    return Series(name, Mark.SPANS, [start for start, _ in ends], [name] * len(ends), colour, ends)
+    return Series(name, Mark.SPANS, [start for start, _ in ends], [name] * len(ends), colour, ends, thin=pale)
 
 
 def _attention(explanation: Explanation, seconds: Axis, duration: float) -> Panel:

@@ -122,6 +122,8 @@ def _trial_sections(result: Result, trials: list[Trial], rows: list[Row], colour
 
 def _row_sections(result: Result, rows: list[Row], on: OnSplit) -> list[Section]:
     sections = []
+    if curve := accuracy.learning_curve(rows, on, grid_metrics(result), result.launch.recipe):
+        sections.append(curve)
     if any(on.split in row.difference for row in rows):
         sections.append(accuracy.differences(rows, on, grid_metrics(result), result.launch.baseline or "the recipe"))
     predictions: dict[str, list[Prediction]] = {}

@@ -1,0 +1,114 @@
+"""`--by`: every metric with its interval, for each group of queries."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..benchmarks.catalog import OpenBenchmark
+from ..errors import UserError
+from ..evaluation.metrics import Recall
+from ..evaluation.protocols import Clip, RankBy
+from ..evaluation.scorer import Scorer
+from ..inputs.config import DataConfig
+from ..inputs.dataset import load_dataset
+from ..readers.groups import groups_of, needs_labels
+from ..readers.predictions import Predicted
+from ..readers.queries import Query, video_key
+from ..records.figures import figures
+from ..records.rows import Figures
+from ..records.scores import Prediction
+from ..reporting.comparison import Comparison
+from ..reporting.rescoring import as_spans
+from ..reporting.rows import OurRow
+from ..reporting.summary import verdict_on
+from ..reporting.tables import Table, figure
+from ..specs.stored import stored_benchmark
+from ..specs.validation import validated
+from ..sweeps.trained_rows import data_folder_of
+from .score import Judged, query_values
+
+
+@dataclass(frozen=True)
+class ScoredGroup:
+    queries: int
+    figures: Figures  # In a comparison, the differences.
+    sides: tuple[Figures, ...] = ()  # And each row's own.
+
+    def as_json(self) -> dict[str, Any]:
+        found: dict[str, Any] = {"queries": self.queries}
+        for metric, value in self.figures.items():
+            found[metric] = value.model_dump() | {key: own[metric].model_dump() for key, own in zip("ab", self.sides)}
+        return found
+
+
+def scored_groups(judged: Judged, by: str) -> dict[str, ScoredGroup]:
+    groups = groups_of(by, judged.queries)
+    return {name: ScoredGroup(len(members), figures([judged.score(members)])) for name, members in groups.items()}
+
+
+def compared_groups(comparison: Comparison, by: str, data: Path | None = None) -> dict[str, ScoredGroup]:
+    """`data` is the folder of the first row's data, if that has moved."""
+    listed, stored = comparison.first.listed, comparison.first.lines[0]
+    config = validated(DataConfig, listed.result.launch.spec["data"], "data")
+    recalls = dict.fromkeys(name for name in comparison.difference if Recall.named(name))
+    benchmark = stored_benchmark(listed.result.folder, config, recalls)
+    queries = [_as_query(line) for line in stored.values()]
+    if needs_labels(by) or any(name.startswith("HL_") for name in comparison.difference):
+        queries = _with_labels(queries, listed, comparison.split, config, benchmark, data)
+    sides = []
+    for side in (comparison.first, comparison.second):
+        seeds = [[_as_predicted(lines[key]) for key in stored] for lines in side.lines]
+        sides.append([_judged(benchmark.scorer, queries, lines) for lines in seeds])
+    found = {}
+    for name, members in groups_of(by, queries).items():
+        ours, theirs = ([seed.score(members) for seed in side] for side in sides)
+        difference = figures(ours, theirs, comparison.paired_by_seed)
+        difference = {metric: difference[metric] for metric in comparison.difference if metric in difference}
+        found[name] = ScoredGroup(len(members), difference, (figures(ours), figures(theirs)))
+    return found
+
+
+def _judged(scorer: Scorer, queries: list[Query], lines: list[Predicted]) -> Judged:
+    return Judged(scorer, queries, lines, query_values(scorer, queries, lines, None, Clip.NONE, RankBy.GIVEN))
+
+
+def _as_query(line: Prediction) -> Query:
+    return Query(line.qid, line.vid, line.query, line.duration, tuple(as_spans(line.relevant_windows)))
+
+
+def _as_predicted(line: Prediction) -> Predicted:
+    windows = line.pred_relevant_windows
+    return Predicted(line.qid, as_spans(windows), [score for *_, score in windows], line.pred_saliency_scores, line.vid)
+
+
+def _with_labels(
+    queries: list[Query], listed: OurRow, split: str, config: DataConfig, benchmark: OpenBenchmark, data: Path | None
+) -> list[Query]:
+    """With their fields and grades, as the labels have them today. So a field may be added after training."""
+    folder = data or data_folder_of(listed.result.folder)
+    labels = load_dataset(config, folder, None, split, benchmark, labels_only=True).splits.get(split, [])
+    by_id = {(label.qid, video_key(label.video), label.sentence): label for label in labels}
+    found = [by_id.get((query.qid, query.video, query.sentence)) for query in queries]
+    if None in found:
+        raise UserError(f"{folder} no longer holds the queries that {listed.name} was scored on. Pass --data.")
+    return [replace(query, fields=label.fields, grades=label.grades) for query, label in zip(queries, found) if label]
+
+
+def groups_table(groups: dict[str, ScoredGroup], by: str) -> Table:
+    """With a line for each metric, since there are more of those than fit side by side."""
+    metrics = dict.fromkeys(metric for group in groups.values() for metric in group.figures)
+    lines = [[metric, *(figure(group.figures.get(metric)) for group in groups.values())] for metric in metrics]
+    counts = ["queries", *(f"{group.queries:,}" for group in groups.values())]
+    return Table(f"By {by}", ["", *groups], [counts, *lines], ["Means with 95% intervals over videos."])
+
+
+def compared_groups_table(groups: dict[str, ScoredGroup], by: str, metrics: list[str], seeds: int) -> Table:
+    lines = []
+    for metric in metrics:
+        for name, group in groups.items():
+            if difference := group.figures.get(metric):
+                own = [figure(side[metric]) for side in group.sides]
+                said = [figure(difference, signed=True), verdict_on(difference, seeds)]
+                lines.append([metric, name, f"{group.queries:,}", *own, *said])
+    note = "Each interval stands alone. Where two rows are truly equal, one group in twenty still gets a verdict."
+    return Table(f"By {by}", ["metric", "group", "queries", "A", "B", "A - B", "A is"], lines, [note], text_columns=2)
