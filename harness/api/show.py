@@ -1,6 +1,7 @@
 """`show`: some rows' answers to chosen queries, each query on one timeline, under frames of its video."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..records.scores import Prediction, Scoring
 from ..records.trials import Trial
 from ..reporting.boards import all_boards, belongs_to_a_sweep, names_of, rows_named
 from ..reporting.charts.chart import COLOURS, GREEN, Axis, Chart, Panel
-from ..reporting.charts.pdf import WITHOUT_DATE, write_pdf
+from ..reporting.charts.pdf import PIXELS_PER_INCH, WITHOUT_DATE, plot_inches, write_pdf
 from ..reporting.comparable import shared_splits
 from ..reporting.comparison import QueryKey, by_query, nearest
 from ..reporting.paper.contents import row_entry
@@ -29,7 +30,7 @@ from ..sweeps.trained_rows import data_folder_of
 MOST_QUERIES, MOST_ROWS = 12, 11
 FRAMES = {Width.PAGE: 8, Width.COLUMN: 4}
 FRAME_HEIGHT = 240  # In pixels of the picture.
-ROW_PIXELS, STRIP_PIXELS_PER_INCH = 28, 130  # Of the chart. The strip is narrower than it, by the rows' names.
+ROW_PIXELS = 28  # Of the chart.
 ROW_COLOURS = [colour for colour in COLOURS if colour != GREEN]
 
 
@@ -53,17 +54,14 @@ def show_queries(
     split, keys = _find_queries(list(rows.values()), qids, split, seed)
     answers = {label: _answers(listed, split, seed) for label, listed in rows.items()}
     files = _video_files(videos, data_folder_of(first.result.folder))
-    panels = []
-    for key in keys:
-        lines = {label: own[key] for label, own in answers.items()}
-        query = next(iter(lines.values()))
-        frames = _frames(files, query, FRAMES[width]) if files else []
-        title = one_line(f"“{query.query}”")
-        if frames:
-            shape = frames[0].shape[0] / sum(frame.shape[1] for frame in frames)
-            height = round(STRIP_PIXELS_PER_INCH * FIGURE_INCHES[width] * shape)
-            panels.append(Panel(Axis(limits=(0, query.duration)), Axis(), [], title, height, pictures=frames))
-        panels.append(_timeline(lines, top, "" if frames else title))
+    timelines = [_timeline({label: own[key] for label, own in answers.items()}, top) for key in keys]
+    panels, strip_pixels = [], PIXELS_PER_INCH * plot_inches(timelines, FIGURE_INCHES[width])
+    for key, timeline in zip(keys, timelines):
+        query = next(iter(answers.values()))[key]
+        if frames := _frames(files, query, FRAMES[width]) if files else []:
+            height = round(strip_pixels * frames[0].shape[0] / sum(frame.shape[1] for frame in frames))
+            panels.append(Panel(Axis(limits=timeline.x.limits), Axis(), [], timeline.title, height, pictures=frames))
+        panels.append(replace(timeline, title="") if frames else timeline)
     chart = Chart(output.stem, panels, legend=False)
     write_pdf(chart, output, FIGURE_INCHES[width])
     return chart
@@ -113,7 +111,7 @@ def _answers(listed: OurRow, split: str, seed: int | None) -> dict[QueryKey, Pre
     return by_query(chosen[0].predictions(Scoring(split, listed.row.decoding)))
 
 
-def _timeline(lines: dict[str, Prediction], top: int, title: str) -> Panel:
+def _timeline(lines: dict[str, Prediction], top: int) -> Panel:
     query = next(iter(lines.values()))
     truth = "truth" if query.relevant_windows else "truth: none"
     series, names = [span_series(truth, query.relevant_windows, GREEN)], [truth]
@@ -127,7 +125,7 @@ def _timeline(lines: dict[str, Prediction], top: int, title: str) -> Panel:
         ]
     seconds = Axis("seconds", limits=(0, query.duration))
     drawn = [own for own in series if own.ends]
-    return Panel(seconds, Axis(categories=names), drawn, title, ROW_PIXELS * len(names))
+    return Panel(seconds, Axis(categories=names), drawn, one_line(f"“{query.query}”"), ROW_PIXELS * len(names))
 
 
 def _video_files(asked: Path | None, data: Path) -> dict[str, Path]:

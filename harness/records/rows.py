@@ -40,7 +40,7 @@ def distinct_ancestors(ancestors: Iterable[Ancestor], own: str | None = None) ->
     return [ancestor for ancestor in found.values() if ancestor.id != own]
 
 
-EXTRAS, ALSO_TRAINED, STARTED = "extras", "also trained on", "started from"  # The headings of a row's `inputs`.
+EXTRAS, ALSO_TRAINED, STARTED = "extras", "further data", "starting weights"  # The headings of a row's `inputs`.
 
 
 class RowRole(StrEnum):

@@ -114,10 +114,14 @@ def _lineage_notes(rows: list[OurRow]) -> list[str]:
     """One for a whole sweep, unless its rows started from different weights."""
     notes = []
     for listed in (listed for listed in rows if listed.lineage):
-        siblings = [other for other in rows if other.result.name == listed.result.name and not other.is_rule]
-        name = listed.result.name if all(other.lineage == listed.lineage for other in siblings) else listed.name
+        sweep, start = listed.result, listed.row.start_lineage
+        names = [other.name for other in rows if other.result.name == sweep.name and other.lineage == listed.lineage]
+        if not start or all(row.start_lineage == start for row in sweep.rows if row.runs):
+            names = [sweep.name]
         parents = ", ".join(f"{ancestor.sweep} ({_trials(ancestor.cost.trials)})" for ancestor in listed.lineage)
-        notes.append(f"{name} builds on {parents}, which its budget includes.")
+        notes.append(
+            f"{first_few(names)} {'each build' if names[1:] else 'builds'} on {parents}, which its budget includes."
+        )
     return list(dict.fromkeys(notes))
 
 

@@ -49,7 +49,7 @@ def test_other_data_is_learnt_from_shown_and_remembered(home, capsys):
     listening_spec(home, data={"extras": HINT})
     train(capsys, "alone", "train.epochs=1")
     train(capsys, "both", "train.epochs=1", "data.also_train=[{folder: garage, weight: 2}]")
-    assert listed_rows(capsys)["both"]["inputs"] == {"extras": "hint", "also trained on": "garage ×2"}
+    assert listed_rows(capsys)["both"]["inputs"] == {"extras": "hint", "further data": "garage ×2"}
     assert not torch.equal(*(weights_of(home, name)["trust"] for name in ("alone", "both")))
     shutil.copytree("garage", "swapped")
     shutil.copy("garage/train.json", "swapped/test.json")
@@ -115,7 +115,7 @@ def test_only_the_cell_that_starts_from_a_row_pays_for_it(home, capsys):
     variants = {"scratch": {}, "tuned": {"train.init_from": "pre"}}
     spec = listening_spec(home, "curve", variants=variants, grid={"data.fraction": [0.25, 1.0]}, seeds=2)
     printed = call_inline(capsys, "ablate", spec, "train.epochs=1", "--data", "kitchen").out
-    assert "curve:tuned fraction=1 builds on pre" in printed and "scratch fraction=1 builds" not in printed
+    assert "curve:tuned fraction=0.25, curve:tuned fraction=1 each build on pre" in printed and "builds" not in printed
     rows = {name: (row["epochs"], row["training_queries"]) for name, row in listed_rows(capsys).items()}
     assert (rows["curve:scratch fraction=0.25"], rows["curve:tuned fraction=1"]) == ((2, 20), (6, 80))
 

@@ -25,7 +25,7 @@ def test_pretrain_fine_tune_compare_draw_and_hand_over(home, capsys, monkeypatch
     call_inline(capsys, "ablate", grid, "--data", "kitchen", "--test")
     few, whole = "tuned:fraction=0.1", "tuned:fraction=1"
     call(capsys, "report", "tuned", "--charts", "charts")
-    curve = [point for point in read_csv((home / "charts/learning-curve-test.csv").read_text()) if point["low"]]
+    curve = [point for point in read_csv((home / "charts/fractions-test.csv").read_text()) if point["low"]]
     rows = listed_rows(capsys)
     assert [(float(point["x"]), float(point["y"])) for point in curve[:2]] == [
         (share, rows[name]["test"]["R1_IoU0.3"]["mean"]) for share, name in ((10, few), (100, whole))

@@ -54,12 +54,19 @@ def svg(chart: Chart) -> bytes:
     return content.getvalue()
 
 
+def plot_inches(panels: list[Panel], inches: float) -> float:
+    """About what is left of the width beside the names on the left."""
+    longest = max((len(name) for panel in panels for name in panel.y.categories or []), default=0)
+    return max(inches - 0.25 - 0.058 * longest, inches / 3)
+
+
 def _draw(chart: Chart, inches: float) -> Figure:
     heights = chart.row_heights
     names = list(dict.fromkeys(series.name for panel in chart.panels for series in panel.series))
     per_row = max(1, min(len(names), int(inches / (0.45 + 0.06 * max(map(len, names), default=0)))))
     legend_inches = 0.16 * np.ceil(len(names) / per_row) if chart.legend else 0
-    titles = [textwrap.fill(panel.title, int(LETTERS_PER_INCH * inches / chart.columns)) for panel in chart.panels]
+    room = plot_inches(chart.panels, inches) / chart.columns
+    titles = [textwrap.fill(panel.title, int(LETTERS_PER_INCH * room)) for panel in chart.panels]
     margins = 0.1
     for panel, title in list(zip(chart.panels, titles))[:: chart.columns]:
         labels = 0.08 if panel.x.limits and not panel.x.title else 0.4
@@ -121,8 +128,10 @@ def _draw_series(axes: Axes, series: Series, x_scale: Scale, y_scale: Scale, bar
     if series.mark is Mark.AREA:
         return axes.fill_between(x, y, color=colour, alpha=0.6)
     if series.ends:
-        lines = axes.vlines if series.upright else axes.hlines
-        lines(x if series.upright else y, low, high, color=colour, linewidth=1.2)
+        if series.upright:  # With caps, since lines at one x cover one another.
+            axes.errorbar(x, y, [y - low, high - y], fmt="none", color=colour, linewidth=0.8, capsize=3)
+        else:
+            axes.hlines(y, low, high, color=colour, linewidth=1.2)
     if series.mark is Mark.POINTS or len(x) == 1:
         marker, size = SYMBOLS[series.symbol]
         return axes.plot(x, y, linestyle="", marker=marker, markersize=size, color=colour)[0]

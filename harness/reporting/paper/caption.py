@@ -141,7 +141,7 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     if often := [f"{line} ({count})" for line, count in tests.items() if count > 1]:
         sentences.append(f"More than one configuration was scored on the test split for {', '.join(often)}.")
     for group in table.groups:
-        if differing := [header for header in group.traits if header not in ("data", ALSO_TRAINED, STARTED)]:
+        if differing := [header for header in group.traits if header != "data"]:
             sentences.append(f"The rows on {group.title} did not all have the same {' or '.join(differing)}.")
         sentences += definition_notes(group.ours)
     rows = [listed for line in table.lines for listed in table.rows_on(line)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...evaluation.metrics import TIE
+from ...files import digest
 from ...readers.groups import in_ranges, moment_length
 from ...records.rows import Row
 from ...records.scores import Explanation, Prediction, Sample
@@ -92,9 +93,12 @@ def by_length(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) 
 def learning_curve(rows: list[Row], on: OnSplit, metrics: list[str], recipe: Settings) -> Section | None:
     """Of a grid over `data.fraction`. Cells that differ in nothing else are one line."""
     lines: dict[str, list[tuple[float, Row]]] = defaultdict(list)
+    names: dict[str, str] = {}
     for row in (row for row in rows if on.split in row.figures):
         others = {key: value for key, value in row.settings.items() if key != FRACTION}
-        lines[short_settings(others) or "recipe"].append((100 * (recipe | row.settings).get(FRACTION, 1), row))
+        cell = " ".join(word for word in row.cell.split() if not word.startswith("fraction="))
+        name = names.setdefault(digest(others), cell if cell != row.cell else short_settings(others))
+        lines[name or "recipe"].append((100 * (recipe | row.settings).get(FRACTION, 1), row))
     lines = {name: sorted(own, key=lambda point: point[0]) for name, own in lines.items()}
     if not any(own[0][0] < own[-1][0] for own in lines.values()):
         return None
@@ -109,7 +113,7 @@ def learning_curve(rows: list[Row], on: OnSplit, metrics: list[str], recipe: Set
             series.append(Series(name, Mark.LINE, shares, means, colours[name]))
         panels.append(Panel(Axis("training videos (%)", log=True), Axis(f"{metric}, {on.described}"), series))
     caption = f"Scores on the {on.described} against the share of the training videos, with 95% intervals."
-    return Section("Learning curve", caption, [Chart(f"learning-curve-{on.split}", panels, min(len(panels), 3))])
+    return Section("Learning from more videos", caption, [Chart(f"fractions-{on.split}", panels, min(len(panels), 3))])
 
 
 def _overlaps(lines: list[Prediction]) -> np.ndarray:

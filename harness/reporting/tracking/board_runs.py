@@ -22,7 +22,7 @@ from .sweep_runs import SweepRun, sortable
 PARAMS = (
     *("model", "supervision", "blind", "features", "trials", "seeds", "epochs", "failed", "times_tested"),
     *("parameters", "code", "mixed_code", "training_labels", "words", "lineage"),
-    *("extras", "also_trained_on", "started_from"),
+    *("extras", "further_data", "starting_weights"),
 )
 ROWS = "row/"  # A row's key is row/OWNER/CONTENT.
 SHARED = "shared"  # Owns the rows that belong to no sweep: the rules and the published ones.
