@@ -103,6 +103,7 @@ class Batch:
     dataset: str | None = None  # The name of the data set that the whole batch comes from
     extras: dict[str, Tensor] = field(default_factory=dict)  # (B, …) or (V, …), by name
     extra_counts: dict[str, Tensor] = field(default_factory=dict)  # (B,) or (V,): the rest of an extra is zeros
+    exists: Tensor | None = None  # (B,) a label, if the config `takes_absent`. Where it is false, the others are zeros
 
     def __len__(self) -> int:
         return len(self.video_index)
@@ -152,13 +153,17 @@ class Ranking(_MomentsAndScores):
     """Each query's moments, best first. A score of -inf marks a place left empty. It unpacks as those two.
 
     `saliency` is (B, T): how well each frame shows the sentence, on any scale.
+    `exists` is (B,): the probability that the video has such a moment at all.
     """
 
     saliency: Tensor | None = None
+    exists: Tensor | None = None
 
-    def __new__(cls, moments: Tensor, scores: Tensor, saliency: Tensor | None = None) -> Self:
+    def __new__(
+        cls, moments: Tensor, scores: Tensor, saliency: Tensor | None = None, exists: Tensor | None = None
+    ) -> Self:
         ranking = super().__new__(cls, moments, scores)
-        ranking.saliency = saliency
+        ranking.saliency, ranking.exists = saliency, exists
         return ranking
 
 
@@ -175,6 +180,10 @@ class ModelConfig(BaseModel):
 
     def text_input(self) -> TextInput | None:
         return "words"
+
+    def takes_absent(self) -> bool:
+        """Whether `loss` is also given queries that have no moment."""
+        return False
 
 
 class Model(nn.Module):

@@ -78,7 +78,10 @@ def _as_query(line: Prediction) -> Query:
 
 def _as_predicted(line: Prediction) -> Predicted:
     windows = line.pred_relevant_windows
-    return Predicted(line.qid, as_spans(windows), [score for *_, score in windows], line.pred_saliency_scores, line.vid)
+    scores = [score for *_, score in windows]
+    return Predicted(
+        line.qid, as_spans(windows), scores, line.pred_saliency_scores, line.vid, line.pred_exist_score, line.unanswered
+    )
 
 
 def _with_labels(

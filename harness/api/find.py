@@ -32,6 +32,7 @@ def find(
     stride: float | None = None,
     cache: Path | str | None = None,
     extras: Mapping[str, Any] | None = None,
+    anyway: bool = False,
 ) -> list[Moment]:
     """The moments of a video file that a sentence describes, best first, in seconds.
 
@@ -44,6 +45,7 @@ def find(
         stride: The seconds from one picture to the next. Default: the model's own, or else 1.
         cache: Where features are kept. Default: ~/.cache/momentbench.
         extras: For a model that ranks with side inputs, each one's array or file, by name.
+        anyway: Give the best moments even if the model says that none fits. Otherwise there are none then.
 
     Example:
         >>> momentbench.find("street.mp4", "a red car")[0].start
@@ -57,7 +59,9 @@ def find(
     if model is None:
         return _by_likeness(item, sentence, top, encoder or ENCODER, STRIDE if stride is None else stride, home)
     stores = [_features(item, name, seconds, home) for name, seconds in _streams_of(model, encoder, stride)]
-    return model.predict(stores, _read(stores[0], item)[1], sentence, top, video=item.video, extras=extras)
+    return model.predict(
+        stores, _read(stores[0], item)[1], sentence, top, video=item.video, extras=extras, anyway=anyway
+    )
 
 
 def _item(path: Path) -> Item:

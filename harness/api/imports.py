@@ -4,8 +4,11 @@ import math
 import time
 import uuid
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from ..benchmarks.catalog import benchmark_of_file, default_folder, name_as_typed, open_benchmark
 from ..console import say
 from ..errors import UserError, did_you_mean
 from ..evaluation.protocols import Clip, RankBy
@@ -14,101 +17,157 @@ from ..inputs.config import DataConfig
 from ..inputs.dataset import Dataset, load_dataset
 from ..inputs.fingerprints import data_record
 from ..inputs.leaks import check_report_splits
-from ..readers.predictions import Predicted, out_of_order, read_predictions
-from ..readers.queries import Query, video_key
+from ..readers.answers import Reading, answers_to, match
+from ..readers.prediction_doubts import out_of_order
+from ..readers.predictions import Entry, Predicted, read_entries
+from ..readers.queries import Query, is_labelled, video_key
 from ..records.data import DataInfo
 from ..records.figures import figures, score_of
 from ..records.folder import LAUNCHES, STANDINGS, SweepFolder, note_test, write_copy
 from ..records.legacy.launches import upgrade
 from ..records.results import data_of
-from ..records.rows import Cost, Row, RowRole, Standings, SweepState
+from ..records.rows import AnswerCounts, Cost, Row, RowRole, Standings, SweepState
 from ..records.scores import Prediction, Score, ScoreFolder, Scoring, as_lines
 from ..records.sweep import Kind, Launch, Manifest
+from ..settings import Settings
 from ..specs.stored import stored_benchmark
 from ..specs.validation import validated
-from ..splits import Role, split_as_typed
+from ..splits import TEST, VALIDATION, Role, is_report_name, split_as_typed
 from ..sweeps.checks import plugin_records, provenance
 from ..sweeps.order import Options
 from ..sweeps.trained_rows import data_folder_of
-from .score import matched_by_qid, query_values
+from .score import query_values
 
-ScoredSeed = tuple[Score, list[Prediction]]
+
+@dataclass(frozen=True)
+class Labelling:
+    """Which labels the answers are to: those of a sweep, or else `Options.data` as a benchmark reads it."""
+
+    board: str | None = None
+    benchmark: str | None = None
+    protocol: str | None = None
+    split: str | None = None
+
+
+class ScoredSeed(NamedTuple):
+    score: Score
+    lines: list[Prediction]
+    counts: AnswerCounts
 
 
 def import_predictions(
-    files: list[Path], name: str, board: str, split: str | None, supervision: str, options: Options
+    files: list[Path], name: str, labelling: Labelling, supervision: str, options: Options, reading: Reading
 ) -> SweepFolder:
     """Files for one split are seeds of one model. Importing under the same name again replaces the row."""
-    folder, sibling = SweepFolder(options.results, name), SweepFolder.open(options.results, board)
-    data = data_of(sibling, sibling.last_launch())
+    folder, split = SweepFolder(options.results, name), split_as_typed(labelling.split) if labelling.split else None
     folder.check_is_ours()
+    dataset, data, spec = (_labels_of_board if labelling.board else _labels_alone)(labelling, split, options)
     if folder.exists and (
         folder.manifest.kind is not Kind.IMPORTED or folder.manifest.dataset.benchmark != data.benchmark
     ):
         raise UserError(f"{name} already names a sweep, or predictions for other data. Choose another --name.")
-    config = validated(DataConfig, sibling.last_launch().spec["data"], "data")
-    where, benchmark = options.data or data_folder_of(sibling), stored_benchmark(sibling, config)
-    dataset = load_dataset(config, where, options.cache_folder, benchmark=benchmark)
-    if dataset.fingerprint != data.benchmark:
-        raise UserError(f"{dataset.folder} no longer holds the data that {sibling.name} ran on. Pass --data.")
-    data = data_record(dataset, data.synthetic).model_copy(update={"label": data.label})
-    by_split = _scored_files(files, dataset, split)
+    by_split = _scored_files(files, dataset, split, reading)
     if any(dataset.roles[scored] is Role.REPORT for scored in by_split):
         for warning in check_report_splits(dataset):
             say(f"Warning: {warning}")
     with folder.driving():
         upgrade(folder)
-        for plugin in benchmark.plugins:
+        for plugin in dataset.benchmark.plugins:
             if plugin.source:
                 write_copy(folder, plugin.source.checksum, plugin.source.files)
-        launch = folder.append(LAUNCHES, _launch(name, sibling.last_launch(), dataset, data))
+        launch = folder.append(LAUNCHES, _launch(name, spec, dataset, data))
         if not folder.exists:
             folder.write_manifest(Manifest(id=uuid.uuid4().hex, kind=Kind.IMPORTED, time=time.time(), dataset=data))
         _record(folder, launch, by_split, supervision)
     return folder
 
 
-def _scored_files(files: list[Path], dataset: Dataset, asked: str | None) -> dict[str, list[ScoredSeed]]:
+def _labels_of_board(labelling: Labelling, split: str | None, options: Options) -> tuple[Dataset, DataInfo, Settings]:
+    """The labels, their record, and the parts of a spec that say what is scored."""
+    if labelling.benchmark or labelling.protocol:
+        raise UserError("--board decides the benchmark and the protocol. Give either it or them.")
+    sibling = SweepFolder.open(options.results, labelling.board or "")
+    launch = sibling.last_launch()
+    theirs, config = data_of(sibling, launch), validated(DataConfig, launch.spec["data"], "data")
+    where, benchmark = options.data or data_folder_of(sibling), stored_benchmark(sibling, config)
+    alone = split or next(reversed(theirs.splits))
+    dataset = load_dataset(config, where, options.cache_folder, alone, benchmark, labels_only=True)
+    data = data_record(dataset, theirs.synthetic)
+    for name in (name for name, own in data.splits.items() if own.role is not Role.TRAIN):
+        if name not in theirs.splits or theirs.splits[name].fingerprint not in ("", data.splits[name].fingerprint):
+            raise UserError(f"{dataset.folder} no longer holds the data that {sibling.name} ran on. Pass --data.")
+    kept = theirs.model_dump(include={"label", "benchmark", "features", "feature_size", "features_fingerprint"})
+    spec = {"data": launch.spec["data"], "objective": launch.objective, "metrics": launch.metrics}
+    return dataset, data.model_copy(update=kept), spec
+
+
+def _labels_alone(labelling: Labelling, split: str | None, options: Options) -> tuple[Dataset, DataInfo, Settings]:
+    if options.data is None and labelling.benchmark is None:
+        raise UserError("Say what the answers are to: --labels FILE, --benchmark NAME, or --board with a sweep's name.")
+    name = name_as_typed(labelling.benchmark or "custom")
+    where = options.data or default_folder(name)
+    if not where.exists():
+        raise UserError(f"There is no file or folder {where}. Name the labels with --labels.")
+    if where.is_file():
+        found = benchmark_of_file(where, labelling.benchmark, labelling.protocol, {})
+        offers_it = found.protocol in found.definition.protocols
+        name, protocol = found.name if offers_it else "custom", found.protocol.name
+    else:
+        protocol = labelling.protocol or ""
+    benchmark = open_benchmark(name, protocol or None)
+    config = DataConfig(name=name, protocol=benchmark.protocol.name)
+    if split and split != VALIDATION and not is_report_name(split):
+        raise UserError(f"--split must be val or a test split, not {split}.")
+    dataset = load_dataset(config, where, options.cache_folder, split or TEST, benchmark, labels_only=True)
+    spec = {"data": config.model_dump(mode="json"), "objective": benchmark.objective, "metrics": {}}
+    return dataset, data_record(dataset, False), spec
+
+
+def _scored_files(
+    files: list[Path], dataset: Dataset, asked: str | None, reading: Reading
+) -> dict[str, list[ScoredSeed]]:
     by_split: dict[str, list[ScoredSeed]] = defaultdict(list)
     first_with: dict[str, Path] = {}
     for path in files:
-        lines = read_predictions(path)
-        split = _split_of(path, lines, dataset, asked)
+        entries = read_entries(path)
+        split = _split_of(path, entries, dataset, asked)
         queries = dataset.splits[split]
-        lines = matched_by_qid(lines, queries, path, f"the {split} split of {dataset.label}")
+        lines, counts = answers_to(queries, entries, reading, path, f"the {split} split of {dataset.label}")
         if unsorted := out_of_order(lines):
             say(f"Warning: {path}: in {len(unsorted):,} queries a later window has a higher score. The order counts.")
         content = digest(split, [line.windows for line in lines])
         if content in first_with:
             raise UserError(f"{first_with[content]} and {path} hold the same predictions, so they are not two seeds.")
         first_with[content] = path
-        by_split[split].append(_scored(path, lines, queries, dataset))
+        by_split[split].append(ScoredSeed(*_scored(path, lines, queries, dataset), counts))
     if len({len(seeds) for seeds in by_split.values()}) > 1:
-        counts = ", ".join(f"{len(seeds)} for {split}" for split, seeds in by_split.items())
-        raise UserError(f"Give one file for each seed and split. There are {counts}.")
+        given = ", ".join(f"{len(seeds)} for {split}" for split, seeds in by_split.items())
+        raise UserError(f"Give one file for each seed and split. There are {given}.")
     return by_split
 
 
-def _split_of(path: Path, lines: list[Predicted], dataset: Dataset, asked: str | None) -> str:
+def _split_of(path: Path, entries: list[Entry], dataset: Dataset, asked: str | None) -> str:
     """Unless the user says, it is the one whose queries the file has."""
     splits = [split for split, role in dataset.roles.items() if role is not Role.TRAIN]
     if asked is None:
-        given = {line.qid for line in lines}
-        misfits = {split: len(given ^ {query.qid for query in dataset.splits[split]}) for split in splits}
-        if len(exact := [split for split in splits if not misfits[split]]) > 1:
+        found = {split: match(entries, dataset.splits[split]) for split in splits}
+        if len(exact := [split for split in splits if not found[split].misfits]) > 1:
             raise UserError(f"The ids in {path} fit {' and '.join(exact)} alike. Say which with --split.")
-        overlaps = {split: len(given & {query.qid for query in dataset.splits[split]}) for split in splits}
-        split = min(reversed(splits), key=lambda split: (not overlaps[split], misfits[split]))
-    elif (split := split_as_typed(asked)) not in splits:
+        split = min(reversed(splits), key=lambda split: (not any(found[split].entries), found[split].misfits))
+    elif (split := asked) not in splits:
         raise UserError(f"--split: {dataset.label} scores no split {asked}. {did_you_mean(asked, splits)}")
     if dataset.is_withheld(split):
         raise UserError(f"{path} is for the {split} split, whose labels are withheld, so it cannot be scored.")
     return split
 
 
-def _scored(path: Path, lines: list[Predicted], queries: list[Query], dataset: Dataset) -> ScoredSeed:
+def _scored(
+    path: Path, lines: list[Predicted], queries: list[Query], dataset: Dataset
+) -> tuple[Score, list[Prediction]]:
     """As a sweep scores its own. The data set's labels are clipped already, where its protocol does that."""
     scorer = dataset.benchmark.scorer
+    if bare := next((query for query in queries if not is_labelled(query)), None):
+        raise UserError(f"{bare.where} has no start and end, which scoring needs.")
     values = query_values(scorer, queries, lines, path, Clip.NONE, RankBy.GIVEN)
     predictions = [
         Prediction(
@@ -119,7 +178,9 @@ def _scored(path: Path, lines: list[Predicted], queries: list[Query], dataset: D
             relevant_windows=[list(window) for window in query.windows],
             pred_relevant_windows=_with_scores(line)[: scorer.depth],
             pred_saliency_scores=line.saliency if "HL_mAP" in values else None,
-            iou=float(overlap) / 100,
+            pred_exist_score=line.exists,
+            unanswered=line.unanswered,
+            iou=float(overlap) / 100 if query.windows else None,
         )
         for query, line, overlap in zip(queries, lines, values["mIoU"])
     ]
@@ -132,11 +193,10 @@ def _with_scores(line: Predicted) -> list[list[float]]:
     return [[*window, score] for window, score in zip(line.windows, scores)]
 
 
-def _launch(name: str, sibling: Launch, dataset: Dataset, data: DataInfo) -> Launch:
+def _launch(name: str, scoring: Settings, dataset: Dataset, data: DataInfo) -> Launch:
     """Its spec says only what data it is on."""
-    spec = {"model": {"name": name}, "data": sibling.spec["data"], "objective": sibling.objective, "train": {}}
+    spec = {"model": {"name": name}, "train": {}, **scoring}
     spec |= {"search": {}, "decode": {}, "variants": {}, "grid": {}, "baseline": None, "published": None}
-    spec["metrics"] = sibling.metrics
     return Launch(
         time=time.time(),
         spec=spec,
@@ -153,12 +213,14 @@ def _launch(name: str, sibling: Launch, dataset: Dataset, data: DataInfo) -> Lau
 def _record(folder: SweepFolder, launch: int, by_split: dict[str, list[ScoredSeed]], supervision: str) -> None:
     tested = [split for split in folder.manifest.dataset.report_splits if split in by_split]
     if tested:
-        moments = [[line.pred_relevant_windows for line in lines] for split in tested for _, lines in by_split[split]]
+        moments = [
+            [line.pred_relevant_windows for line in lines] for split in tested for _, lines, _ in by_split[split]
+        ]
         note_test(folder.path, "", {"predictions": digest(sorted(map(digest, moments)))}, None)
     seeds = len(next(iter(by_split.values())))
     names = [f"imported/{launch:04}-{seed}" for seed in range(seeds)]
     for split, scored in by_split.items():
-        for name, (score, lines) in zip(names, scored):
+        for name, (score, lines, _) in zip(names, scored):
             ScoreFolder(folder.path / name).write_score(Scoring(split, {}), score, as_lines(lines))
     cost = Cost(tests=folder.tests().count())
     row = Row(
@@ -168,7 +230,8 @@ def _record(folder: SweepFolder, launch: int, by_split: dict[str, list[ScoredSee
         seeds=seeds,
         cost=cost,
         score_folders=names,
-        figures={split: figures([score for score, _ in scored]) for split, scored in by_split.items()},
+        answers={split: [seed.counts for seed in scored] for split, scored in by_split.items()},
+        figures={split: figures([seed.score for seed in scored]) for split, scored in by_split.items()},
     )
     standings = Standings(launch=launch, time=time.time(), state=SweepState.FINISHED, rows=[row], cost=cost)
     folder.append(STANDINGS, standings)

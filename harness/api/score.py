@@ -1,6 +1,5 @@
 """Scoring any tool's predictions against an annotation file."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -8,18 +7,22 @@ from pathlib import Path
 
 import numpy as np
 
-from ..benchmarks.catalog import PROTOCOLS, as_metrics, name_as_typed, open_benchmark, read_annotations
+from ..benchmarks.catalog import as_metrics, benchmark_of_file
 from ..console import say
 from ..errors import UserError, first_few
 from ..evaluation.average_precision import CLIP_SECONDS, grades_by_clip, highlights
+from ..evaluation.existence import EXISTS, existence
 from ..evaluation.metrics import PerQuery, means, pad_spans
-from ..evaluation.protocols import Clip, Protocol, RankBy, Ties
+from ..evaluation.protocols import Clip, Missing, Protocol, RankBy, Ties, Unknown
 from ..evaluation.scorer import Scorer
 from ..plugins.plugin import Plugins
-from ..readers.predictions import Predicted, out_of_order, prediction_doubts, read_predictions
-from ..readers.queries import Query, check_times, clipped, is_empty, overshoots, video_key
+from ..readers.answers import Reading, answers_to, scale_named
+from ..readers.prediction_doubts import out_of_order
+from ..readers.predictions import Predicted, read_entries
+from ..readers.queries import Query, check_times, clipped, is_empty, is_labelled, of_split, overshoots, video_key
 from ..records.figures import score_of
 from ..records.scores import Score
+from ..splits import split_as_typed
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class Judged:
         return {"queries": len(self.queries), **means(self.values)}
 
     def score(self, members: list[int]) -> Score:
-        values = {name: own[members] for name, own in self.values.items()}
+        values = {name: own[members] for name, own in self.values.items() if name != EXISTS}
+        values |= _existence([self.queries[place] for place in members], [self.lines[place] for place in members])
         return score_of(values, [video_key(self.queries[place].video) for place in members], self.scorer)
 
 
@@ -49,45 +53,35 @@ def score_files(
     order: RankBy = RankBy.GIVEN,
     metrics: Sequence[str] = (),
     benchmark: str | None = None,
+    reading: Reading | None = None,
+    split: str | None = None,
 ) -> Judged:
     """Without a benchmark or a protocol, the layout of the labels says which protocol is meant."""
-    if benchmark:
-        opened = open_benchmark(name_as_typed(benchmark), protocol, as_metrics(metrics))
-        queries, scorer = opened.read(truth), opened.scorer
-    elif protocol is not None and protocol.lower() not in PROTOCOLS:
-        raise UserError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {protocol}.")
-    else:
-        asked = PROTOCOLS[protocol.lower()] if protocol else None
-        queries, suggested = read_annotations(truth, graded=bool(asked and asked.graded))
-        scorer = Scorer.of(asked or suggested, as_metrics(metrics), Plugins())
-    chosen = replace(scorer.protocol, ties=ties or scorer.protocol.ties)
+    opened = benchmark_of_file(truth, benchmark, protocol, as_metrics(metrics))
+    chosen = replace(opened.protocol, ties=ties or opened.protocol.ties)
+    scorer, queries = replace(opened.scorer, protocol=chosen), opened.read(truth)
     check_times(queries, truth)
-    if unlabelled := next((query for query in queries if not query.windows), None):
+    queries = queries if split is None else of_split(queries, split_as_typed(split), truth)
+    if unlabelled := next((query for query in queries if not is_labelled(query)), None) or _first_if_none(queries):
         raise UserError(f"{unlabelled.where} has no start and end, which scoring needs. Are its labels withheld?")
-    lines = matched_by_qid(read_predictions(predictions), queries, predictions, str(truth))
+    lines, _ = answers_to(queries, read_entries(predictions), reading or Reading(), predictions, str(truth))
     if order is RankBy.GIVEN and (unsorted := out_of_order(lines)):
         say(f"Warning: in {len(unsorted):,} queries a later window has a higher score. --order score sorts them.")
     clip = clip or (Clip.LABELS if chosen.clips_labels else Clip.NONE)
     say(_conventions(chosen, queries, clip, Ties(chosen.ties), order))
-    scorer = replace(scorer, protocol=chosen)
+    if absent := sum(query.absent for query in queries):
+        say(f"{absent:,} queries have no moment. They count only for {EXISTS}.")
     return Judged(scorer, queries, lines, query_values(scorer, queries, lines, predictions, clip, order))
 
 
-def matched_by_qid(lines: list[Predicted], queries: list[Query], path: Path, truth: str) -> list[Predicted]:
-    """The lines in the order of the queries. It warns of what looks wrong in them."""
-    given, wanted = Counter(line.qid for line in lines), dict.fromkeys(query.qid for query in queries)
-    faults = {
-        "duplicate": [qid for qid, count in given.items() if count > 1],
-        "unknown": [qid for qid in given if qid not in wanted],
-        "missing": [qid for qid in wanted if qid not in given],
-    }
-    if found := [f"  {len(qids)} {fault} qid(s): {first_few(qids)}" for fault, qids in faults.items() if qids]:
-        raise UserError("\n".join([f"{path} does not match {truth}:", *found]))
-    by_qid = {line.qid: line for line in lines}
-    ordered = [by_qid[qid] for qid in wanted]
-    for doubt in prediction_doubts(queries, ordered):
-        say(f"Warning: {path}: {doubt}")
-    return ordered
+def _first_if_none(queries: list[Query]) -> Query | None:
+    return None if any(query.windows for query in queries) else queries[0]
+
+
+def reading_of(missing: Missing, unknown: Unknown, times: str, parser: str | None) -> Reading:
+    return Reading(
+        missing, unknown, scale_named(times), Plugins().find(parser, "--parser", "function") if parser else None
+    )
 
 
 def query_values(
@@ -110,7 +104,10 @@ def query_values(
     durations = np.array([query.duration for query in queries])[:, None, None]
 
     def score(ranked: list[Predicted]) -> PerQuery:
-        predicted = pad_spans([line.windows for line in ranked], scorer.depth)
+        longest = max(len(line.windows) for line in ranked)
+        if protocol.takes_sets and longest > scorer.depth:
+            raise UserError(f"{path} has an answer of {longest:,} intervals; the limit is {scorer.depth:,}.")
+        predicted = pad_spans([line.windows for line in ranked], min(scorer.depth, longest))
         predicted = predicted.clip(0, durations) if clip is Clip.BOTH else predicted
         return scorer.score(predicted, annotated)
 
@@ -120,7 +117,19 @@ def query_values(
         values |= {name: resorted[name] for name in protocol.ranked_by_score}
     if protocol.graded:
         values |= _highlights(queries, lines, path)
-    return values
+    return values | _existence(queries, lines)
+
+
+def _existence(queries: list[Query], lines: list[Predicted]) -> PerQuery:
+    """Without a score of its own, an answer's best window's stands for it. No answer at all is as wrong as can be."""
+    beliefs = []
+    for query, line in zip(queries, lines):
+        if line.unanswered:
+            beliefs.append(-np.inf if query.windows else np.inf)
+        else:
+            best = max(np.nan_to_num(line.scores), default=-np.inf)
+            beliefs.append(best if line.exists is None else line.exists)
+    return existence(np.array(beliefs), np.array([bool(query.windows) for query in queries]))
 
 
 def _by_score(line: Predicted, first: int | None = None) -> Predicted:
@@ -129,9 +138,10 @@ def _by_score(line: Predicted, first: int | None = None) -> Predicted:
 
 
 def _highlights(queries: list[Query], lines: list[Predicted], path: Path | None) -> PerQuery:
-    without = [line.qid for line in lines if line.saliency is None]
-    if len(without) == len(lines) or not all(query.grades for query in queries):
-        lacking = 'the predictions lack "pred_' if len(without) == len(lines) else 'some labels lack "'
+    without = [line.qid for line in lines if line.saliency is None and not line.unanswered]
+    has_none = all(line.saliency is None for line in lines)
+    if has_none or not all(query.grades for query in queries):
+        lacking = 'the predictions lack "pred_' if has_none else 'some labels lack "'
         if path:
             say(f'There are no highlight metrics, since {lacking}saliency_scores".')
         return {}
@@ -139,7 +149,7 @@ def _highlights(queries: list[Query], lines: list[Predicted], path: Path | None)
         raise UserError(
             f'{path}: "pred_saliency_scores" must be a list of numbers, and is not for qid {first_few(faulty)}.'
         )
-    saliency = [np.array(line.saliency) for line in lines]
+    saliency = [np.array(line.saliency or []) for line in lines]
     grades = [grades_by_clip(query.grades, query.duration) for query in queries]
     odd = [line.qid for line, ours, theirs in zip(lines, saliency, grades) if abs(len(ours) - len(theirs)) > 1]
     if odd and path:
@@ -147,7 +157,8 @@ def _highlights(queries: list[Query], lines: list[Predicted], path: Path | None)
             f"Warning: {path}: {len(odd):,} queries do not have a saliency score for every {CLIP_SECONDS} s, "
             f"so theirs are cut or padded with zeros: qid {first_few(odd, 3)}."
         )
-    return highlights(saliency, grades)
+    answered = np.array([not line.unanswered for line in lines])
+    return {name: values * answered for name, values in highlights(saliency, grades).items()}
 
 
 def _conventions(protocol: Protocol, queries: list[Query], clip: Clip, ties: Ties, order: RankBy) -> str:

@@ -32,7 +32,7 @@ from ..specs.stored import exported_spec, spec_as_trained
 from ..sweeps.trained_rows import TrainedRow, data_folder_of, is_folder_of_weights, trained_row
 from ..training import checkpoints
 from ..training.folds import Weights, weights_of_fold
-from ..training.inference import answers_in_pieces, in_seconds
+from ..training.inference import answers, answers_in_pieces
 from ..training.learner import rank
 from ..training.proof import holds
 from ..training.registry import ModelCode
@@ -188,8 +188,11 @@ class TrainedModel:
         video: str | None = None,
         query_features: Path | str | None = None,
         extras: Mapping[str, Any] | None = None,
+        anyway: bool = False,
     ) -> list[Moment]:
         """The moments of a video that a sentence describes, best first, in seconds.
+
+        There are none if the model holds it less likely than not that any fits.
 
         Args:
             features: The video's features, as a (frames, size) array or a file. A model that learnt from joined
@@ -200,6 +203,7 @@ class TrainedModel:
             video: The video's id, if the file holds several.
             query_features: The sentence's .npz file, for a model that was trained on such files.
             extras: For a model that ranks with side inputs, each one's array or file, by name.
+            anyway: Give the best moments even then.
 
         Example:
             >>> start, end, score = model.predict("monday.npy", 620.0, "Fill the kettle")[0]
@@ -226,10 +230,11 @@ class TrainedModel:
                 found = answers_in_pieces(
                     self.module, query.batch, query.frame_count, query.duration, top, config.train.eval_batch_size
                 )
-                moments, scores = found.moments, found.scores
             else:
-                moments, scores = in_seconds(rank(self.module, query.batch(), top), np.array([query.duration]), top)
-        return as_moments(moments[0], scores[0])
+                found = answers(rank(self.module, query.batch(), top), np.array([query.duration]), np.ones(1), top)
+        if found.exists is not None and found.exists[0] < 0.5 and not anyway:
+            return []
+        return as_moments(found.moments[0], found.scores[0])
 
 
 def as_moments(moments: np.ndarray, scores: np.ndarray) -> list[Moment]:

@@ -62,7 +62,13 @@ class Benchmark:
     """
 
     annotations: ClassVar[FileNames] = PLAIN_FILES
-    table: ClassVar[str | Sequence[str]] = ("labels.csv", "labels.tsv", "annotations.csv", "annotations.tsv")
+    table: ClassVar[str | Sequence[str]] = (
+        "labels.csv",
+        "labels.tsv",
+        "annotations.csv",
+        "annotations.tsv",
+        "labels.json",
+    )
     features: ClassVar[FileNames] = {"own": ("features.hdf5", "features.h5", "features.pt")}
     protocols: ClassVar[Sequence[Protocol]] = (RECALL,)
     metrics: ClassVar[Mapping[str, str | Callable[..., object] | None] | Sequence[str]] = ()
@@ -78,7 +84,7 @@ class Benchmark:
     counts_frames: ClassVar[bool] = False  # Whether its files may count in frames without saying so.
     shares_videos: ClassVar[bool] = False  # Whether validation and test describe the same videos by design.
     steady_rate: ClassVar[bool] = True  # Whether a row of features lasts as long in every video.
-    file_protocol: ClassVar[Protocol] = RECALL  # By which `score` judges a file that only this benchmark reads.
+    file_protocol: ClassVar[Protocol | None] = None  # By which its own files are scored, if not by its first.
     holds_parses: ClassVar[bool] = True  # Whether its files have a place for a sentence's parse.
     demo_step: ClassVar[int] = 2  # Generated moments last a whole number of this many seconds.
 

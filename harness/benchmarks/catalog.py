@@ -20,8 +20,13 @@ from .base import Benchmark, as_names
 from .charades import Charades, CharadesCD
 from .custom import Custom
 from .didemo import DiDeMo
+from .ego4d import Ego4DNLQ
+from .mad import MAD
 from .qvhighlights import QVHighlights
 from .tacos import Tacos, TacosTall
+from .timelens import ActivityNetTimeLens, CharadesTimeLens, QVHighlightsTimeLens
+from .vue_tr import VueTR
+from .youcook2 import YouCook2
 
 BUILT_IN: dict[str, Benchmark] = {
     "tacos": Tacos(),
@@ -31,6 +36,13 @@ BUILT_IN: dict[str, Benchmark] = {
     "charades_cd": CharadesCD(),
     "didemo": DiDeMo(),
     "qvhighlights": QVHighlights(),
+    "ego4d_nlq": Ego4DNLQ(),
+    "mad": MAD(),
+    "youcook2": YouCook2(),
+    "charades_timelens": CharadesTimeLens(),
+    "activitynet_timelens": ActivityNetTimeLens(),
+    "qvhighlights_timelens": QVHighlightsTimeLens(),
+    "vue_tr": VueTR(),
     "custom": Custom(),
 }
 PROTOCOLS = {protocol.name: protocol for benchmark in BUILT_IN.values() for protocol in benchmark.protocols}
@@ -119,6 +131,19 @@ def open_benchmark(
     return OpenBenchmark(name, definition, Scorer.of(chosen, own | dict(metrics or {}), plugins), plugin, plugins)
 
 
+def benchmark_of_file(path: Path, name: str | None, protocol: str | None, metrics: AskedMetrics) -> OpenBenchmark:
+    """For labels that come alone. Unless it is named, their layout says which it is. Any of our protocols will do."""
+    if name is not None and is_users(name):
+        return open_benchmark(name, protocol, metrics)
+    if protocol is not None and protocol.lower() not in PROTOCOLS:
+        raise UserError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {protocol}.")
+    if name is not None:
+        return open_benchmark(name_as_typed(name), protocol, metrics)
+    definition = BUILT_IN[name := read_annotations(path)[1]]
+    chosen = PROTOCOLS[protocol.lower()] if protocol else definition.file_protocol or definition.protocols[0]
+    return OpenBenchmark(name, definition, Scorer.of(chosen, as_metrics(definition.metrics) | dict(metrics), Plugins()))
+
+
 def as_metrics(given: Mapping[str, Any] | str | Sequence[Any]) -> dict[str, Any]:
     """From a mapping, or from names and NAME=module:function. A function itself stands for its name."""
     if isinstance(given, Mapping):
@@ -184,6 +209,7 @@ def _checked_query(query: object, path: Path) -> Query:
         duration=fields.positive("duration"),
         windows=tuple(span(window, where) for window in windows),
         glance=None if query.glance is None else number(query.glance, "a glance", where),
+        absent=bool(query.absent) and not windows,
         split=None if query.split is None else str(query.split).strip().lower(),
         where=where,
     )
@@ -191,8 +217,8 @@ def _checked_query(query: object, path: Path) -> Query:
 
 def read_annotations(
     path: Path, in_frames: bool = False, graded: bool = False, lengths: spreadsheet.Lengths | None = None
-) -> tuple[list[Query], Protocol]:
-    """A file's queries, in any benchmark's layout or a usual one. And the protocol that its layout suggests.
+) -> tuple[list[Query], str]:
+    """A file's queries, in any benchmark's layout or a usual one. And the benchmark that its layout suggests.
 
     Args:
         path: The file.
@@ -201,10 +227,10 @@ def read_annotations(
         lengths: Gives a video's duration to a table that has none.
     """
     try:
-        for benchmark in BUILT_IN.values():
+        for name, benchmark in BUILT_IN.items():
             if (queries := benchmark.read(path)) is not None:
-                return _not_empty(queries, path), benchmark.file_protocol
-        return _not_empty(_read_usual(path, in_frames, graded, lengths), path), Benchmark.file_protocol
+                return _not_empty(queries, path), name
+        return _not_empty(_read_usual(path, in_frames, graded, lengths), path), "custom"
     finally:
         last_loaded.cache_clear()
 

@@ -27,6 +27,8 @@ class Charades(Download):
         return ["c3d"]
 
     def write_demo(self, path: Path, videos: list[DemoVideo]) -> None:
+        if path.suffix != ".txt":
+            return super().write_demo(path, videos)
         lines = (
             f"{video.name} {start} {end}##{glance}##{sentence}\n"
             for video in videos

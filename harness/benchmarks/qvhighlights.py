@@ -60,6 +60,8 @@ class QVHighlights(Download):
         return str(folder / name) if "." in name else f"{self.feature_folder(folder) / name}, a folder of ID.npz"
 
     def write_demo(self, path: Path, videos: list[DemoVideo]) -> None:
+        if path.suffix != ".jsonl":
+            return super().write_demo(path, videos)
         records = (
             {
                 "qid": f"{video.name}-{n}",

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ..evaluation.protocols import Missing, Unknown
+
 SpecName = Annotated[str, Argument(metavar="SPEC", help="A shipped spec's name, or a YAML file.")]
 Overrides = Annotated[
     list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Such as train.lr=3e-4. A searched key is pinned.")
@@ -34,6 +36,23 @@ MoreMetrics = Annotated[
 By = Annotated[
     str | None,
     Option(metavar="FIELD", help="Also score each group: by length, position, a field of the labels, or a CSV file."),
+]
+MissingOption = Annotated[
+    Missing, Option("--missing", case_sensitive=False, help="Whether a query with no answer counts as a miss.")
+]
+UnknownOption = Annotated[
+    Unknown, Option("--unknown", case_sensitive=False, help="Whether to skip answers to queries that the labels lack.")
+]
+Times = Annotated[
+    str,
+    Option(help="The answers' unit: seconds, fraction, percent, or the first and last frame's number, as in 1..32."),
+]
+Parser = Annotated[str | None, Option(metavar="module:function", help="Your own reader of an answer's text.")]
+ProtocolName = Annotated[
+    str | None, Option("--protocol", help="Such as recall, qvhighlights or vue_tr. Default: by the labels' layout.")
+]
+BenchmarkName = Annotated[
+    str | None, Option("--benchmark", help="Read and score as this benchmark does: one of ours, or module:Class.")
 ]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Seed = Annotated[int | None, Option(help="Which of the row's seeds. Default: the one that did best on validation.")]

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from ..console import say
 from ..errors import UserError
-from ..evaluation.protocols import Clip, RankBy, Ties
+from ..evaluation.protocols import Clip, Missing, RankBy, Ties, Unknown
 from ..splits import TRAIN
 from . import common
 
@@ -77,24 +77,28 @@ def prepare(
 
 def score(
     truth: Annotated[Path, Argument(help="An annotation file, in any format that `check` reads.")],
-    predictions: Annotated[Path, Argument(help="JSON Lines of {qid, pred_relevant_windows}, best first, in seconds.")],
-    protocol: Annotated[
-        str | None, Option(help="recall, qvhighlights, or for DiDeMo official (its default) or consensus.")
-    ] = None,
+    predictions: Annotated[
+        Path, Argument(help="JSON Lines of {qid, pred_relevant_windows} or {qid, answer}, or a tool's log.")
+    ],
+    protocol: common.ProtocolName = None,
     clip: Annotated[Clip | None, Option(help="What is clipped to the video. Default: as the protocol has it.")] = None,
     ties: Annotated[Ties | None, Option(help="What an IoU of exactly the threshold is. Default: a hit.")] = None,
     order: Annotated[RankBy, Option(help="Rank windows as the file gives them, or by their scores.")] = RankBy.GIVEN,
     metric: common.MoreMetrics = None,
-    benchmark: Annotated[
-        str | None, Option(help="Read and score as this benchmark does: one of ours, or module:Class.")
-    ] = None,
+    benchmark: common.BenchmarkName = None,
+    split: Annotated[str | None, Option(help="Only this split, of labels that hold several.")] = None,
+    missing: common.MissingOption = Missing.REFUSE,
+    unknown: common.UnknownOption = Unknown.REFUSE,
+    times: common.Times = "seconds",
+    parser: common.Parser = None,
     by: common.By = None,
     as_json: common.Json = False,
 ) -> None:
     """Score any tool's predictions."""
-    from ..api.score import score_files
+    from ..api.score import reading_of, score_files
 
-    judged = score_files(truth, predictions, protocol, clip, ties, order, metric or [], benchmark)
+    reading = reading_of(missing, unknown, times, parser)
+    judged = score_files(truth, predictions, protocol, clip, ties, order, metric or [], benchmark, reading, split)
     if by is None:
         return common.print_metrics(judged.means, as_json)
     from ..api.breakdown import groups_table, scored_groups

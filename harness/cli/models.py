@@ -19,6 +19,7 @@ SentenceText = Annotated[str, Argument(help="What to find.")]
 Extras = Annotated[
     list[str] | None, Option(metavar="NAME=FILE", help="A side input that the model ranks with. Repeat for more.")
 ]
+Anyway = Annotated[bool, Option("--anyway", help="Give the best moments even if the model says that none fits.")]
 Top = Annotated[int, Option(min=1, max=1000, help="How many moments.")]
 
 
@@ -100,6 +101,7 @@ def predict(
     top: Top = 5,
     query_features: Annotated[Path | None, Option(help="The sentence's .npz, for a model trained on such.")] = None,
     extra: Extras = None,
+    anyway: Anyway = False,
     as_json: common.Json = False,
     data: common.MovedData = None,
     trust_code: common.TrustCode = False,
@@ -110,7 +112,7 @@ def predict(
 
     model = TrainedModel(name, results, data, trust_code)
     given: dict[str, Any] = {"video": video, "query_features": query_features, "extras": _by_name(extra)}
-    _print(model.predict(features, duration, sentence, top, **given), as_json)
+    _print(model.predict(features, duration, sentence, top, anyway=anyway, **given), as_json)
 
 
 def _by_name(extras: list[str] | None) -> dict[str, str]:
@@ -133,6 +135,7 @@ def find(
     ] = None,
     top: Top = 5,
     extra: Extras = None,
+    anyway: Anyway = False,
     as_json: common.Json = False,
     cache: Annotated[Path | None, Option(help="Where features are kept. Default: ~/.cache/momentbench.")] = None,
     trust_code: common.TrustCode = False,
@@ -145,7 +148,17 @@ def find(
     trained = None if model is None else TrainedModel(model, results, trust_code=trust_code)
     extras = _by_name(extra)
     _print(
-        api.find(video, sentence, top, model=trained, encoder=encoder, stride=stride, cache=cache, extras=extras),
+        api.find(
+            video,
+            sentence,
+            top,
+            model=trained,
+            encoder=encoder,
+            stride=stride,
+            cache=cache,
+            extras=extras,
+            anyway=anyway,
+        ),
         as_json,
     )
 
@@ -153,6 +166,8 @@ def find(
 def _print(moments: list["Moment"], as_json: bool) -> None:
     if as_json:
         common.print_json([moment._asdict() for moment in moments])
+    elif not moments:
+        print("Nothing in the video fits the sentence.")
     else:
         print("\n".join(f"{m.start:8.2f} s to {m.end:8.2f} s   score {m.score:.3f}" for m in moments))
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..evaluation.protocols import Missing, Unknown
 from ..reporting.paper.request import Spread, TableRequest, Width
 from . import common
 
@@ -151,21 +152,32 @@ def bundle(
 def import_row(
     files: Annotated[list[Path], Argument(help="Predictions as `score` reads them: a file for each seed and split.")],
     name: Annotated[str, Option(help="The row's name.")],
-    board: Annotated[str, Option(metavar="NAME", help="Any sweep on the board that it is to join.")],
-    split: Annotated[str | None, Option(help="Default: the split whose query ids each file has.")] = None,
+    board: Annotated[str | None, Option(metavar="NAME", help="Take the labels of this sweep or row.")] = None,
+    data: Annotated[Path | None, Option("--labels", "--data", help="A file of labels, or a data set's folder.")] = None,
+    benchmark: common.BenchmarkName = None,
+    protocol: common.ProtocolName = None,
+    split: Annotated[
+        str | None, Option(help="Default: the one whose queries each file has; of a lone file, test.")
+    ] = None,
     supervision: Annotated[
-        ImportedLabels, Option(case_sensitive=False, help="The labels that the model learnt from.")
+        ImportedLabels,
+        Option(case_sensitive=False, help="The labels that the model learnt from. With none it needs no seeds."),
     ] = ImportedLabels.full,
-    data: Annotated[Path | None, Option(help="The data set's folder, if it has moved.")] = None,
+    missing: common.MissingOption = Missing.REFUSE,
+    unknown: common.UnknownOption = Unknown.REFUSE,
+    times: common.Times = "seconds",
+    parser: common.Parser = None,
     results: common.Results = common.RESULTS,
     cache: common.Cache = None,
 ) -> None:
     """Put another tool's predictions on a board, as a row that is marked imported."""
-    from ..api.imports import import_predictions
+    from ..api.imports import Labelling, import_predictions
+    from ..api.score import reading_of
     from ..records.results import read_result
     from ..reporting.summary import summary_table
     from ..reporting.tables import print_table
     from ..sweeps.order import Options
 
-    folder = import_predictions(files, name, board, split, supervision.value, Options(results, data, cache))
+    labelling, reading = Labelling(board, benchmark, protocol, split), reading_of(missing, unknown, times, parser)
+    folder = import_predictions(files, name, labelling, supervision.value, Options(results, data, cache), reading)
     print_table(summary_table(read_result(folder)))

@@ -186,7 +186,7 @@ def _run(order: "Order", dry_run: bool, device: str = "auto") -> None:
         print(f"Predictions for a split without labels: {path}")
     for split in result.dataset.withheld_splits if order.test else []:
         command = ["evaluate", folder.name + best.suffix, "--split", split, *where]
-        print(f"For a test server:    {common.program()} {shlex.join(command)}")
+        print(f"To hand them in:      {common.program()} {shlex.join(command)}")
     store = ["--tracking-uri", options.tracking_uri] if options.tracking_uri else []
     print(f"Browse it in MLflow:  {common.program()} {shlex.join(['ui', *where, *store])}")
     print(f"Write its report:     {common.program()} {shlex.join(['report', folder.name, *where])}")

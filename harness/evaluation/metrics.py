@@ -96,6 +96,18 @@ def recall(
     return values
 
 
+def has_moment(truth: np.ndarray) -> np.ndarray:
+    return ~np.isnan(truth[:, 0, 0])
+
+
+def spread(values: PerQuery, covered: np.ndarray) -> PerQuery:
+    """From values for some of the queries to values for all."""
+    whole = {name: np.full(len(covered), np.nan) for name in values}
+    for name, own in values.items():
+        whole[name][covered] = own
+    return whole
+
+
 def means(values: PerQuery) -> dict[str, float]:
     """Each metric over the queries that it covers. One that covers none is left out."""
     covered = {name: per_query[~np.isnan(per_query)] for name, per_query in values.items()}

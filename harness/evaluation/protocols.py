@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .metrics import RANKS, TIE, PerQuery, recall, recall_names
+from .metrics import RANKS, TIE, PerQuery, has_moment, recall, recall_names, spread
 
 
 class Clip(StrEnum):
@@ -30,6 +30,20 @@ class RankBy(StrEnum):
 
     GIVEN = "given"
     SCORE = "score"
+
+
+class Missing(StrEnum):
+    """What becomes of a query that has no answer."""
+
+    REFUSE = "refuse"
+    MISS = "miss"
+
+
+class Unknown(StrEnum):
+    """What becomes of an answer to a query that the labels lack."""
+
+    REFUSE = "refuse"
+    SKIP = "skip"
 
 
 @dataclass(frozen=True)
@@ -56,6 +70,7 @@ class Protocol:
     depth: ClassVar[int] = max(RANKS)  # How many ranked moments its metrics read.
     chunks: ClassVar[int | None] = None  # If moments are whole chunks of a video.
     graded: ClassVar[bool] = False  # Whether labels grade each clip's saliency.
+    takes_sets: ClassVar[bool] = False  # Whether all of an answer's windows count together, and are no ranking.
     ranked_by_score: ClassVar[Sequence[str]] = ()  # The metrics for which its evaluator sorts windows by their scores.
     headline: ClassVar[Sequence[str]] = ()  # These two take the place of a benchmark's.
     objective: ClassVar[Sequence[str]] = ()
@@ -68,8 +83,11 @@ class Protocol:
     def score(self, predicted: np.ndarray, truth: np.ndarray, more: Sequence[str] = ()) -> PerQuery:
         """Its own metrics, and the recalls among `more`.
 
-        (Q, K, 2) ranked moments and (Q, windows, 2) annotations are in seconds, and padded with NaN.
+        (Q, K, 2) ranked moments and (Q, windows, 2) annotations are in seconds, and padded with NaN. A query with
+        no annotation counts for none of them.
         """
+        if not (exists := has_moment(truth)).all():
+            return spread(self.score(predicted[exists], truth[exists], more), exists)
         values = recall(predicted, self.judged_against(truth), [*self.metrics, *more], self.slack)
         values |= self.own_measures(predicted[:, : self.depth], truth)
         return {name: values[name] for name in (*self.metrics, *more) if name in values}

@@ -12,7 +12,8 @@ import numpy as np
 from ..errors import UserError
 from ..files import digest
 from ..plugins.plugin import Plugin, Plugins
-from .metrics import PerQuery, Recall
+from .existence import EXISTS
+from .metrics import PerQuery, Recall, has_moment, spread
 from .protocols import Protocol
 
 FUNCTION_DEPTH = 10  # The moments that a function sees. It is fixed, so that other metrics do not change its value.
@@ -35,7 +36,7 @@ class Scorer:
     @classmethod
     def of(cls, protocol: Protocol, asked: AskedMetrics, plugins: Plugins) -> "Scorer":
         further: dict[str, Plugin | None] = {}
-        own = {name.lower() for name in protocol.metrics}
+        own = {name.lower() for name in (*protocol.metrics, EXISTS)}
         for name, function in asked.items():
             wanted = Recall.named(name)
             if function is not None:
@@ -52,7 +53,7 @@ class Scorer:
 
     @property
     def names(self) -> list[str]:
-        return [*self.protocol.metrics, *self.further]
+        return [*self.protocol.metrics, *self.further, EXISTS]
 
     @property
     def functions(self) -> dict[str, Plugin]:
@@ -67,7 +68,9 @@ class Scorer:
     def score(self, predicted: np.ndarray, truth: np.ndarray) -> PerQuery:
         """Of (Q, K, 2) ranked moments against (Q, windows, 2), both in seconds and padded with NaN."""
         values = self.protocol.score(predicted, truth, list(self.further))
-        return values | {name: _values(function, predicted, truth) for name, function in self.functions.items()}
+        exists = has_moment(truth)
+        own = {name: _values(function, predicted[exists], truth[exists]) for name, function in self.functions.items()}
+        return values | spread(own, exists)
 
     @cached_property
     def _probed(self) -> PerQuery:

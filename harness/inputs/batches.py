@@ -166,6 +166,9 @@ class SplitData:
         )
         if static:
             shown = np.resize(shown, min(_padded_count(len(shown)), len(queries)))
+        labels = self.labels.fields(queries, spans, counts, length) if labelled else {}
+        if labelled and self.prepared.takes_absent:
+            labels["exists"] = self.labels.exists[queries]
         return build_batch(
             self._frames(self.video_rows[queries[shown]], starts[shown], counts[shown]),
             video_index,
@@ -184,7 +187,7 @@ class SplitData:
                 for name, extra in self.extras.items()
                 if labelled or not extra.shape.training_only
             },
-            labels=self.labels.fields(queries, spans, counts, length) if labelled else None,
+            labels=labels,
             static=static,
         )
 

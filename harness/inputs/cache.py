@@ -45,6 +45,7 @@ class Prepared:
     folds: int | None = None
     encoder: str | None = None  # The text encoder's NAME@REVISION.
     dataset: str = ""  # Its label.
+    takes_absent: bool = False  # Whether the model learns from queries that have no moment.
     extras: dict[str, dict[str, Path]] = field(default_factory=dict)  # By split and name.
     also: tuple[tuple["Prepared", float], ...] = ()  # The other data sets to train on, each with its weight.
 
@@ -114,9 +115,11 @@ class Preparer:
         """One for each of `data.also_train`."""
         return [self._other(each, config_of(each, config, self.dataset.folder)) for each in config.also_train]
 
-    def training_queries(self, config: DataConfig) -> int | None:
-        """How many its share has, if it is not the whole."""
-        return len(share_of(self.dataset.splits[TRAIN], config)) if config.fraction < 1 else None
+    def training_queries(self, model: ModelConfig, config: DataConfig) -> int | None:
+        """How many it learns from, if that is a share of them or leaves out those that have no moment."""
+        whole = self.dataset.splits[TRAIN]
+        count = sum(model.takes_absent() or not query.absent for query in share_of(whole, config))
+        return count if count < len(whole) else None
 
     def _load_other(self, other: AlsoTrain, config: DataConfig) -> "Preparer":
         with errors_prefixed("data.also_train"):
@@ -129,10 +132,11 @@ class Preparer:
             return other.prepare(model, config, test)
         video_input, text_input = model.video_input(), model.text_input()
         roles = {split: role for split, role in self.dataset.roles.items() if test or role is not Role.REPORT}
-        splits = {split: self._split(split, config) for split in roles}
+        absent = model.takes_absent()
+        splits = {split: self._split(split, config, absent) for split in roles}
         text = self._text(text_input, config) if text_input else NO_TEXT
         extras = {
-            name: self._extra(name, extra, config)
+            name: self._extra(name, extra, config, absent)
             for name, extra in config.extras.items()
             if Role.TRAIN in roles.values() or not extra.training_only
         }
@@ -153,10 +157,11 @@ class Preparer:
             ),
             scorer=self.dataset.benchmark.scorer,
             blind=config.blind,
-            fingerprints=self.fingerprints(config) | {"words": text.fingerprint} | _of_extras(extras),
+            fingerprints=self.fingerprints(config, absent) | {"words": text.fingerprint} | _of_extras(extras),
             folds=self.dataset.fold_count,
             encoder=text.encoder,
             dataset=self.dataset.label,
+            takes_absent=absent,
             extras={
                 split: {name: extra.folders[split] for name, extra in extras.items() if split in extra.folders}
                 for split in roles
@@ -167,10 +172,10 @@ class Preparer:
                 prepared = _with_other(prepared, other.prepare(model, other.dataset.config), entry.weight)
         return prepared
 
-    def _hash_content(self, config: DataConfig) -> dict[str, str]:
+    def _hash_content(self, config: DataConfig, absent: bool = False) -> dict[str, str]:
         hashes = {"features": fingerprints.of_features(self.dataset.features)}
         for split, role in self.dataset.roles.items():
-            queries = self._queries_of(split, config)
+            queries = self._queries_of(split, config, absent)
             if role is Role.TRAIN:
                 given = _given_labels(queries, config)
                 if further := further_labels(queries, config):
@@ -180,21 +185,21 @@ class Preparer:
                 hashes[f"{split} annotations"] = fingerprints.of_evaluation(queries)
         return hashes
 
-    def _queries_of(self, split: str, config: DataConfig) -> list[Query]:
+    def _queries_of(self, split: str, config: DataConfig, absent: bool) -> list[Query]:
         queries = self.dataset.splits[split]
         if self.dataset.roles[split] is not Role.TRAIN:
             return queries
-        queries, folds = trainable(share_of(queries, config), config), self.dataset.folds
+        queries, folds = trainable(share_of(queries, config), config, absent), self.dataset.folds
         if folds and len({folds[video_key(query.video)] for query in queries}) < 2:
             raise UserError("data.fraction leaves the videos of one fold alone, so its model has none to learn from.")
         return queries
 
-    def _prepare_extra(self, name: str, extra: Extra, config: DataConfig) -> PreparedExtra:
+    def _prepare_extra(self, name: str, extra: Extra, config: DataConfig, absent: bool) -> PreparedExtra:
         roles = self.dataset.roles
         given = [split for split in roles if roles[split] is Role.TRAIN or not extra.training_only]
-        splits = {split: self._queries_of(split, config) for split in given}
+        splits = {split: self._queries_of(split, config, absent) for split in given}
         if config.fraction < 1 and TRAIN in splits:  # So that a model has one shape for every share.
-            splits["all training"] = trainable(self.dataset.splits[TRAIN], config)
+            splits["all training"] = trainable(self.dataset.splits[TRAIN], config, absent)
         return prepare_extra(name, extra, splits, self.dataset.folder, self.cache)
 
     def _prepare_text(self, kind: TextInput, config: DataConfig) -> PreparedText:
@@ -210,8 +215,8 @@ class Preparer:
             encoder=read_json(folder / ENCODER) if config.text_encoder else None,
         )
 
-    def _prepare_split(self, split: str, config: DataConfig) -> Path:
-        queries, role = self._queries_of(split, config), self.dataset.roles[split]
+    def _prepare_split(self, split: str, config: DataConfig, absent: bool) -> Path:
+        queries, role = self._queries_of(split, config, absent), self.dataset.roles[split]
         video_row = {video: row for row, video in enumerate(self.videos)}
         query_row = {id(query): row for row, query in enumerate(self.queries)}
         table: dict[str, list] = {

@@ -11,14 +11,25 @@ from ..benchmarks.catalog import OpenBenchmark, open_benchmark
 from ..errors import UserError, first_few
 from ..evaluation.protocols import Protocol
 from ..files import digest
-from ..readers.queries import Query, check_times, clipped, in_fixed_order, is_empty, overshoots, video_key
+from ..readers.queries import (
+    Query,
+    check_times,
+    clipped,
+    in_fixed_order,
+    is_empty,
+    is_labelled,
+    of_split,
+    overshoots,
+    split_named,
+    video_key,
+    without_placeholders,
+)
 from ..records.data import CAPTIONS, label_suffix
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, Role, is_report_name, splits_with
 from .config import DataConfig
 from .features import FeatureSurvey, Stream, StreamSurvey, as_used, streams_of, survey
 from .locations import Files, find_files, report_name
 
-SPELLINGS = {"training": TRAIN, "validation": VALIDATION, "valid": VALIDATION, "dev": VALIDATION, "testing": TEST}
 HELD_OUT_NOTE = "validation is a fixed tenth of the training videos"
 HELD_SHARE = 0.15  # For validation, and as much again for the test.
 DIVIDED_NOTE = "its videos are divided by their names, 15% for validation and 15% for the test"
@@ -54,11 +65,12 @@ def read_splits(benchmark: OpenBenchmark, found: Files, config: DataConfig) -> d
 
         if found.table:
             queries = divide_table(benchmark.read(found.table, length), found.table, config)
+        elif found.alone:
+            queries = {split: of_split(benchmark.read(path), split, path) for split, path in found.annotations.items()}
         else:
             queries = {split: _of_one_split(benchmark.read(path, length)) for split, path in found.annotations.items()}
     for split in queries.keys() - {TRAIN, VALIDATION}:
-        if all(map(is_empty, queries[split])):  # Placeholders, such as [0, 0].
-            queries[split] = [replace(query, windows=()) for query in queries[split]]
+        queries[split] = without_placeholders(queries[split])
     return {
         split: checked_split(found.table or found.annotations[split], own, benchmark.protocol)
         for split, own in queries.items()
@@ -67,19 +79,23 @@ def read_splits(benchmark: OpenBenchmark, found: Files, config: DataConfig) -> d
 
 def _of_one_split(queries: list[Query]) -> list[Query]:
     if other := next((query for query in queries if split_named(query) != split_named(queries[0])), None):
-        raise UserError(f"{other.where} is of another split than the first row. Name a table of all splits labels.csv.")
+        raise UserError(
+            f"{other.where} is of another split than the first. Name a file of all splits labels.csv or labels.json."
+        )
     return queries
 
 
 def check_labelled(splits: dict[str, list[Query]], roles: dict[str, Role], config: DataConfig) -> None:
     need = 'a start and an end ("timestamps" or "relevant_windows", or the columns "start" and "end")'
-    if bare := next((query for query in splits[TRAIN] if not query.windows and query.glance is None), None):
+    if bare := next((query for query in splits[TRAIN] if not is_labelled(query) and query.glance is None), None):
         raise UserError(f"{bare.where}: a training query needs {need}, or a glance.")
-    if bare := next((query for query in splits[VALIDATION] if not query.windows), None):
+    if bare := next((query for query in splits[VALIDATION] if not is_labelled(query)), None):
         what = "under data.folds, training queries" if config.folds else "validation queries"
         raise UserError(f"{bare.where}: {what} need {need}, even for a glance model.")
+    if not any(query.windows for query in splits[VALIDATION]):
+        raise UserError(f"{splits[VALIDATION][0].where}: this and every other validation query has no moment.")
     for split in splits_with(Role.REPORT, roles):
-        bare = next((query for query in splits[split] if not query.windows), None)
+        bare = next((query for query in splits[split] if not is_labelled(query)), None)
         if bare and any(query.windows or query.glance is not None for query in splits[split]):
             raise UserError(f"{bare.where}: {split} queries need {need}, unless the labels of all are withheld.")
 
@@ -98,10 +114,6 @@ def check_apart(files: dict[str, Split], config: DataConfig) -> None:
                     f"{where} share {len(shared)} video(s): {first_few(shared)}. A video may not be in both training "
                     f"and evaluation{', and data.folds trains on validation too' if seen == VALIDATION else ''}."
                 )
-
-
-def split_named(query: Query) -> str | None:
-    return SPELLINGS.get(query.split or "", query.split)
 
 
 def divide_table(queries: list[Query], path: Path, config: DataConfig) -> dict[str, list[Query]]:
@@ -192,9 +204,12 @@ class Dataset:
         """Of all splits, each once."""
         return list({id(query): query for split in self.roles for query in self.splits[split]}.values())
 
+    def with_moments(self, split: str) -> list[Query]:
+        return [query for query in self.splits.get(split, []) if query.windows]
+
     def is_withheld(self, split: str) -> bool:
         """Whether it is a report split that comes without labels."""
-        return self.roles.get(split) is Role.REPORT and not self.splits[split][0].windows
+        return self.roles.get(split) is Role.REPORT and not is_labelled(self.splits[split][0])
 
     @property
     def fingerprint(self) -> str:
@@ -301,8 +316,8 @@ def with_only(dataset: Dataset, splits: Collection[str]) -> Dataset:
 def narrowed(dataset: Dataset, split: str) -> Dataset:
     """Only that split and its videos, to be run and not trained on. It has labels only if every query has them."""
     queries = dataset.splits[split]
-    if not all(query.windows for query in queries):
-        queries = [replace(query, windows=()) for query in queries]
+    if not all(map(is_labelled, queries)):
+        queries = [replace(query, windows=(), absent=False) for query in queries]
     role = Role.SELECT if split == VALIDATION and dataset.folds else Role.REPORT
     return replace(with_only(dataset, [split]), splits={split: queries}, roles={split: role})
 

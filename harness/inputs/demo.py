@@ -27,6 +27,8 @@ SUBJECTS = ["she", "he", "someone"]
 def demo_folder(name: str, results: Path) -> Path:
     if is_users(name):
         raise UserError(f"--demo cannot generate data for your own benchmark, {name}. Pass --data.")
+    if TRAIN not in built_in(name).annotations:
+        raise UserError(f"{name} has no training split, so --demo cannot generate it.")
     return build_once(results / ".demo" / f"v{VERSION}" / name, lambda folder: generate(name, folder))
 
 

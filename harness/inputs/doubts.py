@@ -41,7 +41,7 @@ def feature_doubts(dataset: Dataset) -> list[str]:
     for stream, survey in dataset.streams.items():
         if not dataset.benchmark.definition.is_padded(set(survey.frames.values())):
             found += timing_doubts(stream, survey, dataset.durations, dataset.benchmark.definition.steady_rate)
-    queries, frames = dataset.splits.get(VALIDATION, []), dataset.features.frames
+    queries, frames = dataset.with_moments(VALIDATION), dataset.features.frames
     longest = [max(end - start for start, end in query.windows) for query in queries]
     fine = sum(0 < length < dataset.durations[q.video] / frames[q.video] / 2 for q, length in zip(queries, longest))
     if fine > FINE_SHARE * len(queries) and set(frames.values()) != {1}:
@@ -59,6 +59,8 @@ def _label_doubts(dataset: Dataset) -> list[str]:
         empty = [query.qid for query in file.queries if is_empty(query)]
         if empty and split != TRAIN:
             found.append(f"{file.path}: {len(empty)} empty moment(s) stay in and count as misses: {first_few(empty)}.")
+        if absent := sum(query.absent for query in file.queries):
+            found.append(f"{file.path}: {absent:,} queries have no moment, and count only for exists_AUROC.")
         whole = [q.qid for q in file.queries if any(end - start >= q.duration for start, end in q.windows)]
         if whole:
             found.append(f"{file.path}: {len(whole)} moment(s) cover their whole video: {first_few(whole, 3)}.")

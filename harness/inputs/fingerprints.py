@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from ..evaluation.existence import EXISTS
 from ..files import digest
 from ..readers.queries import Edges, Query, video_key
 from ..records.data import DataInfo, Extraction, SplitInfo
@@ -50,6 +51,9 @@ def of_words(queries: list[Query], vectors: np.ndarray, ids: list[list[int]], ed
 
 def data_record(dataset: Dataset, synthetic: bool) -> DataInfo:
     protocol = dataset.protocol
+    scored = [
+        query for split, role in dataset.roles.items() if role is not Role.TRAIN for query in dataset.splits[split]
+    ]
     return DataInfo(
         name=dataset.name,
         label=dataset.label,
@@ -57,7 +61,7 @@ def data_record(dataset: Dataset, synthetic: bool) -> DataInfo:
         protocol=protocol.name,
         protocol_version=protocol.version,
         ties=protocol.ties,
-        headline=dataset.benchmark.headline,
+        headline=dataset.benchmark.headline + [EXISTS] * any(query.absent for query in scored),
         metrics=dataset.benchmark.scorer.definitions,
         features=dataset.feature_kind,
         features_fingerprint=of_features(dataset.features),

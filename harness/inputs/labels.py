@@ -11,27 +11,30 @@ from ..errors import UserError
 from ..evaluation.average_precision import CLIP_SECONDS, HIGHLIGHT_GRADE, grades_by_clip
 from ..evaluation.metrics import Span
 from ..files import digest
-from ..readers.queries import Query, is_empty, video_key
+from ..readers.queries import Query, is_empty, is_labelled, video_key
 from .config import DataConfig
 from .frames import uniform
 
 RELAXED_SECONDS = 3.0
 
 
-def trainable(queries: list[Query], config: DataConfig) -> list[Query]:
-    """The queries that have a usable label. A released glance is one, whatever the boundaries say."""
+def trainable(queries: list[Query], config: DataConfig, absent: bool = False) -> list[Query]:
+    """The queries that have a usable label. A released glance is one, whatever the boundaries say.
+
+    Those that have no moment are kept only with `absent`.
+    """
     if config.supervision == "glance":
         kept = [query for query in queries if query.glance is not None or not is_empty(query)]
-    elif unlabelled := next((query for query in queries if not query.windows), None):
+    elif unlabelled := next((query for query in queries if not is_labelled(query)), None):
         raise UserError(
             f"{unlabelled.where} has only a glance, and {config.supervision} supervision needs a start and an end. "
             "Use a model that learns from glances, with data.supervision=glance."
         )
     else:
         kept = [query for query in queries if not is_empty(query)]
-    if not kept:
+    if all(query.absent for query in kept):
         raise UserError(f"{queries[0].where}: this and every other training moment is empty or inverted.")
-    return kept
+    return [query for query in kept if absent or not query.absent]
 
 
 def share_of(queries: list[Query], config: DataConfig) -> list[Query]:
@@ -47,6 +50,8 @@ def labels(queries: list[Query], config: DataConfig) -> np.ndarray:
     """As fractions of the video: (Q,) glances under glance supervision, else (Q, 2) moments."""
 
     def label(query: Query) -> float | Span:
+        if query.absent:
+            return 0.0 if config.supervision == "glance" else (0.0, 0.0)
         if config.supervision == "glance" and query.glance is not None:
             return query.glance
         start, end = built_in(config.name).window_to_learn(query)
@@ -63,8 +68,10 @@ def labels(queries: list[Query], config: DataConfig) -> np.ndarray:
 
 
 def further_labels(queries: list[Query], config: DataConfig) -> dict[str, list]:
-    """What full supervision gives besides one moment, where the labels have it: all windows, and saliency by clip."""
+    """Where the labels have it: whether there is a moment, and under full supervision all windows and saliency."""
     further: dict[str, list] = {}
+    if any(query.absent for query in queries):
+        further["label_exists"] = [not query.absent for query in queries]
     if config.supervision != "full":
         return further
     if any(len(query.windows) > 1 for query in queries):
@@ -78,6 +85,8 @@ def further_labels(queries: list[Query], config: DataConfig) -> dict[str, list]:
 
 def _all_windows(query: Query, config: DataConfig) -> list:
     """As fractions. The one that `labels` gives comes first."""
+    if query.absent:
+        return [[0.0, 0.0]]
     first, windows = built_in(config.name).window_to_learn(query), list(query.windows)
     if first in windows:
         windows.remove(first)
@@ -94,14 +103,21 @@ class Labels:
         self.video_rows, self.durations = np.array(table["video_row"]), np.array(table["duration"])
         self.windows: list[list[list[float]]] = table.get("label_windows") or self.first[:, None].tolist()
         self.saliency: list[list[float]] | None = table.get("label_saliency")
+        self.exists = np.array(table.get("label_exists", [True] * len(self.video_rows)))
         self.most_windows = max(map(len, self.windows), default=1)
         self.queries_of: dict[int, list[int]] = defaultdict(list)  # By each video's row.
         for query, row in enumerate(table["video_row"]):
-            self.queries_of[row].append(query)
+            self.queries_of[row] += [query] if self.exists[query] else []
         self.most_others = max(1, max(map(len, self.queries_of.values())) - 1)
 
     def anchors(self, queries: np.ndarray) -> np.ndarray:
-        """(B, 2): for each query its glance, or one of its moments at random."""
+        """(B, 2): for each query its glance, or one of its moments at random. With none, any time will do."""
+        anchors, absent = self._anchors(queries), ~self.exists[queries]
+        if absent.any():
+            anchors[absent] = uniform(absent.sum())[:, None]
+        return anchors
+
+    def _anchors(self, queries: np.ndarray) -> np.ndarray:
         if self.are_glances:
             return self.first[queries, None].repeat(2, 1)
         draws = uniform(len(queries))
@@ -123,7 +139,7 @@ class Labels:
     def _glances(self, queries: np.ndarray, spans: np.ndarray) -> dict[str, np.ndarray]:
         others, counts = np.zeros((len(queries), self.most_others), np.float32), np.zeros(len(queries), np.int64)
         for place, (query, span) in enumerate(zip(queries, spans)):
-            same_video = np.array(self.queries_of[self.video_rows[query]])
+            same_video = np.array(self.queries_of[self.video_rows[query]], int)
             times = _within(self.first[same_video[same_video != query]], span)
             times = times[(times >= 0) & (times <= 1)]
             others[place, : len(times)], counts[place] = times, len(times)
@@ -135,7 +151,7 @@ class Labels:
         for place, (query, span) in enumerate(zip(queries, spans)):
             own = _within(np.array(self.windows[query]), span).clip(0, 1)
             shown = own[:, 0] < own[:, 1]
-            own = own[shown] if shown.any() else own[:1]
+            own = own[shown] if shown.any() or not self.exists[query] else own[:1]
             windows[place, : len(own)], counts[place] = own, len(own)
         return {"moment": windows[:, 0].copy(), "windows": windows, "window_counts": counts}
 

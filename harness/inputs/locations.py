@@ -21,6 +21,7 @@ class Files:
     table: Path | None
     features: list[Path]
     kinds: list[str]  # Of each of the features: one of the benchmark's kinds, or the name of the user's own file.
+    alone: bool = False  # Whether one file was given in place of a folder.
 
 
 def find_files(
@@ -31,13 +32,15 @@ def find_files(
     With `labels_only` the features may be missing, and `folder` may be the file of that one split.
     """
     if labels_only and enough and folder.is_file():
-        return Files({enough: folder}, None, [], [])
+        return Files({enough: folder}, None, [], [], alone=True)
     places = benchmark.annotation_places(folder, config.supervision == "glance")
     wanted = _wanted_annotations(benchmark, config, places)
     found = {split: _first(places, names) for split, names in wanted.items()}
-    table = _first(places, as_names(benchmark.table)) if found[TRAIN] is None else None
+    table = _first(places, as_names(benchmark.table)) if found.get(TRAIN) is None else None
     if config.folds and found.get(VALIDATION) is None:
         found.pop(VALIDATION, None)
+    if TRAIN not in found and enough not in found:
+        raise UserError(f"{config.name} has a test split alone, which `score` and `import` take.")
     if enough and found.get(enough) and None in found.values():
         found, table = {enough: found[enough]}, None
     kinds = list(config.feature_names) or [_default_kind(benchmark, folder)]

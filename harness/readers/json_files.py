@@ -68,6 +68,12 @@ def json_values(path: Path) -> list[tuple[Any, int]]:
     return [] if path.suffix.lower() in NOT_JSON else last_loaded(path)
 
 
+def json_object(path: Path) -> dict[str, Any]:
+    """The one object of an annotation file, or an empty one if it holds anything else."""
+    values = json_values(path)
+    return values[0][0] if len(values) == 1 and isinstance(values[0][0], dict) else {}
+
+
 last_loaded = functools.lru_cache(maxsize=1)(load_values)  # Whoever calls the readers clears it afterwards.
 
 
@@ -120,7 +126,7 @@ class JsonObject:
         if not isinstance(value, dict):
             raise UserError(f"{where}: expected a JSON object, not {value!r:.60}.")
         self.fields = {key.strip().lower(): field for key, field in value.items() if field is not None}
-        self.where = where
+        self.where, self.written = where, value
 
     def __contains__(self, key: str) -> bool:
         return key in self.fields
@@ -134,6 +140,9 @@ class JsonObject:
         if not isinstance(self[key], list):
             raise UserError(f'{self.where}: "{key}" must be a list, not {self[key]!r:.60}.')
         return self[key]
+
+    def objects_of(self, key: str) -> list["JsonObject"]:
+        return [JsonObject(item, self.where) for item in self.items_of(key)]
 
     def plain_fields(self) -> dict[str, Any]:
         """Those that could be a category: texts, numbers, and lists of texts."""

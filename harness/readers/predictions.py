@@ -1,19 +1,36 @@
-"""Any tool's predictions, in Moment-DETR's format, and signs that they do not mean what we take them to mean."""
+"""Any tool's answers, in the layouts that tools write them in."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-
-import numpy as np
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from ..errors import UserError, first_few
-from ..evaluation.metrics import Span, iou, pad_spans
-from .json_files import DOCS, JsonObject, load_records, number, span
-from .queries import Query, video_key
+from ..evaluation.metrics import Span
+from .free_text import seconds_of, spans_in
+from .json_files import DOCS, JsonObject, as_records, load_values, number, span
 
-SHAPE = '{"qid": …, "pred_relevant_windows": [[start, end, score], …]}'
+SHAPE = '{"qid": …, "pred_relevant_windows": [[start, end, score], …]} or {"qid": …, "answer": "text"}'
 
-FEWEST = 10  # Queries, below which a pattern may be chance.
+WINDOWS = "pred_relevant_windows"
+ANSWER_KEYS = (WINDOWS, "predicted_times", "answer", "answers", "response", "prediction", "pred", "output")
+ID_KEYS = ("qid", "query_id", "id")
+VIDEO_KEYS = ("vid", "video", "video_id", "video_name")
+SENTENCE_KEYS = ("query", "sentence", "caption")
+JOINT = ">>>"  # lmms-eval and TimeLens key an answer by VIDEO>>>SENTENCE>>>SPAN.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One answer as its file has it, with all that the file says of whose it is."""
+
+    answer: Any  # Text, or what JSON holds.
+    qid: str | None = None
+    video: str | None = None
+    sentence: str | None = None
+    truth: Span | None = None  # It tells apart the queries of a video that have the same sentence.
+    record: JsonObject | None = None
 
 
 @dataclass(frozen=True)
@@ -21,31 +38,110 @@ class Predicted:
     qid: str
     windows: list[Span]
     scores: list[float]  # NaN where a window has none.
-    saliency: list[float] | None
-    video: str | None
+    saliency: list[float] | None = None
+    video: str | None = None
+    exists: float | None = None
+    unanswered: bool = False  # Its answer is missing, null or unreadable, which is not to say that there is no moment.
 
 
-def read_predictions(path: Path) -> list[Predicted]:
-    """JSON Lines, or the same records as one list."""
-    return [_predicted(record) for record in load_records(path)]
+def read_entries(path: Path) -> list[Entry]:
+    values = load_values(path)
+    records = as_records(values, path)
+    if len(records) == 1 and isinstance(results := records[0].fields.get("results"), list):  # Ego4D's challenge.
+        records = as_records([(results, 1)], path)
+    if not (entries := [entry for record in records for entry in _entries(record, is_whole_file=len(records) == 1)]):
+        raise UserError(f"{path} holds no answers.")
+    return entries
 
 
-def _predicted(record: JsonObject) -> Predicted:
-    where = record.where
-    if "pred_relevant_windows" not in record:
-        raise UserError(f"{where}: this layout is not read. Each query's predictions must be {SHAPE}. {DOCS}")
-    listed, saliency = record.items_of("pred_relevant_windows"), None
-    windows = [span(window, where, extra=1) for window in listed]
-    if isinstance(record.fields.get("pred_saliency_scores"), list):
-        saliency = [_score(value) for value in record["pred_saliency_scores"]]
-    video = record.fields.get("vid")
-    return Predicted(
-        qid=record.identifier("qid"),
-        windows=windows,
-        scores=[_score(window[2]) if len(window) > 2 else math.nan for window in listed],
-        saliency=saliency,
-        video=video.strip() if isinstance(video, str) else None,
+def _entries(record: JsonObject, is_whole_file: bool) -> Iterator[Entry]:
+    given = {key.strip().lower(): value for key, value in record.written.items()}
+    joined = next((own for own in (record.written, *record.written.values()) if _has_joined_keys(own)), None)
+    names = [next((key for key in keys if key in record), None) for keys in (ID_KEYS, VIDEO_KEYS, SENTENCE_KEYS)]
+    qid, video, sentence = (record.identifier(key) if key else None for key in names)
+    if "annotation_uid" in record and "query_idx" in record:
+        qid = ego4d_id(record.identifier("annotation_uid"), record.identifier("query_idx"))
+    if joined:
+        yield from (_from_joined_key(key, answer, record.where) for key, answer in joined.items())
+    elif (qid is not None or (video and sentence)) and (key := next((k for k in ANSWER_KEYS if k in given), None)):
+        yield Entry(given[key], qid, video and PureWindowsPath(video).name, sentence, record=record)
+    elif is_whole_file and not any(names) and not given.keys() & ANSWER_KEYS:
+        yield from _from_mapping(record)
+    else:
+        raise _other_layout(record)
+
+
+def ego4d_id(annotation: str, place: str | int) -> str:
+    return f"{annotation}_{place}"
+
+
+def _other_layout(record: JsonObject) -> UserError:
+    return UserError(
+        f"{record.where}: this layout is not read. It has {first_few(record.written) or 'no keys'}, and each query's "
+        f"answer must be like {SHAPE}. {DOCS}"
     )
+
+
+def _has_joined_keys(value: Any) -> bool:
+    return isinstance(value, dict) and bool(value) and all(JOINT in key for key in value)
+
+
+def _from_joined_key(key: str, answer: Any, where: str) -> Entry:
+    video, sentence, *rest = key.split(JOINT)
+    truth = spans_in(rest[-1]) if rest else None
+    if isinstance(answer, dict):
+        own = JsonObject(answer, where).fields
+        answer = next((own[name] for name in ("timestamps", *ANSWER_KEYS) if own.get(name)), answer)
+    return Entry(answer, None, PureWindowsPath(video.strip()).name, sentence, truth[0] if truth else None)
+
+
+def _from_mapping(record: JsonObject) -> list[Entry]:
+    """{qid: answer}, or {video: {sentence: answer}}. A sentence is known by its spaces."""
+    is_by_video = any(isinstance(own, dict) and any(" " in key for key in own) for own in record.written.values())
+    entries = []
+    for key, value in record.written.items():
+        if is_by_video and isinstance(value, dict):
+            entries += [Entry(answer, None, key.strip(), sentence) for sentence, answer in value.items()]
+        elif is_by_video or (isinstance(value, dict) and spans_in(value) is None) or _is_labels(value):
+            raise _other_layout(record)
+        else:
+            entries.append(Entry(value, key.strip()))
+    return entries
+
+
+def _is_labels(value: Any) -> bool:
+    return isinstance(value, dict) and bool({"sentences", "sentence", "queries", "annotations"} & value.keys())
+
+
+def as_predicted(entry: Entry, qid: str, spans: list[Span] | None) -> Predicted:
+    """`spans` are what was read of its answer, unless that is in Moment-DETR's format."""
+    fields, scores = entry.record.fields if entry.record else {}, [math.nan] * len(spans or [])
+    if has_plain_windows(entry):
+        assert entry.record
+        spans = [_window(window, entry.record.where) for window in entry.record.items_of(WINDOWS)]
+        scores = [_score(window[2]) if len(window) > 2 else math.nan for window in entry.answer]
+    saliency = fields.get("pred_saliency_scores")
+    exists = fields.get("pred_exist_score")
+    return Predicted(
+        qid=qid,
+        windows=spans or [],
+        scores=scores,
+        saliency=[_score(value) for value in saliency] if isinstance(saliency, list) else None,
+        video=entry.video,
+        exists=None if exists is None or not entry.record else number(exists, '"pred_exist_score"', entry.record.where),
+        unanswered=spans is None,
+    )
+
+
+def has_plain_windows(entry: Entry) -> bool:
+    """A program wrote those, so a fault in one is an error and not a miss."""
+    return entry.record is not None and WINDOWS in entry.record
+
+
+def _window(window: Any, where: str) -> Span:
+    if isinstance(window, list):
+        window = [time if (seconds := seconds_of(time)) is None else seconds for time in window]
+    return span(window, where, extra=1)
 
 
 def _score(value: object) -> float:
@@ -54,58 +150,3 @@ def _score(value: object) -> float:
         return number(value, "a score", "")
     except UserError:
         return math.nan
-
-
-def prediction_doubts(queries: list[Query], lines: list[Predicted]) -> list[str]:
-    """`lines` are in the order of `queries`."""
-    found = []
-    if inverted := [line.qid for line in lines for start, end in line.windows if start > end]:
-        found.append(
-            f"{len(inverted):,} inverted window(s) end before they start, and count as misses: qid "
-            f"{first_few(dict.fromkeys(inverted), 3)}. A window is [start, end, score], not a centre and a width."
-        )
-    if empty := [line.qid for line in lines if not line.windows]:
-        found.append(f"{len(empty):,} queries have no window, and count as misses: qid {first_few(empty, 3)}.")
-    moved = [line.qid for query, line in zip(queries, lines) if line.video and _differ(line.video, query.video)]
-    if moved:
-        found.append(f"{len(moved):,} predictions name another video than their label: qid {first_few(moved, 3)}.")
-    answered = [query for query, line in zip(queries, lines) if line.windows]
-    if answered and (doubt := _other_unit(answered, [line for line in lines if line.windows])):
-        found.append(f"{doubt} Predictions must be in seconds.")
-    return found
-
-
-def _differ(video: str, other: str) -> bool:
-    return video_key(video) != video_key(other)
-
-
-def out_of_order(lines: list[Predicted]) -> list[str]:
-    """The qids whose scores rise somewhere along their windows."""
-    return [line.qid for line in lines if (np.diff(line.scores) > 0).any()]
-
-
-def _other_unit(queries: list[Query], lines: list[Predicted]) -> str | None:
-    top, truth = pad_spans([line.windows for line in lines], 1), pad_spans([query.windows for query in queries])
-    ends, true_ends = top.max(2)[:, 0], np.nanmax(truth[..., 1], 1)
-    durations, count = np.array([query.duration for query in queries]), len(queries)
-    far, early = (ends > 1.5 * durations).sum(), (ends < 0.05 * durations).sum()
-    if far > max(1, 0.1 * count) or far == count:
-        return f"{far:,} of {count:,} top windows end past 1.5 times their video's length. Are they frames?"
-    if early == count and (true_ends >= 0.05 * durations).any():
-        return f"{early:,} of {count:,} top windows end in the first 5% of their video. Are they fractions or minutes?"
-    if ends.max() <= 1 and np.median(true_ends) > 2:
-        return f"All {count:,} top windows end within a second. Are they fractions of the video?"
-    if count < FEWEST or not (ends > 0).all() or not (true_ends > 0).all():
-        return None
-
-    def mean_iou(factors: np.ndarray | float) -> float:
-        return 100 * float(iou(top * np.reshape(factors, (-1, 1, 1)), truth).max(1).mean())
-
-    # Numbers of clips need one factor for all videos, and places on a grid of fixed length one for each.
-    rate, grid = np.median(true_ends / ends), np.median(ends * durations / true_ends)
-    factor, scaled, gridded = f"{rate:.3g}", mean_iou(rate), mean_iou(durations / grid)
-    if max(scaled, gridded) < 2 * mean_iou(1.0) + 15:
-        return None
-    if scaled >= gridded:
-        return f"Multiplied by {factor}, the top windows would have an mIoU of {scaled:.1f}. Are they numbers of clips?"
-    return f"Read as places on a grid of {grid:.0f} steps a video, the top windows would have an mIoU of {gridded:.1f}."

@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import UserError, first_few
 from ..evaluation.metrics import Span
 from ..files import digest
+from ..splits import TEST, TRAIN, VALIDATION
 
 MAX_WORDS = 512
 MAX_CHARACTERS = 8192
@@ -16,6 +17,7 @@ MAX_FRAMES = 1_000_000
 MAX_ANNOTATION_BYTES = 2**30
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".webm", ".mov", ".m4v", ".mpg", ".wmv", ".3gp", ".mts")
+SPLIT_SPELLINGS = {"training": TRAIN, "validation": VALIDATION, "valid": VALIDATION, "dev": VALIDATION, "testing": TEST}
 
 Grades = tuple[tuple[int, tuple[float, ...]], ...]  # Numbers of clips, each with its annotators' saliency grades.
 Edges = tuple[tuple[int, int], ...]  # Pairs of places in a sentence.
@@ -41,6 +43,7 @@ class Query:
         glance: One time within the moment.
         split: Its split, in a file that holds them all.
         fields: Whatever else the labels say of it, such as a category. `--by` groups by these.
+        absent: True if the labels say that the video has no such moment.
 
     Example:
         >>> momentbench.Query("q1", "monday", "Fill the kettle", 620.0, [(12.5, 20.0)])
@@ -57,12 +60,25 @@ class Query:
     grades: Grades = ()
     split: str | None = None
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    absent: bool = False
 
 
 def video_key(video: str) -> str:
     """A video's id without the suffix that only one of annotations and features may have."""
     stem, dot, suffix = video.rpartition(".")
     return stem if dot and f".{suffix.lower()}" in VIDEO_SUFFIXES else video
+
+
+def split_named(query: Query) -> str | None:
+    return SPLIT_SPELLINGS.get(query.split or "", query.split)
+
+
+def of_split(queries: list[Query], split: str, path: Path) -> list[Query]:
+    """From a file that may hold all splits."""
+    names = dict.fromkeys(map(split_named, queries))
+    if list(names) != [None] and split not in names:
+        raise UserError(f"{path} has no split {split}, but {first_few(map(str, names))}. Pass --split.")
+    return [query for query in queries if split_named(query) in (split, None)]
 
 
 def in_fixed_order(queries: list[Query]) -> list[str]:
@@ -111,6 +127,18 @@ def clipped(query: Query) -> Query:
         return query
     windows = tuple((clip(start), clip(end)) for start, end in query.windows)
     return replace(query, windows=windows, glance=None if query.glance is None else clip(query.glance))
+
+
+def is_labelled(query: Query) -> bool:
+    """Whether an answer to it can be judged."""
+    return bool(query.windows) or query.absent
+
+
+def without_placeholders(queries: list[Query]) -> list[Query]:
+    """If none has a real moment, then their labels are withheld, and what stands in their place means nothing."""
+    if all(query.absent or is_empty(query) for query in queries):
+        return [replace(query, windows=(), absent=False) for query in queries]
+    return queries
 
 
 def is_empty(query: Query) -> bool:

@@ -23,6 +23,7 @@ def read_query(record: JsonObject, graded: bool = False) -> Query:
         glance=number(record["glance"], "a glance", where) if "glance" in record else None,
         parse=own_parse(record),
         where=where,
+        absent="relevant_windows" in record and not windows and "glance" not in record,
         fields=record.plain_fields(),
         grades=_grades(record, int(duration / CLIP_SECONDS)) if graded and "saliency_scores" in record else (),
     )

@@ -71,6 +71,7 @@ def read_rows(path: Path, lengths: Lengths | None = None) -> list[Query]:
             glance=row.get("glance"),
             where=record.where,
             fields=record.fields,
+            absent=_is_absent(record),
             split=plain_name(record["split"]) if "split" in record else None,
         )
         counts[video_key(video)] += 1
@@ -100,9 +101,15 @@ def _check_names(records: list[JsonObject]) -> None:
             raise UserError(f"{record.where}: two folders have a video named {_video(record)}. Rename one of them.")
 
 
+def _is_absent(record: JsonObject) -> bool:
+    """An empty cell may have been forgotten, so it takes a word."""
+    said = {record.fields.get(name, record.fields.get(f"{name}_ms", "none")).lower() for name in TIMES[:2]}
+    return said == {"none"} and any(name.removesuffix("_ms") in TIMES[:2] for name in record.fields)
+
+
 def _row_times(record: JsonObject, reader: TimeReader) -> dict[str, float]:
     found = {}
-    for name in TIMES:
+    for name in TIMES[2:] if _is_absent(record) else TIMES:
         if name in record:
             found[name] = reader.seconds(record[name], name, record.where)
         elif f"{name}_ms" in record:
@@ -123,4 +130,6 @@ def _are_lengths_of_moments(times: list[dict[str, float]]) -> bool:
 def _joined(first: Query, more: Query) -> Query:
     if (first.video, first.sentence, first.split) != (more.video, more.sentence, more.split):
         raise UserError(f"{more.where}: qid {more.qid} is another query's too ({first.where}).")
+    if first.absent != more.absent:
+        raise UserError(f"{more.where}: qid {more.qid} has a moment in one row and none in another ({first.where}).")
     return replace(first, windows=first.windows + more.windows)

@@ -6,26 +6,32 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError, first_few
+from ..errors import UserError
 from .json_files import JsonObject, number, span, unknown_layout
 from .queries import Query, video_key
 from .sentences import MATRICES, checked_sentence, read_parse
 
+SENTENCES = ("sentences", "queries")
 TACOS_FPS = 29.4
 TACOS_ID = re.compile(r"s\d\d-d\d\d(-cam-\d+)?")
 
 
 def read_videos(content: dict[str, Any], path: Path, tacos: bool) -> Iterator[Query]:
-    records = {video: JsonObject(entry, f"{path}, video {video}") for video, entry in _videos(content, path).items()}
-    if len(subsets := {str(record["subset"]) for record in records.values() if _is_of_a_subset(record)}) > 1:
-        raise _several_splits(path, sorted(subsets))
+    groups = _groups(content, path)
+    for name, videos in groups.items():
+        yield from _read_group(videos, name if len(groups) > 1 else None, path, tacos)
+
+
+def _read_group(videos: dict[str, Any], split: str | None, path: Path, tacos: bool) -> Iterator[Query]:
+    records = {video: JsonObject(entry, f"{path}, video {video}") for video, entry in videos.items()}
     lists = {video: _lists(record) for video, record in records.items()}
     units = _lengths_and_rates(records, lists, tacos)
     for video, own in lists.items():
         length, fps = units[video]
         for n, sentence in enumerate(own["sentences"]):
             where = f"{records[video].where}, sentence {n + 1}"
-            windows = [span(own["timestamps"][n], where)] if "timestamps" in own else []
+            is_absent = "timestamps" in own and own["timestamps"][n] == []
+            windows = [span(own["timestamps"][n], where)] if "timestamps" in own and not is_absent else []
             yield Query(
                 qid=f"{video_key(video.strip())}-{n}",
                 video=video.strip(),
@@ -35,6 +41,8 @@ def read_videos(content: dict[str, Any], path: Path, tacos: bool) -> Iterator[Qu
                 glance=number(own["glance"][n], "a glance", where) / fps if "glance" in own else None,
                 parse=read_parse(own["tokens"][n], own[MATRICES][n], where) if "tokens" in own else None,
                 where=where,
+                split=_split_of(records[video], split),
+                absent=is_absent,
                 fields=_fields(records[video], n, len(own["sentences"])),
             )
 
@@ -62,34 +70,32 @@ def read_rows(rows: list[list[Any]], path: Path) -> Iterator[Query]:
 
 
 def _is_video(entry: Any) -> bool:
-    return isinstance(entry, dict) and any(key.strip().lower() in ("sentences", "annotations") for key in entry)
+    return isinstance(entry, dict) and any(key.strip().lower() in (*SENTENCES, "annotations") for key in entry)
 
 
-def _videos(content: dict[str, Any], path: Path) -> dict[str, Any]:
+def _groups(content: dict[str, Any], path: Path) -> dict[str, dict[str, Any]]:
     """The videos may lie one level down, under "database" or under their split's name."""
     if not content or any(map(_is_video, content.values())):
-        return content
+        return {"": content}
     groups = [
         name for name, group in content.items() if isinstance(group, dict) and any(map(_is_video, group.values()))
     ]
-    if len(groups) > 1:
-        raise _several_splits(path, groups)
     if not groups:
         first = next(iter(content.values()))
         raise unknown_layout(path, first if isinstance(first, dict) else content)
-    return content[groups[0]]
+    return {name: content[name] for name in groups}
 
 
-def _is_of_a_subset(record: JsonObject) -> bool:
-    return "subset" in record and "sentences" not in record
-
-
-def _several_splits(path: Path, names: list[str]) -> UserError:
-    return UserError(f"{path} holds several splits ({first_few(names)}). Save each as a file of its own.")
+def _split_of(record: JsonObject, group: str | None) -> str | None:
+    name = str(record["subset"]) if "subset" in record and "sentences" not in record else group
+    return name.strip().lower() if name else None
 
 
 def _lists(record: JsonObject) -> dict[str, list[Any]]:
     """Under each key, a value for each sentence."""
+    for ours, theirs in zip(("sentences", "timestamps"), (SENTENCES[1], "spans")):
+        if theirs in record:
+            record.fields.setdefault(ours, record[theirs])
     if "sentences" not in record and "annotations" in record:
         entries = [JsonObject(entry, record.where) for entry in record.items_of("annotations")]
         return {"sentences": [entry["sentence"] for entry in entries], "timestamps": [e["segment"] for e in entries]}

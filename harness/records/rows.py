@@ -82,6 +82,14 @@ class Described(Part):
     fingerprint: str
 
 
+class AnswerCounts(Part):
+    """Of an imported file."""
+
+    unreadable: int = 0
+    missing: int = 0
+    unknown: int = 0
+
+
 class Row(Part):
     """One configuration's figures over its seeds. A row that was not trained here has no runs."""
 
@@ -113,8 +121,9 @@ class Row(Part):
     training_labels: str | None = None  # Their fingerprint.
     dataset: DataInfo | None = None  # If its features are not those of its launch's recipe.
     words: str | None = None  # Where its word vectors come from.
-    training_queries: int | None = None  # If it learnt from only a share of its data's.
+    training_queries: int | None = None  # If it learnt from only some of its data's.
     inputs: dict[str, Described] = {}  # What else it has read or learnt from, by the heading of a table's column.
+    answers: dict[str, list[AnswerCounts]] = {}  # Of an imported row: by split, for each seed.
     start_lineage: list[Ancestor] = []  # Of the weights that it started from.
 
     @property

@@ -37,7 +37,9 @@ class Prediction(Part):
     pred_relevant_windows: list[list[float]]  # Start, end and score, best first.
     # For each clip of two seconds, where the protocol and the model have it.
     pred_saliency_scores: list[float] | None = Field(None, exclude_if=lambda scores: scores is None)
-    iou: float | None  # None where the labels are withheld.
+    pred_exist_score: float | None = Field(None, exclude_if=lambda score: score is None)
+    unanswered: bool = Field(False, exclude_if=lambda flag: not flag)  # Its answer was missing or could not be read.
+    iou: float | None  # None where the labels are withheld, or say that there is no moment.
 
 
 class Explanation(Part):
@@ -95,9 +97,9 @@ def as_lines(predictions: list[Prediction]) -> str:
 
 
 def as_submission(lines: list[Prediction], labelled: bool = False) -> str:
-    """Moment-DETR's format. Its server matches ids by value, so whole numbers stay numbers.
+    """Moment-DETR's format. Its evaluator matches ids by value, so whole numbers stay numbers.
 
-    Times are in whole milliseconds, since on a server the noise of float32 would turn an exact tie into a miss.
+    Times are in whole milliseconds, since there the noise of float32 would turn an exact tie into a miss.
     """
     numbered = all(re.fullmatch(r"0|[1-9][0-9]{0,14}", line.qid) for line in lines)
     records = []

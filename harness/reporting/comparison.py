@@ -52,9 +52,9 @@ class Comparison:
 
     @property
     def seeds(self) -> int:
-        """The fewer of the rows'. A rule has none that could vary."""
+        """The fewer of the rows'. A system that is not trained has none that could vary."""
         rows = self.first.listed, self.second.listed
-        return min((listed.row.seeds for listed in rows if not listed.is_rule), default=FEWEST_SEEDS)
+        return min((listed.row.seeds for listed in rows if listed.is_trained), default=FEWEST_SEEDS)
 
     @property
     def usual_metrics(self) -> list[str]:
@@ -63,9 +63,11 @@ class Comparison:
         return [metric for metric in usual if metric in self.difference]
 
     def queries(self) -> list[Json]:
-        """All of them, from where the first row gains most to where it loses most."""
+        """Those that have a moment, from where the first row gains most to where it loses most."""
         records = []
         for key, line in self.first.lines[0].items():
+            if not line.relevant_windows:
+                continue
             ours, theirs = self.first.mean_iou(key), self.second.mean_iou(key)
             about = {"qid": line.qid, "video": line.vid, "sentence": line.query, "truth": _spans(line.relevant_windows)}
             records.append(about | {"iou_a": ours, "iou_b": theirs, "difference": ours - theirs})
@@ -174,6 +176,8 @@ def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table
     notes = [f"Means with 95% intervals over seeds and videos. The difference is paired by {pairing}."]
     if seeds < FEWEST_SEEDS:
         notes.append(f"A verdict needs {FEWEST_SEEDS} seeds. With one, the interval leaves out that row's luck.")
+    if seeds < FEWEST_SEEDS and any(listed.is_imported and listed.is_trained for listed in (a, b)):
+        notes.append("A system that was not trained for the task needs no seeds. Import it with --supervision none.")
     if a.row.supervision != b.row.supervision:
         notes.append(f"Their labels differ: A learnt from {a.row.supervision}, and B from {b.row.supervision}.")
     for header, cells in varying_columns([a, b]).items():

@@ -97,6 +97,7 @@ def row_notes(rows: list[OurRow], failed_seeds: bool = True) -> list[str]:
             notes.append(f"{heading.capitalize()}: {text}.")
     if imported := [listed.name for listed in rows if listed.is_imported]:
         notes.append(f"Imported: {first_few(imported)}. {IMPORTED}")
+    notes += answer_notes(rows)
     for listed in rows:
         if listed.tests_elsewhere:
             notes.append(f"{listed.name} was also tested on other data, {listed.tests_elsewhere} time(s).")
@@ -108,6 +109,22 @@ def row_notes(rows: list[OurRow], failed_seeds: bool = True) -> list[str]:
     if any(listed.data.synthetic for listed in rows):
         notes.append("Synthetic demo data: these figures say nothing about real videos.")
     return notes + [f"The data set has no validation split: {note}." for note in {r.data.note for r in rows} if note]
+
+
+def answer_notes(rows: list[OurRow]) -> list[str]:
+    """Of imported rows. With several seeds, a count is of all their files."""
+    words = {
+        "unreadable": "unreadable answer(s) count as misses",
+        "missing": "missing answer(s) count as misses",
+        "unknown": "answer(s) to unknown queries are left out",
+    }
+    notes = []
+    for listed in rows:
+        for split, seeds in listed.row.answers.items():
+            counts = {kind: sum(getattr(seed, kind) for seed in seeds) for kind in words}
+            if parts := [f"{count:,} {words[kind]}" for kind, count in counts.items() if count]:
+                notes.append(f"{listed.name} on {split}: {'; '.join(parts)}.")
+    return notes
 
 
 def _lineage_notes(rows: list[OurRow]) -> list[str]:

@@ -35,7 +35,7 @@ def seed_score(listed: OurRow, folder: ScoreFolder, split: str, metrics: list[st
     recalls = [wanted.name for name in metrics if (wanted := Recall.named(name)) and wanted.rank <= depth]
     if is_in_order and set(recalls) <= stored.sums.keys():
         return stored.model_copy(update={"samples": []}), lines
-    moments = pad_spans([as_spans(line.pred_relevant_windows) for line in lines], depth)
+    moments = pad_spans([as_spans(line.pred_relevant_windows) for line in lines])
     truth = pad_spans([as_spans(line.relevant_windows) for line in lines])
     anew = score_of(protocol.score(moments, truth, [*stored.further, *recalls]), videos)
     if not is_in_order:

@@ -74,6 +74,11 @@ class OurRow(BoardRow):
         return self.row.role in RULES
 
     @property
+    def is_trained(self) -> bool:
+        """Whether another seed would have given another model."""
+        return not self.is_rule and self.row.supervision != "none"
+
+    @property
     def full_name(self) -> str:
         """No other row has it, even where a sweep is called `prior` or `k:recipe`."""
         return f"/{self.row.model}" if self.is_rule else f"{self.result.name}/{self.row.suffix}"

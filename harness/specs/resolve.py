@@ -47,6 +47,8 @@ def resolve_recipe(raw: dict[str, Any], code: dict[str, ModelCode], plugins: Plu
 def _with_checked_metrics(spec: Spec) -> Spec:
     """A recall that steers the search is measured, whether or not `metrics` lists it."""
     benchmark = spec.benchmark()
+    if benchmark.protocol.takes_sets:
+        raise UserError(f"The {benchmark.protocol.name} protocol is for `score` and `import`: a model gives no sets.")
     if any("loss" in name.lower() and name not in benchmark.scorer.functions for name in spec.objective):
         raise UserError("objective: a loss changes with the settings searched, so it cannot rank them. Use a metric.")
     with errors_prefixed("objective"):

@@ -12,6 +12,7 @@ from momentbench.models.similarity import cosines, likeliest_spans
 from ..inputs.batches import SplitData
 from ..inputs.cache import Prepared, Preparer
 from ..inputs.features import reading_videos
+from ..readers.queries import is_labelled
 from ..records.figures import figures
 from ..records.folder import SweepFolder, words_source
 from ..records.rows import Cost, Row, RowRole
@@ -30,7 +31,7 @@ OWN_DATA: dict[str, Any] = {"extras": {}, "also_train": ()}
 
 def prior_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -> Row | None:
     """None if the training set has only glances."""
-    if not all(query.windows for query in preparer.dataset.splits[TRAIN]):
+    if not all(map(is_labelled, preparer.dataset.splits[TRAIN])):
         return None
     data = spec.run_config().data.model_copy(update={"supervision": "full", "blind": False, **OWN_DATA})
     prepared, cpu = preparer.prepare(PriorConfig(), data, test), torch.device("cpu")
@@ -50,7 +51,7 @@ def prior_row(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -
         cost=Cost(trials=1, epochs=1, tests=int(test)),
         parameters=0,
         training_labels=prepared.fingerprints[f"{TRAIN} annotations"],
-        training_queries=preparer.training_queries(data),
+        training_queries=preparer.training_queries(PriorConfig(), data),
         **keep_scores(folder, "prior", scores),
     )
 

@@ -110,7 +110,7 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
         training_labels=prepared.fingerprints[labels],
         dataset=_own_data(plan, preparer, config.data),
         words=_words(prepared, plan.spec.recipe(model) | entry.settings, facts),
-        training_queries=preparer.training_queries(config.data),
+        training_queries=preparer.training_queries(config.model, config.data),
         inputs=_inputs(prepared, start),
         start_lineage=start.lineage if start else [],
         **row_figures(_scores(plan, entry), theirs),

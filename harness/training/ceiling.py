@@ -6,6 +6,7 @@ from momentbench.models.base import Model
 
 from ..errors import UserError
 from ..evaluation.average_precision import HIGHLIGHT_METRICS
+from ..evaluation.existence import EXISTS
 from ..evaluation.metrics import TIE, Recall, iou, means, pad_spans
 from ..inputs.dataset import Dataset
 from ..splits import VALIDATION
@@ -14,9 +15,11 @@ LOW_CEILING = 80.0
 
 
 def ceiling_doubts(model: Model, dataset: Dataset, objective: list[str]) -> list[str]:
-    queries, scorer = dataset.splits[VALIDATION], dataset.benchmark.scorer
+    queries, scorer = dataset.with_moments(VALIDATION), dataset.benchmark.scorer
     # What a user's function makes of a perfect answer is not known.
     objective = [name for name in objective if name not in scorer.functions]
+    if len(queries) < len(dataset.splits[VALIDATION]):
+        objective = [name for name in objective if name != EXISTS]
     protocol = scorer.protocol
     truth = pad_spans([query.windows for query in queries])
     perfect = means(protocol.score(truth, truth, objective))
@@ -45,7 +48,7 @@ def _length_doubts(model: Model, dataset: Dataset) -> list[str]:
     """A model with no fixed candidates still misses what is shorter than one of its frames, or longer than a piece."""
     if (wanted := model.config.video_input()) is None:
         return []
-    queries = dataset.splits[VALIDATION]
+    queries = dataset.with_moments(VALIDATION)
     shares = np.array([(query.windows[0][1] - query.windows[0][0]) / query.duration for query in queries])
     frames = np.array([dataset.features.frames[query.video] for query in queries])
     if wanted.resampling == "pieces":
@@ -65,7 +68,7 @@ def _best_candidates(model: Model, dataset: Dataset, truth: np.ndarray) -> np.nd
     if wanted and wanted.resampling == "pieces":
         return None
     best = np.full_like(truth, np.nan)
-    for row, query in enumerate(dataset.splits[VALIDATION]):
+    for row, query in enumerate(dataset.with_moments(VALIDATION)):
         frames = wanted.length if wanted else 1
         if wanted and wanted.resampling == "subsample":
             frames = min(frames, max(1, round(dataset.features.frames[query.video] * dataset.stretch[query.video])))

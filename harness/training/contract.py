@@ -15,7 +15,7 @@ from .learner import Learner, rank
 SHAPE = DataShape(feature_size=24, word_size=12)
 WORD_COUNTS, VIDEOS, TOP = [5, 1, 9, 3], 3, 5
 NO_LABELS: dict[str, Any] = dict.fromkeys(
-    ["moment", "windows", "window_counts", "saliency", "glance", "other_glances", "other_glance_counts"]
+    ["moment", "windows", "window_counts", "saliency", "glance", "other_glances", "other_glance_counts", "exists"]
 )
 
 
@@ -89,6 +89,10 @@ def _ranked(model: Model, batch: Batch) -> Ranking:
     moments, scores = ranking = rank(model, batch, TOP)
     if (saliency := ranking.saliency) is not None:
         _require(saliency.ndim == 2 and len(saliency) == len(batch), "saliency must be (B, T)")
+    if (exists := ranking.exists) is not None:
+        _require(
+            exists.shape == (len(batch),) and (exists.clamp(0, 1) == exists).all(), "exists must be (B,), from 0 to 1"
+        )
     shaped = scores.ndim == 2 and moments.shape == (len(batch), scores.shape[1], 2) and 1 <= scores.shape[1] <= TOP
     _require(shaped, "rank(batch, k) must return (B, K, 2) moments and (B, K) scores, with 1 ≤ K ≤ k")
     _require(scores[:, 0].isfinite().all() and (scores[:, :-1] >= scores[:, 1:]).all(), "moments must come best first")
@@ -164,9 +168,12 @@ def random_batch(
         sentence = torch.randn(len(counts), shape.sentence_size, generator=generator)
         batch = replace(batch, sentence=F.normalize(sentence, dim=1))
     one_each = torch.ones_like(counts)
+    if config.takes_absent():  # The last query has no moment.
+        batch = replace(batch, exists=torch.arange(len(counts)) < max(1, len(counts) - 1))
+    exists = one_each.bool() if batch.exists is None else batch.exists
     if supervision == "glance":
-        glance, other = start + 0.1, torch.full((len(counts), 1), 0.95)
+        glance, other = (start + 0.1) * exists, torch.full((len(counts), 1), 0.95)
         return replace(batch, glance=glance, other_glances=other, other_glance_counts=one_each)
-    moment, times = torch.stack([start, start + 0.2], 1), (torch.arange(length) + 0.5) / length
+    moment, times = torch.stack([start, start + 0.2], 1) * exists[:, None], (torch.arange(length) + 0.5) / length
     saliency = ((moment[:, :1] < times) & (times < moment[:, 1:])).float()
-    return replace(batch, moment=moment, windows=moment[:, None], window_counts=one_each, saliency=saliency)
+    return replace(batch, moment=moment, windows=moment[:, None], window_counts=exists.long(), saliency=saliency)

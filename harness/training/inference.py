@@ -13,6 +13,7 @@ from momentbench.models.base import Batch, Model, Ranking
 from momentbench.models.moments import nms
 
 from ..evaluation.average_precision import CLIP_SECONDS, grades_by_clip, highlights
+from ..evaluation.existence import existence
 from ..evaluation.metrics import PerQuery, pad_spans
 from ..inputs.batches import SplitData
 from ..inputs.frames import borders, piece_starts
@@ -33,6 +34,7 @@ class Answers(NamedTuple):
     moments: np.ndarray  # (B, k, 2) in seconds; NaN in an empty place
     scores: np.ndarray  # (B, k)
     saliency: list[np.ndarray] | None  # For each query, a value for each equal part of its video.
+    exists: np.ndarray | None = None  # (B,)
 
 
 def in_seconds(ranking: Ranking, durations: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -56,7 +58,10 @@ def answers(ranking: Ranking, durations: np.ndarray, real_shares: np.ndarray, k:
         saliency = [curve[: max(1, round(share * len(curve)))] for curve, share in zip(curves, real_shares)]
         if not all(np.isfinite(curve).all() for curve in saliency):
             raise Diverged("the model's saliency is not finite")
-    return Answers(*in_seconds(ranking, durations, k), saliency)
+    exists = None if ranking.exists is None else ranking.exists.double().cpu().numpy()
+    if exists is not None and not np.isfinite(exists).all():
+        raise Diverged("the model's `exists` is not finite")
+    return Answers(*in_seconds(ranking, durations, k), saliency, exists)
 
 
 def answers_in_pieces(
@@ -74,7 +79,8 @@ def answers_in_pieces(
         found = answers(rank(model, batch, k), np.full(len(batch), length), np.ones(len(batch)), k)
         for own in np.split(np.arange(len(batch)), len(own_starts)):
             saliency = None if found.saliency is None else [found.saliency[query] for query in own]
-            by_piece.append(Answers(found.moments[own], found.scores[own], saliency))
+            exists = None if found.exists is None else found.exists[own]
+            by_piece.append(Answers(found.moments[own], found.scores[own], saliency, exists))
     edges = borders(starts, frames, length)
     moments = np.stack([piece.moments + start for piece, start in zip(by_piece, starts)], 1)  # (B, pieces, k, 2)
     scores, middles = np.stack([piece.scores for piece in by_piece], 1), moments.mean(3)
@@ -83,7 +89,10 @@ def answers_in_pieces(
     candidates = torch.from_numpy(np.nan_to_num(moments / frames)).flatten(1, 2)
     merged = nms(candidates, torch.from_numpy(np.where(owned, scores, -np.inf)).flatten(1), SAME_MOMENT, k)
     saliency = _joined_saliency(by_piece, starts, edges, length)
-    return Answers(*in_seconds(merged, np.full(len(moments), duration), k), saliency)
+    chances = [piece.exists for piece in by_piece if piece.exists is not None]
+    return Answers(
+        *in_seconds(merged, np.full(len(moments), duration), k), saliency, np.max(chances, 0) if chances else None
+    )
 
 
 def _joined_saliency(
@@ -108,18 +117,21 @@ class Evaluation:
     scores: np.ndarray  # (Q, K)
     values: PerQuery
     saliency: list[np.ndarray] | None = None  # For each query and clip, where the protocol and the model have it.
+    exists: np.ndarray | None = None
 
 
 def evaluate(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> Evaluation:
     depth = data.prepared.scorer.depth
     moments, scores = np.empty((len(data), depth, 2)), np.empty((len(data), depth))
     saliency: dict[int, np.ndarray] = {}
+    exists = np.full(len(data), np.nan)
     for judge, own in models_with_unseen_queries(model, fold_models, data):
         for queries, found in answers_by_batch(judge, data, own, depth, config.eval_batch_size):
             moments[queries], scores[queries] = found.moments, found.scores
+            exists[queries] = np.nan if found.exists is None else found.exists
             saliency |= zip(queries, found.saliency or [])
     curves = [saliency[query] for query in range(len(data))] if len(saliency) == len(data) else None
-    return evaluation_of(Answers(moments, scores, curves), data)
+    return evaluation_of(Answers(moments, scores, curves, None if np.isnan(exists).any() else exists), data)
 
 
 def answers_by_batch(
@@ -160,6 +172,9 @@ def evaluation_of(found: Answers, data: SplitData) -> Evaluation:
     """Of answers to all the split's queries. A split whose labels are withheld gets no values."""
     scorer, windows, by_clip = data.prepared.scorer, data.table["windows"], None
     values = scorer.score(found.moments, pad_spans(windows)) if any(windows) else {}
+    if values:
+        beliefs = found.scores.max(1) if found.exists is None else found.exists
+        values |= existence(beliefs, np.array([bool(own) for own in windows]))
     if scorer.protocol.graded and found.saliency is not None:
         by_clip = [
             curve_at(curve, (np.arange(int(duration / CLIP_SECONDS)) + 0.5) * CLIP_SECONDS / duration).round(6)
@@ -167,7 +182,7 @@ def evaluation_of(found: Answers, data: SplitData) -> Evaluation:
         ]
         if values and "grades" in data.table:
             values |= highlights(by_clip, list(map(grades_by_clip, data.table["grades"], data.durations)))
-    return Evaluation(found.moments, found.scores, values, by_clip)
+    return Evaluation(found.moments, found.scores, values, by_clip, found.exists)
 
 
 def validation_loss(model: Model, data: SplitData, config: TrainConfig, fold_models: Sequence[Model] = ()) -> float:
@@ -175,6 +190,7 @@ def validation_loss(model: Model, data: SplitData, config: TrainConfig, fold_mod
     losses = []
     with torch.no_grad(), autocast(data.device, config.precision):
         for judge, own in models_with_unseen_queries(model, fold_models, data):
-            batches = np.array_split(own, math.ceil(len(own) / config.batch_size))
+            taken = own if data.prepared.takes_absent else own[data.labels.exists[own]]
+            batches = np.array_split(taken, math.ceil(len(taken) / config.batch_size)) if len(taken) else []
             losses += [total_and_terms(judge.eval().loss(data.batch(queries, True)))[0] for queries in batches]
     return float(torch.stack(losses).mean())

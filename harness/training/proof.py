@@ -102,6 +102,8 @@ def _ranked(model: Model, batch: Batch, without_ties: bool) -> dict[str, np.ndar
     found = {"ranking": places[:, :TOP].ravel()}
     if ranking.saliency is not None:
         found["saliency"] = ranking.saliency[:, :TOP].double().numpy().ravel()
+    if ranking.exists is not None:
+        found["exists"] = ranking.exists.double().numpy()
     return found
 
 

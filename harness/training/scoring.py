@@ -30,6 +30,7 @@ def score(model: Model, data: SplitData, config: TrainConfig, fold_models: Seque
     evaluation = evaluate(model, data, config, fold_models)
     summed, lines = score_and_predictions(evaluation, data)
     order = np.argsort(-evaluation.values["mIoU"], kind="stable").tolist() if evaluation.values else []
+    order = [query for query in order if lines[query].relevant_windows]
     # Any answer overlaps a moment that fills most of its video, so it makes a poor example.
     order = [query for query in order if _is_part_of_video(lines[query])] or order
     samples = []
@@ -63,7 +64,8 @@ def _prediction(evaluation: Evaluation, data: SplitData, query: int) -> Predicti
         relevant_windows=data.table["windows"][query],
         pred_relevant_windows=[[*moment, score] for moment, score in ranked if score != -np.inf],
         pred_saliency_scores=None if evaluation.saliency is None else evaluation.saliency[query].tolist(),
-        iou=float(evaluation.values["mIoU"][query] / 100) if evaluation.values else None,
+        pred_exist_score=None if evaluation.exists is None else float(evaluation.exists[query]),
+        iou=float(evaluation.values["mIoU"][query] / 100) if data.table["windows"][query] else None,
     )
 
 

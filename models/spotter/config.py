@@ -25,6 +25,7 @@ class SpotterConfig(ModelConfig):
     # Where features and sentences share a space, `auto` reads their raw likeness. Elsewhere a match is always learned.
     match: Literal["auto", "learned", "both"] = "auto"
     all_windows: bool = True  # Learn from all of a query's moments, and not only the first.
+    absent: bool = False  # Learn from queries that have no moment too, and say whether there is one.
     novelty: bool = True
     position_prior: bool = True
     head_features: bool = True
@@ -48,6 +49,9 @@ class SpotterConfig(ModelConfig):
         if self.hidden_size % self.curves:
             raise ValueError(f"hidden_size ({self.hidden_size}) must be a multiple of curves ({self.curves})")
         return self
+
+    def takes_absent(self) -> bool:
+        return self.absent
 
     def video_input(self) -> VideoInput:
         frames = self.snippets * self.frames_per_snippet

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..base import Batch, DataShape, Model, Ranking
 from ..layers import in_float32
@@ -46,6 +46,9 @@ class Spotter(Model):
         if self.likeness is not None:
             curves += self.likeness.size
         self.head = Head(config, curves, features=self.learns_match and config.head_features)
+        self.presence = (
+            nn.Sequential(nn.Linear(2 * curves + 2, 16), nn.GELU(), nn.Linear(16, 1)) if config.absent else None
+        )
 
     def forward(self, batch: Batch) -> tuple[SentenceEvidence, Tensor, Tensor]:
         """The evidence, and each snippet's logit and moment."""
@@ -65,7 +68,10 @@ class Spotter(Model):
     def loss(self, batch: Batch) -> Tensor:
         config = self.config
         if batch.moment is None and config.glance_length is None:
-            batch = replace(batch, moment=self._inferred(batch), glance=None)
+            moment = self._inferred(batch)
+            batch = replace(
+                batch, moment=moment if batch.exists is None else moment * batch.exists[:, None], glance=None
+            )
         if self.training and config.warp:
             batch = warped(batch, config.warp, config.frames_per_snippet)
         found, logits, moments = self(batch)
@@ -74,9 +80,19 @@ class Spotter(Model):
         if batch.glance is not None and config.glance_length is not None:
             spread = config.glance_length / 2
             inside = (-0.5 * ((self.head.middles - batch.glance[:, None]) / spread) ** 2).softmax(1)
+        if batch.exists is not None:
+            inside, shares = inside * batch.exists[:, None], shares * batch.exists[:, None, None]
         where, extent = _losses(found.logits, logits, moments, windows, inside, shares)
         loss = where + config.extent_weight * extent
+        if batch.exists is not None:
+            loss = loss + F.binary_cross_entropy_with_logits(self._presence(found, logits), batch.exists.float())
         return loss + _loss_among_pieces(found.query, found.keys, inside, batch) if config.own_rate else loss
+
+    def _presence(self, found: SentenceEvidence, logits: Tensor) -> Tensor:
+        """(B,) logits that there is a moment at all, from how high the curves rise."""
+        assert self.presence is not None
+        curves = torch.cat([found.curves, logits.log_softmax(1)[..., None]], -1)
+        return self.presence(torch.cat([curves.amax(1), curves.mean(1)], 1))[:, 0].float()
 
     @torch.no_grad()
     def _inferred(self, batch: Batch) -> Tensor:
@@ -101,6 +117,7 @@ class Spotter(Model):
     def rank(self, batch: Batch, k: int) -> Ranking:
         found, logits, moments = self(batch)
         moments, scores = moments.clamp(0, 1), logits.softmax(1)
+        exists = None if self.presence is None else self._presence(found, logits).sigmoid()
         if self.config.voting:
             moments, scores = vote(moments, scores, self.config.voting_overlap)
         if self.config.snap:
@@ -109,7 +126,7 @@ class Spotter(Model):
             logits = (batch.per_query(found.keys) @ found.query[..., None])[..., 0]
             scores = scores.clamp(min=1e-30).log() + logits.logsumexp(1, keepdim=True)
         saliency = logits.repeat_interleave(self.config.frames_per_snippet, 1)
-        return Ranking(*nms(moments, scores, self.config.nms, k), saliency)
+        return Ranking(*nms(moments, scores, self.config.nms, k), saliency, exists)
 
     def explain(self, batch: Batch) -> Tensor:
         """Where the evidence puts the sentence."""
@@ -132,4 +149,5 @@ def _loss_among_pieces(query: Tensor, keys: Tensor, inside: Tensor, batch: Batch
     logits = torch.einsum("bc,vnc->bvn", query, keys)
     is_own = batch.video_index[:, None] == torch.arange(len(keys), device=keys.device)
     everywhere = logits.masked_fill(~is_own.any(0)[:, None], -torch.inf).logsumexp((1, 2))
-    return (everywhere - (logits * is_own[..., None] * inside[:, None]).sum((1, 2))).mean()
+    missed = everywhere - (logits * is_own[..., None] * inside[:, None]).sum((1, 2))
+    return (missed if batch.exists is None else missed * batch.exists).mean()

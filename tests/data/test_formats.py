@@ -89,8 +89,8 @@ def test_vlgnets_didemo_release(tmp_path):
     (path := tmp_path / "train.json").write_text(
         json.dumps({"videos": {"v.mov": {"duration": 28.5}}, "moments": [moment]})
     )
-    (query,), protocol = read_annotations(path)
-    assert (protocol.name, query.duration, query.windows) == ("official", 28.5, ((0, 5), (5, 15)))
+    (query,), benchmark = read_annotations(path)
+    assert (benchmark, query.duration, query.windows) == ("didemo", 28.5, ((0, 5), (5, 15)))
     assert (query.parse.tokens, query.parse.edges) == (("a", "dog"), ((0, 0), (1, 0), (1, 1)))
 
 

@@ -132,7 +132,8 @@ def _row_sections(result: Result, rows: list[Row], on: OnSplit) -> list[Section]
         if len(folders) < row.seeds or not all(folder.has_score(scoring) for folder in folders):
             gone = "Some of the rows' trials have been deleted. Run the sweep's command again to train them anew."
             return [*sections, Section("Predictions", gone)]
-        predictions[row_name(row)] = [line for folder in folders for line in folder.predictions(scoring)]
+        lines = [line for folder in folders for line in folder.predictions(scoring)]
+        predictions[row_name(row)] = [line for line in lines if line.relevant_windows]
     note = f"The first {MOST_ROWS} of {len(rows)} rows are drawn." if len(rows) > MOST_ROWS else ""
     sections += [accuracy.recall_curve(predictions, on, note), accuracy.by_length(predictions, on, note)]
     if runs := result.runs(rows[0]):

@@ -1,4 +1,4 @@
-# Later results, as each project's README gives them. Test split, percentages.
+# Later results, each from the source that it names. Test split, percentages.
 
 - source: README of fmu2/snag_release
   dataset: tacos
@@ -99,3 +99,23 @@
   metrics: [R1_IoU0.5, R1_IoU0.7]
   rows:
     SG-SCI: [52.07, 27.23]
+
+- source: Table 3 of the UniTime paper, which quotes it
+  dataset: qvhighlights
+  protocol: qvhighlights
+  supervision: full
+  features: unstated
+  differs: no interval
+  metrics: [R1_IoU0.5, R1_IoU0.7]
+  rows:
+    SG-DETR: [72.20, 56.60]
+
+- source: Table 3 of the UniTime paper, which quotes it
+  dataset: charades
+  protocol: recall
+  supervision: full
+  features: unstated
+  differs: no interval
+  metrics: [R1_IoU0.5, R1_IoU0.7]
+  rows:
+    SG-DETR: [70.20, 49.50]
