@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -254,10 +254,10 @@ class SingleQuery:
     sentence: Sentence | None
     text: str
     blind: bool
-    times: np.ndarray  # Of the frames, as fractions.
-    extras: dict[str, tuple[ExtraShape, np.ndarray]]
-    video_id: str
-    dataset: str
+    times: np.ndarray = field(default_factory=MIDDLE.copy)  # Of the frames, as fractions.
+    extras: dict[str, tuple[ExtraShape, np.ndarray]] = field(default_factory=dict)
+    video_id: str = ""
+    dataset: str = ""
 
     @property
     def frame_count(self) -> int:

@@ -16,7 +16,7 @@ from ..plugins.plugin import Plugin
 from ..records.rows import AnswerCounts
 from .free_text import spans_in
 from .prediction_doubts import prediction_doubts
-from .predictions import Entry, Predicted, as_predicted, has_plain_windows
+from .predictions import SHAPE, Entry, Predicted, as_predicted, has_plain_windows
 from .queries import Query, video_key
 from .sentences import letters_of
 
@@ -161,7 +161,8 @@ def _refuse_misfits(matching: Matching, missing: list[str], reading: Reading, he
         if qids
     ]
     if lines:
-        raise UserError("\n".join([heading, *lines]))
+        hint = [f"Each query's answer must be like {SHAPE}."] if is_foreign else []
+        raise UserError("\n".join([heading, *lines, *hint]))
 
 
 def _spans(entry: Entry, query: Query, parser: Plugin | None) -> list[Span] | None:

@@ -68,9 +68,9 @@ def test_moments_below_resolution(case, capsys, tmp_path):
 
 def test_other_formats(case, capsys):
     case("other-formats")
-    for name in ("database.json", "by_split.json", "rows.json"):
+    for name in ("database.json", "by_split.json", "rows.json", "by_query.json"):
         assert scored(capsys, name, "pred.jsonl")[0] == {100}
-    for name in ("by_query.json", "elan.txt", "label_studio.json", "narrations.csv"):
+    for name in ("elan.txt", "label_studio.json", "narrations.csv"):
         said = call(capsys, "score", name, "pred.jsonl", code=2).err
         assert "layout" in said and "docs/data.md" in said
 

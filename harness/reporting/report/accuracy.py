@@ -77,13 +77,13 @@ def recall_curve(predictions: dict[str, list[Prediction]], on: OnSplit, note: st
 
 
 def by_length(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) -> Section:
-    """Every row has the same queries, each once for every seed."""
-    names, heights = [], {}
+    groups: dict[str, set[float | None]] = {}  # The lengths in each.
+    heights = {}
     for name, lines in predictions.items():
-        lengths = [moment_length(line.relevant_windows) for line in lines]
-        first = len({line.qid for line in lines})
-        groups, overlaps = in_ranges(lengths[:first]), _overlaps(lines).reshape(-1, first)
-        names, heights[name] = list(groups), [100 * float(overlaps[:, own].mean()) for own in groups.values()]
+        lengths, overlaps = [moment_length(line.relevant_windows) for line in lines], _overlaps(lines)
+        groups = groups or {group: {lengths[place] for place in own} for group, own in in_ranges(lengths).items()}
+        heights[name] = [100 * float(overlaps[[each in own for each in lengths]].mean()) for own in groups.values()]
+    names = list(groups)
     across = Axis("length of the true moment (s)", categories=names)
     panel = Panel(across, Axis(f"mIoU, {on.described}"), _each_once(heights, Mark.BARS, names, on))
     caption = f"Mean IoU of the top moment on the {on.described}, in groups of about equally many queries. {note}"
