@@ -25,12 +25,12 @@ def python_path(*more: Path) -> str:
     return os.pathsep.join(filter(None, [*map(str, (IMPORT_ROOT, *more)), os.environ.get("PYTHONPATH")]))
 
 
-def read_text(path: Path, limit: int) -> str:
+def read_text(path: Path, limit: int, encoding: str = "utf-8-sig") -> str:
     """A user's UTF-8 file of at most `limit` bytes."""
     try:
         if path.stat().st_size > limit:
             raise UserError(f"{path} is larger than the limit of {limit / 2**20:g} MiB.")
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding=encoding)
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
     except OSError as error:

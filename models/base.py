@@ -69,6 +69,7 @@ class DataShape:
     # Set when `sentence_size` channels of the features, from this one on, lie in the same space as sentences.
     shared_from: int | None = None
     extras: dict[str, ExtraShape] = field(default_factory=dict, hash=False)
+    shared_words: bool = True  # False if the words lie in another space than the sentence, even at an equal size.
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:

@@ -89,9 +89,9 @@ def _spacy() -> Check:
 
 def _encoders() -> Check:
     """On a tiny model with random weights, so that nothing is downloaded."""
-    from ..inputs.encoders import require_extra
+    from ..inputs.snapshots import require_extra
 
-    require_extra("transformers", "av", "PIL")
+    require_extra("transformers", "sentence_transformers", "av", "PIL")
     import av
     import transformers
 

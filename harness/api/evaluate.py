@@ -23,9 +23,9 @@ from ..inputs.config import DataConfig, locate
 from ..inputs.dataset import Dataset, load_dataset, narrowed
 from ..inputs.demo import demo_folder
 from ..inputs.doubts import feature_doubts
-from ..inputs.encoders import find_encoder
 from ..inputs.extras import check_fits
 from ..inputs.leaks import check_report_splits
+from ..inputs.snapshots import find_encoder
 from ..inputs.words import unknown_words_doubts
 from ..records.folder import changed_code
 from ..records.scores import Prediction, Score, as_submission

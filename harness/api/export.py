@@ -11,7 +11,7 @@ from ..console import say
 from ..errors import UserError
 from ..files import atomic, new_folder, write_text
 from ..inputs.config import locate
-from ..inputs.encoders import find_encoder
+from ..inputs.snapshots import find_encoder
 from ..plugins.reads import BESIDE, Reads, path_of
 from ..readers.sentences import PARSES
 from ..records.data import Extraction
@@ -130,7 +130,7 @@ def _carried_encoder(asked: str, beside: Path | None, folder: Path) -> str:
     if snapshot.is_from_hub:
         return str(snapshot)
     shutil.copytree(snapshot.folder, folder / ENCODERS / snapshot.revision, dirs_exist_ok=True)
-    return f"{ENCODERS}/{snapshot.revision}@{snapshot.revision}"
+    return f"{ENCODERS}/{snapshot.revision}@{snapshot.version}"
 
 
 def _try_out(folder: Path) -> None:

@@ -15,9 +15,10 @@ from ..cluster.connection import connected
 from ..console import LOG_SECONDS, console, duration, say
 from ..errors import UserError
 from ..extraction.rows import Broken, Finished, Step, steps
-from ..extraction.sources import TEXT_SUFFIXES, VIDEO_FILES, Item, items_of, source_files
-from ..extraction.store import StoreWriter
-from ..inputs.encoders import Encoder, Snapshot, find_encoder, require_extra
+from ..extraction.sources import TEXT_SUFFIXES, VIDEO_FILES, Item, frame_folders, items_of, source_files
+from ..extraction.store import StoreWriter, origin_of
+from ..inputs.encoders import Encoder, open_encoder
+from ..inputs.snapshots import READING, Snapshot, find_encoder, require_extra, with_first_reading
 from ..process import stopping_on_signals
 from ..readers.features import StoreOrigin
 from ..records.data import CAPTIONS
@@ -35,28 +36,50 @@ def check_stride(stride: float) -> None:
         raise UserError(f"--stride must be a positive number of seconds, not {stride}.")
 
 
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not (math.isfinite(fps) and fps > 0):
+        raise UserError(f"--fps must be a positive number, not {fps}.")
+
+
 def extract(
-    source: Path, encoder_name: str, stride: float, output: Path, device: str = "auto", address: str | None = None
+    source: Path,
+    encoder_name: str,
+    stride: float,
+    output: Path,
+    device: str = "auto",
+    address: str | None = None,
+    fps: float | None = None,
 ) -> Extracted:
     check_stride(stride)
+    check_fps(fps)
     if output.suffix.lower() not in (".hdf5", ".h5"):
         raise UserError(f"--output must be a file whose name ends in .hdf5, such as {output / 'features.hdf5'}.")
     videos, texts = source_files(source.absolute(), VIDEO_FILES), source_files(source.absolute(), TEXT_SUFFIXES)
-    if not videos and not texts:
-        raise UserError(f"{source} has no video or timed text: {', '.join([*VIDEO_FILES, *TEXT_SUFFIXES])}.")
+    folders = frame_folders(source.absolute())
+    if folders and not (fps or videos or texts):
+        raise UserError(f"{folders[0]} is a folder of frames. Say with --fps how many of them make a second.")
+    if not (videos := videos + (folders if fps else [])) and not texts:
+        kinds = ", ".join([*VIDEO_FILES, *TEXT_SUFFIXES])
+        raise UserError(f"{source} has no folder of numbered pictures, video or timed text: {kinds}.")
+    if (stored := origin_of(output)) and not stored.revision.endswith(READING):
+        say(f"Note: {output} has an earlier release's vectors, and gets more of those. A new --output gets today's.")
+        encoder_name = with_first_reading(encoder_name)
     snapshot = find_encoder(encoder_name)
-    encoder = Encoder(snapshot, choose_device("cpu" if address else device))
+    encoder = open_encoder(snapshot, choose_device("cpu" if address else device))
     from_videos = bool(videos) and (encoder.sees or not texts)
-    if from_videos:
-        require_extra("av", "PIL")
+    require_extra("av", "PIL")
+    if from_videos and folders and not fps:
+        say(f"Warning: {len(folders):,} folder(s) of frames are left out, such as {folders[0]}. They need --fps.")
     encoder.require(pictures=from_videos)
-    items, faults = items_of(videos if from_videos else texts)
+    items, faults = items_of(videos if from_videos else texts, fps)
     for fault in faults:
         say(f"Warning: left out: {fault}")
     store = StoreWriter(
-        output, StoreOrigin(snapshot.name, snapshot.revision, stride, "videos" if from_videos else CAPTIONS)
+        output, StoreOrigin(snapshot.name, snapshot.version, stride, "videos" if from_videos else CAPTIONS)
     )
     with store.writing(), stopping_on_signals():
+        for warning in store.replacements(items):
+            say(f"Warning: {warning}")
         to_do = [item for item in items if not store.has(item)]
         where = address or describe(encoder.device)
         say(
@@ -67,6 +90,8 @@ def extract(
         else:
             faults += _record(_here(encoder, to_do, store), len(to_do), store)
         count = store.assemble(items)
+    if store.holds_other_work:
+        say(f"Note: {store.parts} keeps the work of a run over other files. Run that again to add them.")
     if not count:
         raise UserError(f"No file in {source} could be read, so nothing was written.")
     return Extracted(count, faults)
@@ -75,7 +100,7 @@ def extract(
 def extract_video(item: Item, encoder: Encoder, stride: float, output: Path) -> None:
     """A store of this one video."""
     encoder.require(pictures=True)
-    store = StoreWriter(output, StoreOrigin(encoder.snapshot.name, encoder.snapshot.revision, stride, "videos"))
+    store = StoreWriter(output, StoreOrigin(encoder.snapshot.name, encoder.snapshot.version, stride, "videos"))
     with store.writing():
         say(f"Looking at {item.path.name} on {describe(encoder.device)}. Its features are kept for the next sentence.")
         faults = [] if store.has(item) else _record(_here(encoder, [item], store), 1, store, warn=False)
@@ -107,6 +132,8 @@ def _record(work: Iterable[tuple[Item, Step]], total: int, store: StoreWriter, w
                 progress.ended()
             elif isinstance(step, Finished):
                 store.finish(item, step.duration)
+                for note in step.notes:
+                    say(f"Warning: {item.path}: {note}.")
                 progress.ended()
             else:
                 store.append(item, step)

@@ -12,11 +12,12 @@ from momentbench.models.similarity import cosines, likeliest_spans
 from ..errors import UserError
 from ..extraction.sources import Item, items_of
 from ..files import digest
-from ..inputs.encoders import encoder_for, find_encoder, require_extra
+from ..inputs.encoders import encoder_for
+from ..inputs.snapshots import find_encoder, require_extra
 from ..readers.features import FeatureStore
 from ..readers.sentences import checked_sentence
 from ..training.device import choose_device
-from .extract import check_stride, extract_video
+from .extract import check_fps, check_stride, extract_video
 from .trained import Moment, TrainedModel, as_moments
 
 ENCODER, STRIDE = "google/siglip-base-patch16-224", 1.0
@@ -33,6 +34,7 @@ def find(
     cache: Path | str | None = None,
     extras: Mapping[str, Any] | None = None,
     anyway: bool = False,
+    fps: float | None = None,
 ) -> list[Moment]:
     """The moments of a video file that a sentence describes, best first, in seconds.
 
@@ -46,11 +48,12 @@ def find(
         cache: Where features are kept. Default: ~/.cache/momentbench.
         extras: For a model that ranks with side inputs, each one's array or file, by name.
         anyway: Give the best moments even if the model says that none fits. Otherwise there are none then.
+        fps: If `video` is a folder of frames, how many of them make a second.
 
     Example:
         >>> momentbench.find("street.mp4", "a red car")[0].start
     """
-    sentence, item = checked_sentence(sentence, "The query"), _item(Path(video))
+    sentence, item = checked_sentence(sentence, "The query"), _item(Path(video), fps)
     home = Path(cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "momentbench")
     if top < 1:
         raise UserError(f"top must be at least 1, not {top}.")
@@ -64,10 +67,11 @@ def find(
     )
 
 
-def _item(path: Path) -> Item:
-    if not path.is_file():
+def _item(path: Path, fps: float | None) -> Item:
+    check_fps(fps)
+    if not path.exists():
         raise UserError(f"There is no video file {path}.")
-    items, faults = items_of([path.absolute()])
+    items, faults = items_of([path.absolute()], fps)
     if faults or items[0].text:
         raise UserError(faults[0] if faults else f"{path} is timed text, and `find` takes a video file.")
     return items[0]
@@ -93,7 +97,7 @@ def _features(item: Item, encoder: str, stride: float, home: Path) -> Path:
     check_stride(stride)
     require_extra("av", "PIL")
     snapshot = find_encoder(encoder)
-    path = home / "videos" / f"{digest(item.video, item.signature, snapshot.revision, stride)}.hdf5"
+    path = home / "videos" / f"{digest(item.video, item.signature, snapshot.version, stride)}.hdf5"
     if not path.exists():
         extract_video(item, encoder_for(snapshot, choose_device()), stride, path)
     return path

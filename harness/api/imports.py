@@ -4,7 +4,7 @@ import math
 import time
 import uuid
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from ..readers.answers import Reading, answers_to, match
 from ..readers.prediction_doubts import out_of_order
 from ..readers.predictions import Entry, Predicted, read_entries
 from ..readers.queries import Query, is_labelled, video_key
+from ..readers.spreadsheet import TableReading
 from ..records.data import DataInfo
 from ..records.figures import figures, score_of
 from ..records.folder import LAUNCHES, STANDINGS, SweepFolder, note_test, write_copy
@@ -47,6 +48,7 @@ class Labelling:
     benchmark: str | None = None
     protocol: str | None = None
     split: str | None = None
+    table: TableReading = field(default_factory=TableReading)
 
 
 class ScoredSeed(NamedTuple):
@@ -66,6 +68,8 @@ def import_predictions(
         folder.manifest.kind is not Kind.IMPORTED or folder.manifest.dataset.benchmark != data.benchmark
     ):
         raise UserError(f"{name} already names a sweep, or predictions for other data. Choose another --name.")
+    for doubt in dataset.doubts:
+        say(f"Warning: {doubt}")
     by_split = _scored_files(files, dataset, split, reading)
     if any(dataset.roles[scored] is Role.REPORT for scored in by_split):
         for warning in check_report_splits(dataset):
@@ -115,7 +119,9 @@ def _labels_alone(labelling: Labelling, split: str | None, options: Options) -> 
     else:
         protocol = labelling.protocol or ""
     benchmark = open_benchmark(name, protocol or None)
-    config = DataConfig(name=name, protocol=benchmark.protocol.name)
+    config = DataConfig(
+        name=name, protocol=benchmark.protocol.name, columns=dict(labelling.table.columns), fps=labelling.table.fps
+    )
     if split and split != VALIDATION and not is_report_name(split):
         raise UserError(f"--split must be val or a test split, not {split}.")
     dataset = load_dataset(config, where, options.cache_folder, split or TEST, benchmark, labels_only=True)

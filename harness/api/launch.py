@@ -134,7 +134,7 @@ def _checked_spec(order: Order) -> Spec:
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
         cache = options.cache_folder if options.cache_folder.exists() else Path(scratch, "cache")
         dataset = open_data(order.spec, replace(options, results=Path(scratch), cache=cache))
-        preparer = Preparer(dataset, cache, with_videos=False)
+        preparer = Preparer(dataset, cache, with_videos=False, encoders=order.encoders)
         check_datasets(order, preparer)
         checked = check_launch(order, preparer)
     for note in checked.notes:

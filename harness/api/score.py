@@ -19,7 +19,18 @@ from ..plugins.plugin import Plugins
 from ..readers.answers import Reading, answers_to, scale_named
 from ..readers.prediction_doubts import out_of_order
 from ..readers.predictions import Predicted, read_entries
-from ..readers.queries import Query, check_times, clipped, is_empty, is_labelled, of_split, overshoots, video_key
+from ..readers.queries import (
+    Query,
+    check_times,
+    clipped,
+    is_empty,
+    is_labelled,
+    of_split,
+    overshoots,
+    stray_moments,
+    video_key,
+)
+from ..readers.spreadsheet import TableReading, checked_columns
 from ..records.figures import score_of
 from ..records.scores import Score
 from ..splits import split_as_typed
@@ -55,12 +66,16 @@ def score_files(
     benchmark: str | None = None,
     reading: Reading | None = None,
     split: str | None = None,
+    table: TableReading | None = None,
 ) -> Judged:
     """Without a benchmark or a protocol, the layout of the labels says which protocol is meant."""
     opened = benchmark_of_file(truth, benchmark, protocol, as_metrics(metrics))
     chosen = replace(opened.protocol, ties=ties or opened.protocol.ties)
-    scorer, queries = replace(opened.scorer, protocol=chosen), opened.read(truth)
+    table = table or TableReading()
+    scorer, queries = replace(opened.scorer, protocol=chosen), opened.read(truth, table)
     check_times(queries, truth)
+    for note in (*table.notes, *stray_moments(queries)):
+        say(f"Warning: {note}")
     queries = queries if split is None else of_split(queries, split_as_typed(split), truth)
     if unlabelled := next((query for query in queries if not is_labelled(query)), None) or _first_if_none(queries):
         raise UserError(f"{unlabelled.where} has no start and end, which scoring needs. Are its labels withheld?")
@@ -76,6 +91,17 @@ def score_files(
 
 def _first_if_none(queries: list[Query]) -> Query | None:
     return None if any(query.windows for query in queries) else queries[0]
+
+
+def table_of(columns: list[str] | None, fps: float | None) -> TableReading:
+    """From the command line's NAME=HEADING."""
+    try:
+        named = checked_columns({name: heading for name, _, heading in (word.partition("=") for word in columns or [])})
+    except ValueError as error:
+        raise UserError(f"--column: {error}") from None
+    if fps is not None and not 0 < fps < np.inf:
+        raise UserError(f"--fps must be a positive number, not {fps}.")
+    return TableReading(named, fps)
 
 
 def reading_of(missing: Missing, unknown: Unknown, times: str, parser: str | None) -> Reading:

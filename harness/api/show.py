@@ -10,7 +10,8 @@ from ..console import say
 from ..errors import UserError, did_you_mean
 from ..extraction.sources import VIDEO_FILES, source_files
 from ..extraction.video import BrokenFile, Pictures
-from ..inputs.encoders import require_extra
+from ..inputs.snapshots import require_extra
+from ..readers.queries import any_spelling
 from ..records.scores import Prediction, Scoring
 from ..records.trials import Trial
 from ..reporting.boards import all_boards, belongs_to_a_sweep, names_of, rows_named
@@ -132,7 +133,7 @@ def _video_files(asked: Path | None, data: Path) -> dict[str, Path]:
     usual = (data.parent if data.is_file() else data) / "videos"
     if asked is None and not usual.is_dir():
         return {}
-    files = {path.stem: path for path in source_files(asked or usual, VIDEO_FILES)}
+    files = {any_spelling(path.name): path for path in source_files(asked or usual, VIDEO_FILES)}
     if asked and not files:
         raise UserError(f"--videos: {asked} holds no video files.")
     return files
@@ -142,10 +143,10 @@ def _frames(files: dict[str, Path], query: Prediction, count: int) -> list[np.nd
     """One from the middle of each of `count` equal parts of the video, so that each stands above its own time."""
     require_extra("av")
     try:
-        if query.vid not in files:
+        if (path := files.get(any_spelling(query.vid))) is None:
             raise BrokenFile("there is no file of that name")
         frames = []
-        for picture in Pictures(files[query.vid], query.duration / count):
+        for picture in Pictures(path, query.duration / count):
             step = max(1, len(picture) // FRAME_HEIGHT)
             frames.append(picture[::step, ::step])
         if len(frames) != count or len({frame.shape for frame in frames}) > 1:

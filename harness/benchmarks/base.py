@@ -14,7 +14,7 @@ from ..readers.queries import Query
 from ..readers.sentences import MATRICES
 from ..splits import USUAL_ROLES
 
-SUFFIXES = (".json", ".jsonl", ".csv", ".tsv")
+SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".xlsx")
 
 FileNames = Mapping[str, str | Sequence[str]]
 
@@ -67,6 +67,8 @@ class Benchmark:
         "labels.tsv",
         "annotations.csv",
         "annotations.tsv",
+        "labels.xlsx",
+        "annotations.xlsx",
         "labels.json",
     )
     features: ClassVar[FileNames] = {"own": ("features.hdf5", "features.h5", "features.pt")}
@@ -84,6 +86,7 @@ class Benchmark:
     counts_frames: ClassVar[bool] = False  # Whether its files may count in frames without saying so.
     shares_videos: ClassVar[bool] = False  # Whether validation and test describe the same videos by design.
     steady_rate: ClassVar[bool] = True  # Whether a row of features lasts as long in every video.
+    rounds_lengths: ClassVar[float] = 0  # By how many seconds a video may be shorter than its labels say.
     file_protocol: ClassVar[Protocol | None] = None  # By which its own files are scored, if not by its first.
     holds_parses: ClassVar[bool] = True  # Whether its files have a place for a sentence's parse.
     demo_step: ClassVar[int] = 2  # Generated moments last a whole number of this many seconds.

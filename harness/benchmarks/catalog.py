@@ -14,6 +14,7 @@ from ..readers import query_lines, spreadsheet, video_keyed
 from ..readers.json_files import JsonObject, as_records, json_values, last_loaded, number, span, unknown_layout
 from ..readers.queries import Query
 from ..readers.sentences import checked_sentence
+from ..readers.spreadsheet import TableReading
 from ..splits import TRAIN, VALIDATION, is_report_name
 from .activitynet import ActivityNet
 from .base import Benchmark, as_names
@@ -45,6 +46,7 @@ BUILT_IN: dict[str, Benchmark] = {
     "vue_tr": VueTR(),
     "custom": Custom(),
 }
+TABLES = (".csv", ".tsv", ".xlsx")
 PROTOCOLS = {protocol.name: protocol for benchmark in BUILT_IN.values() for protocol in benchmark.protocols}
 
 
@@ -99,14 +101,14 @@ class OpenBenchmark:
     def named(self, metrics: Iterable[str]) -> list[str]:
         return [metric_named(name, self.scorer.names) for name in metrics]
 
-    def read(self, path: Path, lengths: spreadsheet.Lengths | None = None) -> list[Query]:
+    def read(self, path: Path, table: TableReading | None = None) -> list[Query]:
         if self.plugin:
             with self.plugin.loaded(), self.plugin.blamed():
                 given = self.definition.read(path)
                 queries = [_checked_query(query, path) for query in given or []]
             if given is not None:
                 return _not_empty(queries, path)
-        return read_annotations(path, self.definition.counts_frames, self.protocol.graded, lengths)[0]
+        return read_annotations(path, self.definition.counts_frames, self.protocol.graded, table)[0]
 
 
 def open_benchmark(
@@ -139,7 +141,7 @@ def benchmark_of_file(path: Path, name: str | None, protocol: str | None, metric
         raise UserError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {protocol}.")
     if name is not None:
         return open_benchmark(name_as_typed(name), protocol, metrics)
-    definition = BUILT_IN[name := read_annotations(path)[1]]
+    definition = BUILT_IN[name := "custom" if path.suffix.lower() in TABLES else read_annotations(path)[1]]
     chosen = PROTOCOLS[protocol.lower()] if protocol else definition.file_protocol or definition.protocols[0]
     return OpenBenchmark(name, definition, Scorer.of(chosen, as_metrics(definition.metrics) | dict(metrics), Plugins()))
 
@@ -216,7 +218,7 @@ def _checked_query(query: object, path: Path) -> Query:
 
 
 def read_annotations(
-    path: Path, in_frames: bool = False, graded: bool = False, lengths: spreadsheet.Lengths | None = None
+    path: Path, in_frames: bool = False, graded: bool = False, table: TableReading | None = None
 ) -> tuple[list[Query], str]:
     """A file's queries, in any benchmark's layout or a usual one. And the benchmark that its layout suggests.
 
@@ -224,13 +226,13 @@ def read_annotations(
         path: The file.
         in_frames: Its times may be TACoS's frames, even if its video ids are not of that form.
         graded: Read saliency grades too.
-        lengths: Gives a video's duration to a table that has none.
+        table: How to read it, if it is one.
     """
     try:
         for name, benchmark in BUILT_IN.items():
             if (queries := benchmark.read(path)) is not None:
                 return _not_empty(queries, path), name
-        return _not_empty(_read_usual(path, in_frames, graded, lengths), path), "custom"
+        return _not_empty(_read_usual(path, in_frames, graded, table or TableReading()), path), "custom"
     finally:
         last_loaded.cache_clear()
 
@@ -241,11 +243,11 @@ def _not_empty(queries: Iterable[Query], path: Path) -> list[Query]:
     return found
 
 
-def _read_usual(path: Path, in_frames: bool, graded: bool, lengths: spreadsheet.Lengths | None) -> Iterable[Query]:
-    if path.suffix.lower() in (".csv", ".tsv"):
-        return spreadsheet.read_rows(path, lengths)
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise UserError(f"{path} is a workbook, which is not read. Save its sheet as CSV (UTF-8).")
+def _read_usual(path: Path, in_frames: bool, graded: bool, table: TableReading) -> Iterable[Query]:
+    if path.suffix.lower() in TABLES:
+        return spreadsheet.read_rows(path, table)
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise UserError(f"{path} is a kind of workbook that is not read. Save it as .xlsx or as CSV (UTF-8).")
     values = json_values(path)
     content: Any = values[0][0] if len(values) == 1 else None
     if isinstance(content, list) and content and all(isinstance(row, list) for row in content):

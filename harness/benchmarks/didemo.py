@@ -81,7 +81,7 @@ class DiDeMo(Download):
     source = f"{VLGNET_SOURCE}, or github.com/LisaAnne/LocalizingMoments"
     protocols = (Consensus("consensus"), OFFICIAL)
     file_protocol = OFFICIAL
-    steady_rate = False  # Its durations are rounded up to whole chunks.
+    rounds_lengths = CHUNK_SECONDS
     holds_parses = False
     demo_step = int(CHUNK_SECONDS)
 

@@ -54,6 +54,11 @@ ProtocolName = Annotated[
 BenchmarkName = Annotated[
     str | None, Option("--benchmark", help="Read and score as this benchmark does: one of ours, or module:Class.")
 ]
+FrameRate = Annotated[float | None, Option("--fps", help="For a folder of frames: how many of them make a second.")]
+Columns = Annotated[
+    list[str] | None, Option("--column", metavar="NAME=HEADING", help="For a table of labels, as data.columns.")
+]
+TableRate = Annotated[float | None, Option("--fps", help="For a table of labels, as data.fps.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Seed = Annotated[int | None, Option(help="Which of the row's seeds. Default: the one that did best on validation.")]
 Seeds = Annotated[int | None, Option(min=1, help="How many fresh seeds each reported row is trained on.")]

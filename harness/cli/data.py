@@ -2,13 +2,14 @@
 
 import signal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from ..console import say
 from ..errors import UserError
 from ..evaluation.protocols import Clip, Missing, RankBy, Ties, Unknown
+from ..settings import with_value
 from ..splits import TRAIN
 from . import common
 
@@ -38,7 +39,9 @@ def check(
 
     if dataset.lower() not in BUILT_IN and data is None and Path(dataset).is_dir():
         dataset, data = "custom", Path(dataset)
-    settings = {key.removeprefix("data."): value for key, value in parse_overrides(overrides or []).items()}
+    settings: dict[str, Any] = {}
+    for key, value in parse_overrides(overrides or []).items():
+        settings = with_value(settings, key.removeprefix("data."), value)
     demo_words = {"vectors": VECTORS} if demo else {}
     config = validated(DataConfig, demo_words | settings | {"name": name_as_typed(dataset)}, "data")
     found = summarise(load_dataset(config, Options(results, data, demo=demo).data_folder(config.name)), config)
@@ -91,14 +94,18 @@ def score(
     unknown: common.UnknownOption = Unknown.REFUSE,
     times: common.Times = "seconds",
     parser: common.Parser = None,
+    columns: common.Columns = None,
+    fps: common.TableRate = None,
     by: common.By = None,
     as_json: common.Json = False,
 ) -> None:
     """Score any tool's predictions."""
-    from ..api.score import reading_of, score_files
+    from ..api.score import reading_of, score_files, table_of
 
     reading = reading_of(missing, unknown, times, parser)
-    judged = score_files(truth, predictions, protocol, clip, ties, order, metric or [], benchmark, reading, split)
+    judged = score_files(
+        truth, predictions, protocol, clip, ties, order, metric or [], benchmark, reading, split, table_of(columns, fps)
+    )
     if by is None:
         return common.print_metrics(judged.means, as_json)
     from ..api.breakdown import groups_table, scored_groups
@@ -140,10 +147,11 @@ def list_all(results: common.Results = common.RESULTS) -> None:
 
 
 def extract(
-    source: Annotated[Path, Argument(help="A video, timed text (.jsonl, .srt, .vtt), or a folder of them.")],
+    source: Annotated[Path, Argument(help="A video, a folder of frames, timed text, or a folder of those.")],
     encoder: Annotated[str, Option(metavar="MODEL", help="A Hugging Face model's name or folder.")],
     stride: Annotated[float, Option(metavar="SECONDS", help="The time from one row of features to the next.")],
     output: Annotated[Path, Option(metavar="FILE", help="The HDF5 file to write, or to add to.")],
+    fps: common.FrameRate = None,
     device: common.Device = "auto",
     address: Annotated[str | None, Option(help="A Ray cluster: HOST:PORT, or auto. Default: this process.")] = None,
 ) -> None:
@@ -151,7 +159,7 @@ def extract(
     from ..api import extract as api
 
     try:
-        done = api.extract(source, encoder, stride, output, device, address)
+        done = api.extract(source, encoder, stride, output, device, address, fps)
     except KeyboardInterrupt as interruption:
         say("\nInterrupted. To resume, run the same command.")
         raise Exit(128 + getattr(interruption, "number", signal.SIGINT)) from None

@@ -122,7 +122,7 @@ def _by_name(extras: list[str] | None) -> dict[str, str]:
 
 
 def find(
-    video: Annotated[Path, Argument(help="A video file.")],
+    video: Annotated[Path, Argument(help="A video file, or a folder of frames.")],
     sentence: SentenceText,
     model: Annotated[
         str | None, Option(metavar="NAME", help="A sweep, a row or an export. Default: a rule with no training.")
@@ -136,6 +136,7 @@ def find(
     top: Top = 5,
     extra: Extras = None,
     anyway: Anyway = False,
+    fps: common.FrameRate = None,
     as_json: common.Json = False,
     cache: Annotated[Path | None, Option(help="Where features are kept. Default: ~/.cache/momentbench.")] = None,
     trust_code: common.TrustCode = False,
@@ -158,6 +159,7 @@ def find(
             cache=cache,
             extras=extras,
             anyway=anyway,
+            fps=fps,
         ),
         as_json,
     )

@@ -167,17 +167,22 @@ def import_row(
     unknown: common.UnknownOption = Unknown.REFUSE,
     times: common.Times = "seconds",
     parser: common.Parser = None,
+    columns: common.Columns = None,
+    fps: common.TableRate = None,
     results: common.Results = common.RESULTS,
     cache: common.Cache = None,
 ) -> None:
     """Put another tool's predictions on a board, as a row that is marked imported."""
     from ..api.imports import Labelling, import_predictions
-    from ..api.score import reading_of
+    from ..api.score import reading_of, table_of
     from ..records.results import read_result
     from ..reporting.summary import summary_table
     from ..reporting.tables import print_table
     from ..sweeps.order import Options
 
-    labelling, reading = Labelling(board, benchmark, protocol, split), reading_of(missing, unknown, times, parser)
+    labelling, reading = (
+        Labelling(board, benchmark, protocol, split, table_of(columns, fps)),
+        reading_of(missing, unknown, times, parser),
+    )
     folder = import_predictions(files, name, labelling, supervision.value, Options(results, data, cache), reading)
     print_table(summary_table(read_result(folder)))

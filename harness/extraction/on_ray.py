@@ -12,11 +12,12 @@ import torch
 from ..cluster.preflight import choose_request, live_nodes
 from ..cluster.relay import Driver, DriverFiles, serving
 from ..errors import UserError
-from ..inputs.encoders import encoder_for, find_encoder
+from ..inputs.encoders import encoder_for
+from ..inputs.snapshots import find_encoder
 from ..specs.spec import Resources
 from ..training.device import choose_device
 from .rows import Broken, Finished, Step, steps
-from .sources import Item
+from .sources import PICTURE_FILES, Item
 from .store import StoreWriter
 
 
@@ -55,7 +56,13 @@ def _work(encoder: str, item: Item, stride: float, skipped: int, relay: str, thr
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
         if item.text is None and not item.path.exists():
             copy = Path(scratch, item.path.name)
-            with copy.open("wb") as file:
-                Driver(relay).download(item.path, file)
+            copies = {item.path: copy}
+            if item.fps:
+                copy.mkdir()
+                names = Driver(relay).call("names", item.path)
+                copies = {item.path / name: copy / name for name in names if name.lower().endswith(PICTURE_FILES)}
+            for original, target in copies.items():
+                with target.open("wb") as file:
+                    Driver(relay).download(original, file)
             item = replace(item, path=copy)
         yield from (step for _, step in steps(loaded, [(item, skipped)], stride))

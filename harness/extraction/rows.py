@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
@@ -21,6 +21,7 @@ BLOCK = 16  # Rows. Work resumes between blocks, so an interruption changes no b
 
 class Finished(NamedTuple):
     duration: float | None
+    notes: Sequence[str] = ()  # On small damage, and on what was put right.
 
 
 class Broken(NamedTuple):
@@ -54,11 +55,11 @@ def _decoded(encoder: Encoder, item: Item, stride: float, skipped: int) -> Itera
             yield from _text_blocks(encoder, item.text, stride, skipped)
             yield Finished(item.text.duration)
         else:
-            pictures = Pictures(item.path, stride, skipped)
+            pictures = Pictures(item.path, stride, skipped, item.fps)
             inputs = map(encoder.as_input, pictures)
             while block := list(islice(inputs, BLOCK)):
                 yield block
-            yield Finished(pictures.duration)
+            yield Finished(pictures.duration, list(dict.fromkeys(pictures.notes)))
     except BrokenFile as error:
         yield Broken(str(error))
 
@@ -75,7 +76,9 @@ def _text_blocks(encoder: Encoder, text: TimedText, stride: float, skipped: int)
         near = np.flatnonzero((starts < edges[-1]) & (ends > edges[0]))
         near = near if len(near) else np.array([0])  # It weighs nothing, and gives the zeros their size.
         sentences = sorted({text.cues[cue].text for cue in near})
-        vectors = {sentence: found.sentence for sentence, found in zip(sentences, encoder.embed(sentences))}
+        vectors = {
+            sentence: found.sentence for sentence, found in zip(sentences, encoder.embed(sentences, documents=True))
+        }
         overlap = np.minimum(edges[1:, None], ends[near]) - np.maximum(edges[:-1, None], starts[near])
         rows = np.where(overlap > 1e-6, overlap, 0) @ np.array([vectors[text.cues[cue].text] for cue in near])
         yield (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)).astype(np.float32)

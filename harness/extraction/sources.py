@@ -1,27 +1,31 @@
 """What there is to extract in a file or a folder."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..console import say
 from ..errors import UserError
 from ..files import digest
-from ..readers.queries import VIDEO_SUFFIXES
+from ..readers.queries import VIDEO_FILES, any_spelling
 from ..readers.timed_text import LISTS, SUBTITLES, TimedText, read_timed_text
 
 TEXT_SUFFIXES = (*SUBTITLES, *LISTS)
-VIDEO_FILES = (*VIDEO_SUFFIXES, ".mpeg", ".flv", ".ogv", ".ts", ".m2ts", ".mxf")
+PICTURE_FILES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 SIGNED_BYTES = 2**20
+MOST_NOTES = 10
 
 
 @dataclass(frozen=True)
 class Item:
-    """One video's file, or its timed text."""
+    """One video's file, its folder of frames, or its timed text."""
 
     video: str
     path: Path
     signature: str  # Changes with its content, and not when it is copied.
     text: TimedText | None = None
+    fps: float | None = None  # Of a folder of frames.
 
 
 def source_files(source: Path, suffixes: tuple[str, ...]) -> list[Path]:
@@ -33,26 +37,61 @@ def source_files(source: Path, suffixes: tuple[str, ...]) -> list[Path]:
     return [path for path in shown if path.name.lower().endswith(suffixes) and not path.is_dir()]
 
 
-def items_of(paths: list[Path]) -> tuple[list[Item], list[str]]:
-    """The items, and a message for each file that cannot be read."""
+def frame_files(folder: Path) -> list[Path]:
+    """Its numbered pictures, with 2 before 10."""
+
+    def place(path: Path) -> list[object]:
+        return [int(part) if number % 2 else part for number, part in enumerate(re.split(r"([0-9]+)", path.stem))]
+
+    pictures = [path for path in folder.glob("[!.]*") if path.suffix.lower() in PICTURE_FILES]
+    return sorted((path for path in pictures if re.search(r"[0-9]", path.stem)), key=place)
+
+
+def frame_folders(source: Path) -> list[Path]:
+    """Pictures that lie beside video files are their thumbnails."""
+    folders = {path.parent for path in source_files(source, PICTURE_FILES)} if source.is_dir() else set()
+    folders -= {path.parent for path in source_files(source, VIDEO_FILES)}
+    return sorted(folder for folder in folders if len(frame_files(folder)) > 1)
+
+
+def items_of(paths: list[Path], fps: float | None = None) -> tuple[list[Item], list[str]]:
+    """The items, and a message for each file that cannot be read. It warns of what is lost within a file."""
     items: dict[str, Item] = {}
     faults = []
     for path in paths:
         try:
-            found = _text_items(path) if path.name.lower().endswith(TEXT_SUFFIXES) else [_video_item(path)]
+            if path.is_dir():
+                found = [_frames_item(path, fps)]
+            else:
+                found = _text_items(path) if path.name.lower().endswith(TEXT_SUFFIXES) else [_video_item(path)]
         except UserError as error:
             found = []
             faults.append(str(error))
         for item in found:
             if "/" in item.video or item.video in ("", ".") or not item.video.isprintable():
                 faults.append(f"{path}: {item.video!r} cannot be a video's id.")
-            elif (other := items.setdefault(item.video, item)) is not item:
+            elif (other := items.setdefault(any_spelling(item.video), item)).signature != item.signature:
                 raise UserError(f"{other.path} and {path} are both video {item.video}. Rename or move one of them.")
     return list(items.values()), faults
 
 
 def _text_items(path: Path) -> list[Item]:
-    return [Item(video, path, digest(text.cues, text.duration), text) for video, text in read_timed_text(path).items()]
+    notes: list[str] = []
+    found = read_timed_text(path, notes)
+    for note in notes[:MOST_NOTES]:
+        say(f"Warning: {note}")
+    if notes[MOST_NOTES:]:
+        say(f"Warning: {path} has {len(notes) - MOST_NOTES:,} more such faults.")
+    return [Item(video, path, digest(text.cues, text.duration), text) for video, text in found.items()]
+
+
+def _frames_item(folder: Path, fps: float | None) -> Item:
+    if fps is None:
+        raise UserError(f"{folder} is a folder of frames. Say with --fps how many of them make a second.")
+    if not (files := frame_files(folder)):
+        raise UserError(f"{folder} has no numbered pictures.")
+    ends = [_video_item(path).signature for path in (files[0], files[-1])]
+    return Item(folder.name, folder, digest([path.stat().st_size for path in files], ends, fps), fps=fps)
 
 
 def _video_item(path: Path) -> Item:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -18,21 +19,40 @@ from filelock import FileLock, Timeout
 from ..errors import UserError
 from ..files import digest, read_json, write_json
 from ..readers.features import StoreOrigin, explaining_read_errors
+from ..readers.queries import any_spelling
 from .rows import BLOCK
 from .sources import Item
 
 COPIED_ROWS = 4096
+PART_FILES = (".done", ".rows", ".size")
+
+
+class StoredVideo(NamedTuple):
+    name: str
+    signature: str | None
+    source: str | None  # The file that it was made from.
+
+
+def origin_of(path: Path) -> StoreOrigin | None:
+    """None if there is no such file, or if `extract` did not make it."""
+    if not path.exists():
+        return None
+    with explaining_read_errors(path), h5py.File(path, "r", locking=False) as file:
+        return StoreOrigin.read(file)
 
 
 class StoreWriter:
     def __init__(self, path: Path, origin: StoreOrigin) -> None:
         self.path, self.origin = path, origin
         self.parts = path.with_name(f"{path.name}.parts")
-        self._signatures: dict[str, str] = {}  # Of the videos that the store has already.
+        self._stored: dict[str, StoredVideo] = {}  # The videos that it has already, by any spelling.
         if path.exists():
             with explaining_read_errors(path), h5py.File(path, "r", locking=False) as file:
                 self._check(StoreOrigin.read(file))
-                self._signatures = {video: file[video].attrs.get("signature") for video in file}
+                for video, array in file.items():
+                    self._stored[any_spelling(video)] = StoredVideo(
+                        video, *map(array.attrs.get, ("signature", "source"))
+                    )
 
     def _check(self, stored: StoreOrigin | None) -> None:
         if stored is None:
@@ -57,7 +77,24 @@ class StoreWriter:
         return self.parts / f"{digest(asdict(self.origin), item.video, item.signature)}{suffix}"
 
     def has(self, item: Item) -> bool:
-        return self._signatures.get(item.video) == item.signature or self._part(item, ".done").exists()
+        stored = self._stored.get(any_spelling(item.video))
+        return (stored is not None and stored.signature == item.signature) or self._part(item, ".done").exists()
+
+    def replacements(self, items: list[Item]) -> list[str]:
+        """A warning for each stored video that has changed. It refuses if that one's own file is still there."""
+        warnings = []
+        for item in items:
+            stored = self._stored.get(any_spelling(item.video))
+            if stored is None or stored.signature == item.signature:
+                continue
+            if stored.source and Path(stored.source).exists() and not item.path.samefile(stored.source):
+                raise UserError(
+                    f"{self.path} has video {stored.name} from {stored.source}, and {item.path} is another of that "
+                    "name. Rename it, or choose another --output. To replace the first, move its file away."
+                )
+            first = stored.source or "the file that it was made from"
+            warnings.append(f"video {stored.name} is replaced by {item.path}, which differs from {first} as it was.")
+        return warnings
 
     def resume(self, item: Item) -> int:
         """How many rows an earlier run has left, in whole blocks."""
@@ -82,7 +119,8 @@ class StoreWriter:
     def assemble(self, items: list[Item]) -> int:
         """Add the finished parts to the store. Returns how many videos it then has."""
         new = {item.video: item for item in items if self._part(item, ".done").exists()}
-        kept = [video for video in self._signatures if video not in new]
+        replaced = set(map(any_spelling, new))
+        kept = [stored.name for spelling, stored in self._stored.items() if spelling not in replaced]
         if new:
             partial = self.parts / "store.hdf5"
             with h5py.File(partial, "w", locking=False) as target:
@@ -96,8 +134,17 @@ class StoreWriter:
             with partial.open("ab") as file:
                 os.fsync(file.fileno())
             partial.replace(self.path)
-        shutil.rmtree(self.parts)
+        for item in items:
+            for suffix in PART_FILES:
+                self._part(item, suffix).unlink(missing_ok=True)
+        if not self.holds_other_work:
+            shutil.rmtree(self.parts)
         return len(kept) + len(new)
+
+    @property
+    def holds_other_work(self) -> bool:
+        """After `assemble`: whether an interrupted run over other files has left any."""
+        return any(self.parts.glob("*.rows"))
 
     def _copy(self, item: Item, target: h5py.File) -> None:
         path, size = self._part(item, ".rows"), read_json(self._part(item, ".size"))
@@ -105,6 +152,6 @@ class StoreWriter:
         with path.open("rb") as file:
             for first in range(0, len(array), COPIED_ROWS):
                 array[first : first + COPIED_ROWS] = np.fromfile(file, "<f4", COPIED_ROWS * size).reshape(-1, size)
-        array.attrs["signature"] = item.signature
+        array.attrs.update(signature=item.signature, source=str(item.path).encode(errors="replace").decode())
         if duration := read_json(self._part(item, ".done")):
             array.attrs["duration"] = duration

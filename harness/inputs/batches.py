@@ -22,12 +22,13 @@ from ..readers.queries import MAX_WORDS, Query
 from ..readers.sentences import checked_sentence
 from .cache import Prepared
 from .config import DataConfig, locate
-from .encoders import encoder_for, find_encoder
+from .encoders import encoder_for
 from .extras import SplitExtra, padded_extra, single_entry
 from .frames import frame_times, resample, starts_around, stretched
 from .labels import Labels
 from .language import chain, word_vectors
 from .ragged import Ragged
+from .snapshots import find_encoder
 from .videos import Videos, to_device
 from .words import EDGES, SENTENCES, TOKENS, VECTORS, WORDS, tokenise
 

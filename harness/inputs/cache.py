@@ -1,7 +1,7 @@
 """The prepared cache: everything a trial reads, built once and keyed by its inputs and settings."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ..errors import UserError, errors_prefixed
 from ..evaluation.scorer import Scorer
 from ..files import build_once, digest, read_json, write_json
 from ..readers.queries import Query, video_key
+from ..records.legacy.migrations import FIRST_READING
 from ..splits import TRAIN, Role
 from . import fingerprints
 from .config import FEATURE_KEYS, AlsoTrain, DataConfig, Extra
@@ -21,8 +22,9 @@ from .extras import PreparedExtra, joint_shape, prepare_extra
 from .labels import further_labels, labels, share_of, trainable
 from .other_data import config_of, load_other
 from .ragged import Ragged
+from .snapshots import find_encoder, with_first_reading
 from .videos import StoredVideos, store_videos
-from .words import ENCODER, SENTENCES, VECTORS, prepare_text, prepare_word_table
+from .words import ENCODER, SENTENCES, SHARES_WORDS, VECTORS, prepare_text, prepare_word_table
 
 EXTRA, ALSO = "extra ", "data.also_train "  # These begin the keys of fingerprints.
 LAYOUT = "v2"  # The cache's subfolder. A new layout takes a new name, and old ones can be deleted.
@@ -73,6 +75,7 @@ class PreparedText:
     fingerprint: str
     sentence_size: int | None = None
     encoder: str | None = None
+    shares_words: bool = True
 
 
 NO_TEXT = PreparedText(None, 1, "none")
@@ -82,12 +85,18 @@ class Preparer:
     """Prepares one data set for any number of models and settings."""
 
     def __init__(
-        self, dataset: Dataset, cache: Path, word_table: np.ndarray | None = None, with_videos: bool = True
+        self,
+        dataset: Dataset,
+        cache: Path,
+        word_table: np.ndarray | None = None,
+        with_videos: bool = True,
+        encoders: Mapping[str, str] | None = None,
     ) -> None:
         """`word_table` is a released checkpoint's, to be used in place of any other vectors.
 
-        Leaving the videos out is enough for a launch's checks.
+        Leaving the videos out is enough for a launch's checks. `encoders` are those that a sweep has run with.
         """
+        self.encoders = encoders or {}
         self.word_table, self.with_videos = word_table, with_videos
         self.dataset, self.cache = dataset, cache.resolve() / LAYOUT
         self.videos = sorted(dataset.features.frames)
@@ -109,11 +118,26 @@ class Preparer:
     def _load(self, config: DataConfig) -> "Preparer":
         cache = self.cache.parent
         dataset = load_dataset(config, self.dataset.folder, cache, benchmark=self.dataset.benchmark)
-        return Preparer(with_only(dataset, self.dataset.roles), cache, self.word_table, self.with_videos)
+        return Preparer(with_only(dataset, self.dataset.roles), cache, self.word_table, self.with_videos, self.encoders)
 
     def others(self, config: DataConfig) -> list["Preparer"]:
         """One for each of `data.also_train`."""
+        config = self._with_reading(config) if config.also_train else config
         return [self._other(each, config_of(each, config, self.dataset.folder)) for each in config.also_train]
+
+    def _with_reading(self, config: DataConfig) -> DataConfig:
+        """Sentences are read as the sweep has read them so far, or else as the captions that they are matched with."""
+        if (asked := config.text_encoder) is None:
+            return config
+        first = with_first_reading(asked)
+        origins = [stream.origin for stream in self.dataset.streams if stream.captions and stream.origin]
+        origins = [origin for origin in origins if origin.revision.endswith(FIRST_READING)]
+        if used := self.encoders.get(asked, next(iter(self.encoders.values()), "")):
+            is_first = used.endswith(FIRST_READING)
+        else:
+            found = find_encoder(first, self.dataset.folder) if origins else None
+            is_first = any(found and origin.is_by(found.name, found.revision) for origin in origins)
+        return config.model_copy(update={"text_encoder": first}) if is_first else config
 
     def training_queries(self, model: ModelConfig, config: DataConfig) -> int | None:
         """How many it learns from, if that is a share of them or leaves out those that have no moment."""
@@ -153,6 +177,7 @@ class Preparer:
                 chunks=self.dataset.protocol.chunks,
                 sentence_size=text.sentence_size,
                 shared_from=shared_from(self.dataset, config, text.encoder, text.sentence_size),
+                shared_words=text.shares_words,
                 extras={name: extra.shape for name, extra in extras.items()},
             ),
             scorer=self.dataset.benchmark.scorer,
@@ -204,7 +229,7 @@ class Preparer:
 
     def _prepare_text(self, kind: TextInput, config: DataConfig) -> PreparedText:
         if self.word_table is None:
-            folder = prepare_text(self.queries, kind, config, self.dataset.folder, self.cache)
+            folder = prepare_text(self.queries, kind, self._with_reading(config), self.dataset.folder, self.cache)
         else:
             folder = prepare_word_table(self.queries, self.dataset.files[TRAIN].queries, self.word_table, self.cache)
         return PreparedText(
@@ -213,6 +238,7 @@ class Preparer:
             fingerprint=read_json(folder / "fingerprint.json"),
             sentence_size=Ragged(folder / SENTENCES).width if config.text_encoder else None,
             encoder=read_json(folder / ENCODER) if config.text_encoder else None,
+            shares_words=read_json(folder / SHARES_WORDS) if config.text_encoder else True,
         )
 
     def _prepare_split(self, split: str, config: DataConfig, absent: bool) -> Path:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -19,11 +20,12 @@ from momentbench.models.base import ExtraBy, Supervision
 
 from ..benchmarks.catalog import BUILT_IN
 from ..errors import UserError
+from ..readers.spreadsheet import checked_columns
 from ..settings import Settings
 
 # Where files lie may change under a sweep; their content, which is fingerprinted, may not.
 PATH_KEYS = ("features", "vectors", "query_features", "text_encoder")
-BENCHMARK_KEYS = ("name", "tests", "folds", "protocol")  # Rows that differ in these do not compare.
+BENCHMARK_KEYS = ("name", "tests", "folds", "protocol", "columns", "fps")  # Rows that differ in these do not compare.
 FEATURE_KEYS = ("features", "streams", "layout", "stride")
 MAX_FOLDS = 20
 
@@ -31,6 +33,10 @@ Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isin
 
 
 ExtraName = Annotated[str, StringConstraints(pattern=r"^\w{1,60}$")]
+
+
+def _without_nulls(value: Any) -> Any:
+    return {name: own for name, own in value.items() if own is not None} if isinstance(value, dict) else value or {}
 
 
 class Extra(BaseModel):
@@ -54,6 +60,10 @@ class FeatureConfig(BaseModel):
     layout: Literal["frames_first", "channels_first"] = "frames_first"
     stride: PositiveFloat | None = None  # Seconds from one row of features to the next.
     query_features: str | None = None  # A folder of qid<ID>.npz, in place of word vectors.
+    columns: Annotated[
+        dict[str, str], BeforeValidator(_without_nulls), AfterValidator(checked_columns)
+    ] = {}  # A table's headings.
+    fps: PositiveFloat | None = None  # Of a table's frame numbers and time codes.
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
@@ -85,10 +95,6 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value or []
 
 
-def _without_nulls(value: Any) -> Any:
-    return {name: own for name, own in value.items() if own is not None} if isinstance(value, dict) else value or {}
-
-
 class DataConfig(FeatureConfig):
     name: str  # A benchmark of ours, or module:Class.
     vectors: str | None = None  # A GloVe text file, in place of spaCy's vectors.
@@ -103,6 +109,7 @@ class DataConfig(FeatureConfig):
     supervision: Supervision = "full"
     glance_seed: int = 0
     blind: bool = False
+    lengths: Literal["recorded", "labels"] = "recorded"  # Which wins, where a table and `extract` both give one.
     extras: Annotated[dict[ExtraName, Extra], BeforeValidator(_without_nulls)] = {}
     fraction: float = Field(1.0, gt=0, le=1)  # Of the training videos.
     fraction_seed: int = 0

@@ -13,6 +13,7 @@ from ..evaluation.protocols import Protocol
 from ..files import digest
 from ..readers.queries import (
     Query,
+    any_spelling,
     check_times,
     clipped,
     in_fixed_order,
@@ -21,14 +22,17 @@ from ..readers.queries import (
     of_split,
     overshoots,
     split_named,
+    stray_moments,
     video_key,
     without_placeholders,
 )
+from ..readers.spreadsheet import TableReading
 from ..records.data import CAPTIONS, label_suffix
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, Role, is_report_name, splits_with
 from .config import DataConfig
 from .features import FeatureSurvey, Stream, StreamSurvey, as_used, streams_of, survey
 from .locations import Files, find_files, report_name
+from .snapshots import parts_of
 
 HELD_OUT_NOTE = "validation is a fixed tenth of the training videos"
 HELD_SHARE = 0.15  # For validation, and as much again for the test.
@@ -43,7 +47,7 @@ class Split:
 
     @property
     def videos(self) -> set[str]:
-        return {video_key(query.video) for query in self.queries}
+        return {any_spelling(query.video) for query in self.queries}
 
 
 def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split:
@@ -53,24 +57,27 @@ def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split
     return Split(path, [clipped(query) for query in queries], sum(map(overshoots, queries)))
 
 
-def read_splits(benchmark: OpenBenchmark, found: Files, config: DataConfig) -> dict[str, Split]:
+def read_splits(benchmark: OpenBenchmark, found: Files, config: DataConfig, notes: list[str]) -> dict[str, Split]:
     with ExitStack() as stack:
         first_store = functools.cache(lambda: stack.enter_context(streams_of(found.features, config)[0].open()))
 
         def length(video: str) -> float | None:
             if not found.features:
                 return None
-            first_store().require([video])
+            if first_store().origin:
+                first_store().require([video])
             return first_store().duration(video)
 
+        table = TableReading(config.columns, config.fps, functools.cache(length), config.lengths == "recorded", notes)
         if found.table:
-            queries = divide_table(benchmark.read(found.table, length), found.table, config)
-        elif found.alone:
-            queries = {split: of_split(benchmark.read(path), split, path) for split, path in found.annotations.items()}
+            queries = divide_table(benchmark.read(found.table, table), found.table, config)
         else:
-            queries = {split: _of_one_split(benchmark.read(path, length)) for split, path in found.annotations.items()}
+            queries = {split: benchmark.read(path, table) for split, path in found.annotations.items()}
+            for split, path in found.annotations.items():
+                queries[split] = of_split(queries[split], split, path) if found.alone else _of_one_split(queries[split])
     for split in queries.keys() - {TRAIN, VALIDATION}:
         queries[split] = without_placeholders(queries[split])
+    notes += [note for own in queries.values() for note in stray_moments(own)]
     return {
         split: checked_split(found.table or found.annotations[split], own, benchmark.protocol)
         for split, own in queries.items()
@@ -180,6 +187,7 @@ class Dataset:
     roles: dict[str, Role]  # Of `splits`.
     folds: dict[str, int]  # Under cross-validation, that of each training and validation video, by its key.
     note: str  # How validation was made, if the files have none.
+    doubts: list[str]  # What looked wrong as its labels were read.
     durations: dict[str, float]
     streams: dict[Stream, StreamSurvey]
     feature_kind: str
@@ -245,7 +253,8 @@ def load_dataset(
     definition, chunks = benchmark.definition, benchmark.protocol.chunks
     found = find_files(definition, config, folder, enough, labels_only)
     streams = [] if labels_only else streams_of(found.features, config)
-    files = read_splits(benchmark, found, config)
+    doubts: list[str] = []
+    files = read_splits(benchmark, found, config, doubts)
     splits = {split: file.queries for split, file in files.items()}
     folds: dict[str, int] = {}
     note = ""
@@ -276,6 +285,7 @@ def load_dataset(
         roles=roles,
         folds=folds,
         note=note,
+        doubts=doubts,
         durations=durations,
         streams=dict(zip(streams, surveys)),
         feature_kind=kind,
@@ -326,11 +336,16 @@ def shared_from(dataset: Dataset, config: DataConfig, encoder: str | None, sente
     """The first channel of the stream that does, if one does. `encoder` is the text encoder's NAME@REVISION."""
     if config.shared_space is False or encoder is None:
         return None
-    name, _, revision = encoder.rpartition("@")
+    name, revision, reading = parts_of(encoder)
     first, same_size = 0, []
     for stream, found in dataset.streams.items():
         if found.size == sentence_size:
-            if stream.origin and (stream.origin.revision == revision or stream.origin.encoder == name):
+            # Every reading gives two towers' pictures alike.
+            if (
+                stream.origin
+                and stream.origin.is_by(name, revision)
+                and (not stream.captions or stream.origin.revision.endswith(reading))
+            ):
                 return first
             same_size.append(first)
         first += found.size

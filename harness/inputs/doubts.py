@@ -21,6 +21,7 @@ FINE_SHARE = 0.25  # Of moments that are shorter than half a row, above which th
 
 USUAL_SIZES = (384, 512, 768, 1024, 1152, 1408, 1536, 2048, 2304, 4096)
 OFF_ROWS = 2  # An extractor's window may cost a row or two at the end.
+CLOSE_SHARE, FEW_VIDEOS = 0.05, 0.2
 OFF_SHARE, OFF_SHARE_OF_DECLARED = 0.25, 0.05
 
 
@@ -37,10 +38,12 @@ def split_counts(split: str, file: Split) -> dict[str, int]:
 
 
 def feature_doubts(dataset: Dataset) -> list[str]:
-    found = []
+    """With those that arose as the labels were read."""
+    found, definition = list(dataset.doubts), dataset.benchmark.definition
     for stream, survey in dataset.streams.items():
-        if not dataset.benchmark.definition.is_padded(set(survey.frames.values())):
-            found += timing_doubts(stream, survey, dataset.durations, dataset.benchmark.definition.steady_rate)
+        if not definition.is_padded(set(survey.frames.values())):
+            found += timing_doubts(stream, survey, dataset.durations, definition.steady_rate, definition.rounds_lengths)
+        found += _other_scale(stream, survey)
     queries, frames = dataset.with_moments(VALIDATION), dataset.features.frames
     longest = [max(end - start for start, end in query.windows) for query in queries]
     fine = sum(0 < length < dataset.durations[q.video] / frames[q.video] / 2 for q, length in zip(queries, longest))
@@ -117,8 +120,10 @@ def seconds_per_row(found: StreamSurvey, durations: dict[str, float]) -> float:
     return float(np.median([duration / found.frames[video] for video, duration in durations.items()]))
 
 
-def timing_doubts(stream: Stream, found: StreamSurvey, durations: dict[str, float], steady: bool = True) -> list[str]:
-    """`steady` says that a row is expected to last as long in every video."""
+def timing_doubts(
+    stream: Stream, found: StreamSurvey, durations: dict[str, float], steady: bool = True, rounding: float = 0
+) -> list[str]:
+    """`steady` says that a row should last as long in every video. Lengths may be `rounding` seconds too long."""
     if set(found.frames.values()) == {1}:
         return [f"{stream} has one row for each video, so nothing in it says when something happens."]
     doubts = []
@@ -132,8 +137,19 @@ def timing_doubts(stream: Stream, found: StreamSurvey, durations: dict[str, floa
     if padding := _padding(stream, found, real):
         return [*doubts, padding]
     if len(set(found.frames.values())) == 1:  # As many rows for every video, which may be spread evenly over it.
-        return doubts + _swapped(stream, found)
-    return doubts + (_against_the_rest(stream, found, real) if steady else [])
+        return doubts + (_swapped(stream, found) or _against_the_rest(stream, found, real, rounding, few_only=True))
+    return doubts + (_against_the_rest(stream, found, real, rounding, few_only=bool(rounding)) if steady else [])
+
+
+def _other_scale(stream: Stream, found: StreamSurvey) -> list[str]:
+    usual = np.median([norm for norm in found.norms.values() if norm] or [1])
+    odd = [f"{video} ({norm:.3g})" for video, norm in found.norms.items() if norm and not 1 / 3 < norm / usual < 3]
+    if not odd or len(odd) > FEW_VIDEOS * len(found.norms):
+        return []
+    return [
+        f"Most rows of {stream} have a length of about {usual:.3g}, unlike those of {first_few(odd, 3)}. "
+        "Were they made in another way?"
+    ]
 
 
 def _is_off(rows: int, expected: float, share: float) -> bool:
@@ -197,14 +213,22 @@ def _swapped(stream: Stream, found: StreamSurvey) -> list[str]:
     ]
 
 
-def _against_the_rest(stream: Stream, found: StreamSurvey, durations: dict[str, float]) -> list[str]:
+def _against_the_rest(
+    stream: Stream, found: StreamSurvey, durations: dict[str, float], rounding: float, few_only: bool
+) -> list[str]:
+    """Where nearly all videos agree closely, a smaller difference stands out. `few_only` looks for nothing else."""
     stride, counts = seconds_per_row(found, durations), [found.frames[video] for video in durations]
     # Where most have one length, the rest tell whether they were cut to it.
     if counts.count(max(counts)) > len(counts) / 2:
         shorter = {video: duration for video, duration in durations.items() if found.frames[video] < max(counts)}
         if len(shorter) >= 3 and not _misfits(found, shorter, own := seconds_per_row(found, shorter)):
             stride = own
-    if not (odd := _misfits(found, durations, stride)):
+    odd = _misfits(found, durations, stride, CLOSE_SHARE, rounding)
+    if len(odd) <= FEW_VIDEOS * len(durations):
+        odd = _misfits(found, durations, stride, 2 * CLOSE_SHARE, rounding)
+    else:
+        odd = [] if few_only else _misfits(found, durations, stride)
+    if not odd:
         return []
     return [
         f"{stream} has a row every {stride:.3g} s, but not for {len(odd)} video(s), whose rows are spread over their "
@@ -212,9 +236,11 @@ def _against_the_rest(stream: Stream, found: StreamSurvey, durations: dict[str, 
     ]
 
 
-def _misfits(found: StreamSurvey, durations: dict[str, float], stride: float) -> list[str]:
+def _misfits(
+    found: StreamSurvey, durations: dict[str, float], stride: float, share: float = OFF_SHARE, rounding: float = 0
+) -> list[str]:
     return [
-        _misfit(video, found.frames[video], duration, stride)
+        _misfit(video, rows, duration, stride)
         for video, duration in durations.items()
-        if _is_off(found.frames[video], duration / stride, OFF_SHARE)
+        if _is_off(rows := found.frames[video], np.clip(rows, (duration - rounding) / stride, duration / stride), share)
     ]

@@ -4,13 +4,9 @@ They need the optional packages of `momentbench[encoders]`.
 """
 
 import functools
-import hashlib
-import importlib.util
-import os
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,93 +15,17 @@ import torch.nn.functional as F
 
 from momentbench.models.layers import masked_mean
 
-from ..console import say
-from ..errors import UserError
-from ..files import digest, read_json
+from ..errors import UserError, first_few
+from ..files import read_json
 from ..readers.queries import MAX_WORDS
-
-SETTINGS = ["*.json", "*.txt", "*.model"]
-WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # Transformers loads the second with `weights_only`.
+from .snapshots import READING, Snapshot, require_extra
 
 BATCH = 32
-
-
-def require_extra(*packages: str) -> None:
-    if missing := [package for package in packages if importlib.util.find_spec(package) is None]:
-        raise UserError(
-            f"Encoders need {' and '.join(missing)}, which is not installed. "
-            "Run `pip install 'momentbench[encoders]'`, or `make setup` in a checkout."
-        )
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    name: str  # Without a revision.
-    revision: str  # The hub's commit, or a hash of a folder's files.
-    folder: Path
-
-    def __str__(self) -> str:
-        return f"{self.name}@{self.revision}"
-
-    @property
-    def is_from_hub(self) -> bool:
-        return self.folder.name == self.revision and self.folder.parent.name == "snapshots"
-
-    @property
-    def address(self) -> str:
-        """What finds this very revision from any working directory."""
-        return str(self) if self.is_from_hub else f"{self.folder.resolve()}@{self.revision}"
-
-
-def find_encoder(asked: str, beside: Path | None = None) -> Snapshot:
-    """`asked` is NAME, NAME@REVISION or a folder. Only a model that is not on this machine is asked for on the hub."""
-    require_extra("transformers")
-    name, _, revision = asked.rpartition("@") if "@" in asked and not Path(asked).is_dir() else (asked, "", "")
-    for folder in ([beside / name] if beside else []) + [Path(name).expanduser()]:
-        if (folder / "config.json").is_file():
-            found = Snapshot(name, _hash_of(folder), folder)
-            if revision not in ("", found.revision):
-                raise UserError(
-                    f"The encoder in {folder} has changed: it is revision {found.revision}, not {revision}."
-                )
-            return found
-    folder = _from_hub(name, revision or None)
-    return Snapshot(name, folder.name, folder)
-
-
-def _hash_of(folder: Path) -> str:
-    hashes = {}
-    for path in (path for pattern in (*SETTINGS, *WEIGHTS, "1_Pooling/config.json") for path in folder.glob(pattern)):
-        with path.open("rb") as file:
-            hashes[path.relative_to(folder).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
-    return digest(hashes)
-
-
-def _from_hub(name: str, revision: str | None) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import snapshot_download
-
-    with suppress(OSError, ValueError):
-        patterns = [*SETTINGS, WEIGHTS[0]]
-        folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=True))
-        if _has_weights(folder):
-            return folder
-    say(f"Downloading {name} from Hugging Face.")
-    for weights in WEIGHTS:
-        try:
-            folder = Path(snapshot_download(name, revision=revision, allow_patterns=[*SETTINGS, weights]))
-        except Exception as error:  # Its errors have no common class.
-            raise UserError(
-                f"{name} is not a model's folder, and could not be downloaded ({' '.join(str(error).split()):.200}). "
-                "Check its name. Where there is no network, copy its folder here and give that."
-            ) from None
-        if _has_weights(folder):
-            return folder
-    raise UserError(f"{name} has no weights for PyTorch.")
-
-
-def _has_weights(folder: Path) -> bool:
-    return (folder / "config.json").is_file() and any(any(folder.glob(pattern)) for pattern in WEIGHTS)
+# The cards of these ask for prompts that their files do not have.
+E5, E5_PROMPTS = (
+    re.compile(r"intfloat/(multilingual-)?e5-(small|base|large)(-v2)?"),
+    {"query": "query: ", "document": "passage: "},
+)
 
 
 class Embedded(NamedTuple):
@@ -114,20 +34,32 @@ class Embedded(NamedTuple):
     names: list[str]  # Of the tokens.
 
 
-class Encoder:
-    def __init__(self, snapshot: Snapshot, device: torch.device | None = None) -> None:
-        import transformers
+class TextOutput(NamedTuple):
+    ids: torch.Tensor  # (B, W)
+    mask: torch.Tensor  # (B, W), true on real tokens
+    tokens: torch.Tensor  # (B, W, E)
+    pooled: torch.Tensor  # (B, S)
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self.snapshot = snapshot
-        self.device = device or torch.device("cpu")
-        model = self._load(transformers.AutoModel, "be loaded", dtype=torch.float32)
-        self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(self.device).eval()
+
+class Encoder:
+    """One that Transformers runs: with its own processor, and by its own pooled output."""
+
+    def __init__(self, snapshot: Snapshot, device: torch.device | None = None) -> None:
+        self.snapshot, self.device = snapshot, device or torch.device("cpu")
+        self.model = self._model().to(self.device).eval()
         # Such as CLIP or SigLIP, whose sentences and pictures lie in one space.
-        self.has_two_towers = hasattr(model, "get_text_features") and hasattr(model, "get_image_features")
-        self.sees = self.has_two_towers or model.main_input_name == "pixel_values"
-        self.reads = self.has_two_towers or model.main_input_name == "input_ids"
+        self.has_two_towers = hasattr(self.model, "get_text_features") and hasattr(self.model, "get_image_features")
+        self.sees = self.has_two_towers or self.model.main_input_name == "pixel_values"
+        self.reads = self.has_two_towers or self.model.main_input_name == "input_ids"
+
+    def _model(self) -> Any:
+        from transformers import AutoModel
+
+        model, found = self._load(AutoModel, "be loaded", dtype=torch.float32, output_loading_info=True)
+        self._untrained = sorted(found["missing_keys"])
+        return (
+            model.get_encoder() if model.config.is_encoder_decoder and model.main_input_name == "input_ids" else model
+        )
 
     def require(self, pictures: bool) -> None:
         if pictures and not self.sees:
@@ -135,11 +67,18 @@ class Encoder:
         if not pictures and not self.reads:
             raise UserError(f"{self.snapshot.name} does not read text. Try sentence-transformers/all-MiniLM-L6-v2.")
 
-    def _load(self, kind: Any, purpose: str, **options: Any) -> Any:
+    @contextmanager
+    def _blamed(self, purpose: str) -> Iterator[None]:
         try:
-            return kind.from_pretrained(self.snapshot.folder, trust_remote_code=False, local_files_only=True, **options)
+            yield
+        except (UserError, torch.OutOfMemoryError):
+            raise
         except Exception as error:  # Each model and format has errors of its own.
             raise UserError(f"{self.snapshot.name} cannot {purpose}: {' '.join(str(error).split()):.300}") from None
+
+    def _load(self, kind: Any, purpose: str, **options: Any) -> Any:
+        with self._blamed(purpose):
+            return kind.from_pretrained(self.snapshot.folder, trust_remote_code=False, local_files_only=True, **options)
 
     @functools.cached_property
     def tokenizer(self) -> Any:
@@ -163,36 +102,59 @@ class Encoder:
         positions = getattr(self.model.config.get_text_config(), "max_position_embeddings", MAX_WORDS)
         return min(self.tokenizer.model_max_length, positions, MAX_WORDS)
 
-    def embed(self, sentences: Sequence[str]) -> Iterator[Embedded]:
+    def embed(self, sentences: Sequence[str], documents: bool = False) -> Iterator[Embedded]:
+        """As queries, or as the `documents` that queries are matched with."""
         for first in range(0, len(sentences), BATCH):
-            yield from self._embed_batch(list(sentences[first : first + BATCH]))
+            with _inferring(), self._blamed("read text"):
+                found = self._read(list(sentences[first : first + BATCH]), documents)
+                vectors = F.normalize(found.pooled, dim=1).cpu().numpy()
+            for ids, mask, tokens, vector in zip(found.ids.cpu(), found.mask.cpu(), found.tokens.cpu(), vectors):
+                yield Embedded(tokens[mask].numpy(), vector, self.tokenizer.convert_ids_to_tokens(ids[mask].tolist()))
 
-    def _embed_batch(self, sentences: list[str]) -> list[Embedded]:
-        rows = self.tokenizer(sentences, truncation=True, max_length=self.most_tokens)["input_ids"]
-        # SigLIP was trained on sentences padded to their full length, with no mask, and reads the last place.
+    @functools.cached_property
+    def shares_words(self) -> bool:
+        """Whether its tokens lie in its sentences' space. They do if a sentence is their mean."""
+        (found,) = self.embed(["Someone fills a kettle."])
+        mean = found.tokens.mean(0)
+        return mean.shape == found.sentence.shape and float(mean @ found.sentence / np.linalg.norm(mean)) > 0.999
+
+    def _read(self, sentences: list[str], documents: bool) -> TextOutput:
+        # SigLIP learnt from sentences padded to their full length, with no mask, and reads the last place.
         unmasked = self.model.config.model_type.startswith("siglip")
-        ids = torch.full(
-            (len(rows), self.most_tokens if unmasked else max(map(len, rows))), self.tokenizer.pad_token_id
-        )
-        for padded, row in zip(ids, rows):
-            padded[: len(row)] = torch.tensor(row)
-        mask = (torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]).to(self.device)
-        inputs = {"input_ids": ids.to(self.device)} | ({} if unmasked else {"attention_mask": mask.long()})
-        with _inferring():
-            output = self.model.get_text_features(**inputs) if self.has_two_towers else self.model(**inputs)
-            pooled = output.pooler_output if self.has_two_towers else self._pooled(output.last_hidden_state, mask)
-            tokens, vectors = output.last_hidden_state.cpu().numpy(), F.normalize(pooled, dim=1).cpu().numpy()
-        return [
-            Embedded(own[: len(row)], vector, self.tokenizer.convert_ids_to_tokens(row))
-            for own, vector, row in zip(tokens, vectors, rows)
-        ]
+        padding = "max_length" if unmasked else True
+        options = {
+            "padding": padding,
+            "truncation": True,
+            "max_length": self.most_tokens,
+            "return_attention_mask": True,
+        }
+        given = self.tokenizer(self._as_learnt(sentences), **options, return_tensors="pt").to(self.device)
+        ids, mask = given["input_ids"], given["attention_mask"]
+        inputs = {"input_ids": ids} | ({} if unmasked else {"attention_mask": mask})
+        output = self.model.get_text_features(**inputs) if self.has_two_towers else self.model(**inputs)
+        return TextOutput(ids, mask.bool(), output.last_hidden_state, self._sentences(output, mask.bool()))
 
-    def _pooled(self, tokens: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        """The mean, unless it is a sentence-transformers model that asks for the first token."""
-        pooling = self.snapshot.folder / "1_Pooling" / "config.json"
-        if pooling.exists() and read_json(pooling).get("pooling_mode_cls_token"):
-            return tokens[:, 0]
-        return masked_mean(tokens, mask)
+    def _as_learnt(self, sentences: list[str]) -> list[str]:
+        """SigLIP 2's files ask for lower case, and the tokenizer that they load pays no heed."""
+        lowers = self.tokenizer.init_kwargs.get("do_lower_case") or self.model.config.model_type.startswith("siglip")
+        return [sentence.lower() for sentence in sentences] if lowers else sentences
+
+    def _pooled(self, output: Any) -> torch.Tensor | None:
+        """None if the model has no pooler, or its checkpoint has no weights for that."""
+        if lacking := [name for name in self._untrained if "pooler." not in name and "mask_token" not in name]:
+            raise UserError(f"{self.snapshot.name} has no weights for {first_few(lacking, 3)}, which would be random.")
+        has_pooler = not any("pooler." in name for name in self._untrained)
+        return getattr(output, "pooler_output", None) if has_pooler else None
+
+    def _sentences(self, output: Any, mask: torch.Tensor) -> torch.Tensor:
+        return masked_mean(output.last_hidden_state, mask) if (pooled := self._pooled(output)) is None else pooled
+
+    def _pictures(self, output: Any) -> torch.Tensor:
+        if (pooled := self._pooled(output)) is not None:
+            return pooled.flatten(1)
+        if not hasattr(output, "pooler_output") or not hasattr(getattr(self.model, "embeddings", None), "cls_token"):
+            raise UserError(f"{self.snapshot.name} gives no one vector for a picture. Try facebook/dinov2-small.")
+        return output.last_hidden_state[:, 0]  # It is what a ViT's classifier reads.
 
     def as_input(self, picture: np.ndarray) -> dict[str, torch.Tensor]:
         """An (H, W, 3) RGB picture at the model's size, as a batch of one."""
@@ -200,14 +162,60 @@ class Encoder:
 
     def look(self, pictures: Sequence[dict[str, torch.Tensor]]) -> np.ndarray:
         """(pictures, D) of unit length, from what `as_input` gives."""
-        inputs = {key: torch.cat([picture[key] for picture in pictures]).to(self.device) for key in pictures[0]}
-        with _inferring():
+        with _inferring(), self._blamed("read pictures"):
+            inputs = {key: torch.cat([picture[key] for picture in pictures]).to(self.device) for key in pictures[0]}
             output = self.model.get_image_features(**inputs) if self.has_two_towers else self.model(**inputs)
-            if self.has_two_towers or output.last_hidden_state.ndim == 4:
-                vectors = output.pooler_output.flatten(1)
-            else:  # A ViT's pooler may be missing from its checkpoint, and then is random.
-                vectors = output.last_hidden_state.mean(1)
-            return F.normalize(vectors, dim=1).cpu().numpy()
+            return F.normalize(self._pictures(output), dim=1).cpu().numpy()
+
+
+class SentenceEncoder(Encoder):
+    """One that sentence-transformers runs, with its pooling, further layers and prompts."""
+
+    def _model(self) -> Any:
+        require_extra("sentence_transformers")
+        from sentence_transformers import SentenceTransformer
+
+        snapshot = self.snapshot
+        with self._blamed("be loaded"):
+            self._whole = SentenceTransformer(
+                str(snapshot.folder),
+                device=str(self.device),
+                prompts=E5_PROMPTS if snapshot.is_from_hub and E5.fullmatch(snapshot.name) else None,
+                local_files_only=True,
+                model_kwargs={"dtype": torch.float32},
+            )
+        self._whole.max_seq_length = min(self._whole.max_seq_length, MAX_WORDS)
+        self.tokenizer, self.most_tokens = self._whole.tokenizer, self._whole.max_seq_length
+        return self._whole.transformers_model
+
+    def _read(self, sentences: list[str], documents: bool) -> TextOutput:
+        encode = self._whole.encode_document if documents else self._whole.encode_query
+        found = encode(sentences, output_value=None, batch_size=len(sentences), show_progress_bar=False)
+        keys = "input_ids", "attention_mask", "token_embeddings", "sentence_embedding"
+        ids, mask, tokens, pooled = (torch.stack([own[key] for own in found]) for key in keys)
+        return TextOutput(ids, mask.bool(), tokens, pooled)
+
+
+class FirstReading(Encoder):
+    """Gives the vectors of earlier releases, for the stores and weights that were made with those."""
+
+    shares_words = True
+
+    def _as_learnt(self, sentences: list[str]) -> list[str]:
+        return sentences
+
+    def _sentences(self, output: Any, mask: torch.Tensor) -> torch.Tensor:
+        if self.has_two_towers:
+            return output.pooler_output
+        pooling = self.snapshot.folder / "1_Pooling" / "config.json"
+        if pooling.exists() and read_json(pooling).get("pooling_mode_cls_token"):
+            return output.last_hidden_state[:, 0]
+        return masked_mean(output.last_hidden_state, mask)
+
+    def _pictures(self, output: Any) -> torch.Tensor:
+        if self.has_two_towers or output.last_hidden_state.ndim == 4:
+            return output.pooler_output.flatten(1)
+        return output.last_hidden_state.mean(1)
 
 
 @contextmanager
@@ -217,7 +225,17 @@ def _inferring() -> Iterator[None]:
         yield
 
 
-@functools.lru_cache(maxsize=1)
-def encoder_for(snapshot: Snapshot, device: torch.device | None = None) -> Encoder:
-    """Kept for the next sentence."""
-    return Encoder(snapshot, device)
+def open_encoder(snapshot: Snapshot, device: torch.device | None = None) -> Encoder:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    if snapshot.reading != READING:
+        return FirstReading(snapshot, device)
+    is_of_sentences = (snapshot.folder / "modules.json").exists() and not (
+        snapshot.folder / "preprocessor_config.json"
+    ).exists()
+    return (SentenceEncoder if is_of_sentences else Encoder)(snapshot, device)
+
+
+encoder_for = functools.lru_cache(maxsize=1)(open_encoder)  # Kept for the next sentence.

@@ -14,7 +14,7 @@ from ..console import progress
 from ..errors import UserError, errors_prefixed, first_few
 from ..files import build_once, digest
 from ..readers.arrays import ArrayStore, open_arrays
-from ..readers.queries import Query, video_key
+from ..readers.queries import Query, any_spelling, video_key
 from .config import Extra, locate
 from .features import content_hash
 from .ragged import Ragged, write_ragged
@@ -65,7 +65,7 @@ def _one_for_each_video(queries: list[Query]) -> list[Query]:
 
 
 def _id(query: Query, per_query: bool) -> str:
-    return query.qid if per_query else video_key(query.video)
+    return query.qid if per_query else any_spelling(query.video)
 
 
 def _keys(store: ArrayStore, queries: list[Query], per_query: bool, path: Path) -> dict[str, str]:
@@ -78,7 +78,7 @@ def _keys(store: ArrayStore, queries: list[Query], per_query: bool, path: Path) 
                 f"qid {query.qid} is two different queries ({other.where}; {query.where}), which cannot share an "
                 "entry. Give each its own qid."
             )
-    known = {key.removeprefix("qid") if per_query else video_key(key): key for key in store.ids}
+    known = {key.removeprefix("qid") if per_query else any_spelling(key): key for key in store.ids}
     known |= {key: key for key in store.ids}
     wanted = dict.fromkeys(_id(query, per_query) for query in queries)
     if missing := [each for each in wanted if each not in known]:

@@ -128,6 +128,7 @@ class StreamSurvey(FeatureSurvey):
 
     last_zeros: dict[str, int]  # Rows of zeros at each video's end.
     last_repeats: dict[str, int]  # Rows there that only repeat the one before.
+    norms: dict[str, float]  # The length of each video's longest row.
 
 
 def survey(stream: Stream, videos: list[str], cache: Path | None) -> StreamSurvey:
@@ -135,20 +136,21 @@ def survey(stream: Stream, videos: list[str], cache: Path | None) -> StreamSurve
     with stream.open() as store:
         store.require(videos)
         key = digest(stream.path.resolve(), stream.name, stream.channels_first, videos, store.stamps(videos))
-        memo = cache / f"stream-{key}.json" if cache else None
+        memo = cache / f"survey-{key}.json" if cache else None
         if memo and memo.exists():
             return StreamSurvey(**read_json(memo))
-        whole, shapes, contents, zeros, repeats = hashlib.sha256(), {}, {}, {}, {}
+        whole, shapes, contents, zeros, repeats, norms = hashlib.sha256(), {}, {}, {}, {}, {}
         for video in progress(videos, "Checking features"):
             frames = np.ascontiguousarray(store.read(video))
             shapes[video] = frames.shape
             contents[video] = content_hash(frames)
             whole.update(f"{video_key(video)}{frames.shape}".encode())
             whole.update(frames.data)
+            norms[video] = float(np.einsum("ij,ij->i", frames, frames, dtype=float).max() ** 0.5)
             equal = _equal_rows_at_end(frames)
             zeros[video], repeats[video] = 0 if frames[-1].any() else equal, equal - 1
     rows = {video: shape[0] for video, shape in shapes.items()}
-    result = StreamSurvey(_one_size(stream, shapes), rows, contents, whole.hexdigest()[:16], zeros, repeats)
+    result = StreamSurvey(_one_size(stream, shapes), rows, contents, whole.hexdigest()[:16], zeros, repeats, norms)
     if memo:
         write_json(memo, vars(result))
     return result

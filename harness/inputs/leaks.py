@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ..errors import UserError, first_few
 from ..files import digest
-from ..readers.queries import Query, video_key
+from ..readers.queries import Query, any_spelling, video_key
 from ..readers.sentences import letters_of
 from ..records.seen import Seen, SeenSplit, SeenVideo
 from ..splits import Role, splits_with
@@ -130,7 +130,7 @@ def _telling_contents(dataset: Dataset) -> dict[str, str]:
 
 
 def _name(video: str) -> str:
-    return video_key(video).casefold()
+    return any_spelling(video).casefold()
 
 
 def _words(sentence: str) -> str:

@@ -105,9 +105,9 @@ def _wanted_annotations(benchmark: Benchmark, config: DataConfig, places: list[P
 
 
 def _first(folders: list[Path], names: Sequence[str]) -> Path | None:
-    """A table is taken only where there is no other file, since it may be an export of that."""
-    tables = [name for name in names if name.endswith((".csv", ".tsv"))]
-    for group in ([name for name in names if name not in tables], tables):
+    """A table is taken only where there is no other file, since it may be an export of that. CSV comes first."""
+    by_kind = [[name for name in names if name.endswith(own)] for own in ((".csv", ".tsv"), ".xlsx", "labels.json")]
+    for group in ([name for name in names if not any(name in kind for kind in by_kind)], *by_kind):
         for folder in filter(Path.is_dir, folders):
             found = [path for name in group if (path := _in_any_case(folder / name))]
             has_twin = len(found) > 1 and found[0].stem.lower() == found[1].stem.lower()

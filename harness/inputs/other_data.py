@@ -8,7 +8,7 @@ from ..plugins.plugin import Plugins
 from ..splits import TRAIN
 from .config import AlsoTrain, DataConfig, FeatureConfig, locate
 from .dataset import Dataset, load_dataset, with_only
-from .encoders import find_encoder
+from .snapshots import find_encoder
 
 
 def config_of(other: AlsoTrain, main: DataConfig, folder: Path) -> DataConfig:
@@ -25,7 +25,7 @@ def config_of(other: AlsoTrain, main: DataConfig, folder: Path) -> DataConfig:
         own["text_encoder"] = find_encoder(main.text_encoder, folder).address
     elif main.vectors and not main.query_features:
         own["vectors"] = str(locate("vectors", main.vectors, folder).resolve())
-    shared = main.model_dump(include={"supervision", "glance_seed", "blind", "shared_space"})
+    shared = main.model_dump(include={"supervision", "glance_seed", "blind", "shared_space", "lengths"})
     return DataConfig(name=name_as_typed(other.name), **shared, **own)
 
 

@@ -15,17 +15,20 @@ from ..files import build_once, digest, file_stamp, write_json
 from ..readers.features import NUMPY, TORCH, read_array
 from ..readers.queries import MAX_WORDS, Edges, Parse, Query
 from ..readers.sentences import given_parses
+from ..records.legacy.migrations import FIRST_READING
 from .config import DataConfig, locate
-from .encoders import Encoder, Snapshot, find_encoder
+from .encoders import Encoder, open_encoder
 from .fingerprints import of_words
 from .language import chain, check_length, parse_sentences, pipeline, pipeline_version, plain_words, word_vectors
 from .locations import find_query_features
 from .ragged import Ragged, write_ragged
+from .snapshots import Snapshot, find_encoder
 
 VECTORS, TOKENS, EDGES = "vectors.bin", "tokens.bin", "edges.bin"
 WORDS = "words.json"  # What each row of the vectors stands for, if that is known.
 SENTENCES = "sentences.bin"  # Under a text encoder, a vector for each query.
 ENCODER = "encoder.json"  # And its NAME@REVISION.
+SHARES_WORDS = "shares_words.json"  # And whether its tokens lie in its sentences' space.
 
 UNKNOWN_SHARE = 0.5  # Of all tokens, above which the encoder does not know the language.
 
@@ -158,7 +161,7 @@ def _runs(lengths: list[int]) -> list[list[int]]:
 
 def prepare_encoded(queries: list[Query], snapshot: Snapshot, cache: Path) -> Path:
     def build(target: Path) -> None:
-        encoder = Encoder(snapshot)
+        encoder = open_encoder(snapshot)
         distinct = sorted({query.sentence for query in queries}, key=lambda sentence: (len(sentence), sentence))
         names: list[list[str]] = []
         vectors: dict[str, np.ndarray] = {}
@@ -173,11 +176,12 @@ def prepare_encoded(queries: list[Query], snapshot: Snapshot, cache: Path) -> Pa
         write_ragged(target / SENTENCES, (vectors[query.sentence][None] for query in queries))
         write_json(target / WORDS, [name for own in names for name in own])
         write_json(target / ENCODER, str(snapshot))
+        write_json(target / SHARES_WORDS, encoder.shares_words)
         _warn_of_lost_words(encoder, names)
         rows = dict(zip(distinct, _runs([len(own) for own in names])))
         ids = [rows[query.sentence] for query in queries]
         # Rounding differs between machines, so the vectors themselves would make a poor fingerprint.
-        known_as = f"{snapshot.revision}-{digest(sorted(distinct))}"
+        known_as = f"{snapshot.version.removesuffix(FIRST_READING)}-{digest(sorted(distinct))}"
         finish_text_folder(target, queries, ids, [chain(len(row)) for row in ids], known_as)
 
     return build_once(cache / f"words-{digest(str(snapshot), [query.sentence for query in queries])}", build)

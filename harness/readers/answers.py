@@ -17,7 +17,7 @@ from ..records.rows import AnswerCounts
 from .free_text import spans_in
 from .prediction_doubts import prediction_doubts
 from .predictions import SHAPE, Entry, Predicted, as_predicted, has_plain_windows
-from .queries import Query, video_key
+from .queries import Query, any_spelling
 from .sentences import letters_of
 
 OWN_ID = "own_id"  # A field of a query: the id that its benchmark's authors know it by.
@@ -84,10 +84,10 @@ def _by_sentence(entries: list[Entry], queries: list[Query]) -> Matching:
     """A question that the labels ask twice may have one answer for both, or one for each."""
     offered = defaultdict(list)
     for entry in entries:
-        offered[video_key(entry.video or ""), letters_of(entry.sentence or "")].append(entry)
+        offered[any_spelling(entry.video or ""), letters_of(entry.sentence or "")].append(entry)
     chosen: list[Entry | None] = []
     used: set[int] = set()
-    asked = [(video_key(query.video), letters_of(query.sentence)) for query in queries]
+    asked = [(any_spelling(query.video), letters_of(query.sentence)) for query in queries]
     for key, query in zip(asked, queries):
         ranked = sorted(offered.get(key, []), key=lambda entry: (*_distance(entry, query), id(entry) in used))
         chosen.append(ranked[0] if ranked else None)

@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import UserError, first_few
 from .features import NUMPY, TORCH, explaining_read_errors, load_tensors
 from .json_files import load_json
-from .queries import video_key
+from .queries import any_spelling
 
 MAX_VALUES = 2**28  # In one array.
 
@@ -47,7 +47,7 @@ def read_entry(given: Any, name: str, wanted: str | None) -> np.ndarray:
     if path.is_file() and not isinstance(stored := _load(path), Mapping):
         return _checked(stored, path, str(path))
     with open_arrays(path) as store:
-        ids = [each for each in store.ids if len(store.ids) == 1 or video_key(each) == video_key(wanted or "")]
+        ids = [each for each in store.ids if len(store.ids) == 1 or any_spelling(each) == any_spelling(wanted or "")]
         if not ids:
             raise UserError(
                 f"{path} has {len(store.ids)} entries. Give {name} a file of one, or pick one with --video."

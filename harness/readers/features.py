@@ -3,7 +3,7 @@
 import pickle
 import zipfile
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
@@ -15,7 +15,8 @@ import numpy as np
 
 from ..errors import UserError, first_few
 from ..files import file_stamp
-from .queries import MAX_FRAMES, video_key
+from ..records.legacy.migrations import with_reading
+from .queries import MAX_FRAMES, any_spelling, video_key
 
 NUMPY, TORCH = (".npy", ".npz"), (".pt", ".pth")
 READ = "Features are read from HDF5, .npy, .npz and .pt files."
@@ -125,9 +126,12 @@ class StoreOrigin:
     """What `extract` records in the attributes of a store that it makes."""
 
     encoder: str
-    revision: str
+    revision: str  # With the way in which its outputs were read.
     stride: float
     source: str  # "videos", or "captions" for timed text.
+
+    def is_by(self, name: str, revision: str) -> bool:
+        return self.encoder == name or self.revision.partition("+")[0] == revision
 
     def write(self, file: h5py.File) -> None:
         file.attrs.update(asdict(self))
@@ -137,7 +141,9 @@ class StoreOrigin:
         if not all(field.name in file.attrs for field in fields(cls)):
             return None
         found = file.attrs
-        return cls(str(found["encoder"]), str(found["revision"]), float(found["stride"]), str(found["source"]))
+        return cls(
+            str(found["encoder"]), with_reading(str(found["revision"])), float(found["stride"]), str(found["source"])
+        )
 
 
 class FeatureStore:
@@ -164,7 +170,9 @@ class FeatureStore:
         own = [name for name in self._entries if name.endswith((f"_{stream}", f".{stream}", f"-{stream}"))]
         if stream and own:
             self._entries, self._key = {name[: -len(stream) - 1]: self._entries[name] for name in own}, None
-        self._by_key = {video_key(name): entry for name, entry in self._entries.items()}
+        self._spellings: dict[str, list[str]] = defaultdict(list)  # The names, by their spelling without letter case.
+        for name in self._entries:
+            self._spellings[any_spelling(name).casefold()].append(name)
 
     def __enter__(self) -> "FeatureStore":
         return self
@@ -177,19 +185,27 @@ class FeatureStore:
         return list(self._entries)
 
     def _entry(self, video: str) -> str | None:
-        return self._entries.get(video) or self._by_key.get(video_key(video))
+        if video in self._entries:
+            return self._entries[video]
+        alike = self._spellings.get(any_spelling(video).casefold(), [])
+        names = [name for name in alike if any_spelling(name) == any_spelling(video)] or alike
+        if len(names) > 1:
+            raise UserError(f"{self.path} has {' and '.join(names)}, and either could be video {video}. Rename one.")
+        return self._entries[names[0]] if names else None
 
     def require(self, videos: list[str]) -> None:
         if missing := [video for video in videos if self._entry(video) is None]:
             held = self._what_it_holds(video_key(missing[0]))
             raise UserError(f"{self.path} has no features for {len(missing)} video(s): {first_few(missing)}. {held}")
+        owners: dict[str | None, str] = {}
+        for video in videos:
+            if any_spelling(other := owners.setdefault(self._entry(video), video)) != any_spelling(video):
+                raise UserError(f"{self.path} has one array for both {other} and {video}. Are they one video, or two?")
 
     def _what_it_holds(self, video: str) -> str:
         longer = [name for name in self._entries if name.startswith((f"{video}_", f"{video}.", f"{video}-"))]
         if streams := [name[len(video) + 1 :] for name in longer if name[len(video) + 1 :][:1].isalpha()]:
             return f"It has streams of {video}: {first_few(streams)}. Name one, or a list to join, in data.streams."
-        if alike := [name for name in self._entries if video_key(name).lower() == video.lower()]:
-            return f"It holds {alike[0]}, in another letter case."
         if self._entries:
             return f"It holds {first_few(self._entries, 3)}."
         others = [] if self._file is not None else list(self.path.iterdir())

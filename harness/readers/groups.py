@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import UserError, did_you_mean, first_few
 from ..settings import value_text
-from .queries import Query, video_key
+from .queries import Query, any_spelling, video_key
 from .sentences import letters_of
 from .spreadsheet import column_named
 from .tables import plain_name, read_table
@@ -21,7 +21,7 @@ MOST_GROUPS = 1000
 RANGES = 5  # Into which many different numbers are divided, with about equally many queries in each.
 NONE = "(none)"
 THIRDS = ("first third", "middle third", "last third")
-TABLE_KEYS: dict[str, Callable[[str], str]] = {"qid": str, "video": video_key, "sentence": letters_of}
+TABLE_KEYS: dict[str, Callable[[str], str]] = {"qid": str, "video": any_spelling, "sentence": letters_of}
 
 
 def needs_labels(by: str) -> bool:
@@ -30,7 +30,7 @@ def needs_labels(by: str) -> bool:
 
 
 def _is_table(by: str) -> bool:
-    return by.lower().endswith((".csv", ".tsv", ".txt")) or Path(by).is_file()
+    return by.lower().endswith((".csv", ".tsv", ".txt", ".xlsx")) or Path(by).is_file()
 
 
 def groups_of(by: str, queries: list[Query]) -> Groups:

@@ -5,7 +5,7 @@ import numpy as np
 from ..errors import first_few
 from ..evaluation.metrics import iou, pad_spans
 from .predictions import Predicted
-from .queries import Query, video_key
+from .queries import Query, any_spelling
 
 FEWEST = 10  # Queries, below which a pattern may be chance.
 CLEAR_GAIN = 10  # In mIoU.
@@ -34,7 +34,7 @@ def prediction_doubts(queries: list[Query], lines: list[Predicted]) -> list[str]
 
 
 def _differ(video: str, other: str) -> bool:
-    return video_key(video) != video_key(other)
+    return any_spelling(video) != any_spelling(other)
 
 
 def out_of_order(lines: list[Predicted]) -> list[str]:

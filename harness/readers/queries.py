@@ -1,5 +1,6 @@
 """What every annotation format is read into, the limits on it, and the checks of its times."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,8 @@ MAX_FRAMES = 1_000_000
 MAX_ANNOTATION_BYTES = 2**30
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".webm", ".mov", ".m4v", ".mpg", ".wmv", ".3gp", ".mts")
+# Fingerprints rest on `video_key`, which therefore knows only those above.
+VIDEO_FILES = (*VIDEO_SUFFIXES, ".mpeg", ".flv", ".ogv", ".ts", ".m2ts", ".mxf")
 SPLIT_SPELLINGS = {"training": TRAIN, "validation": VALIDATION, "valid": VALIDATION, "dev": VALIDATION, "testing": TEST}
 
 Grades = tuple[tuple[int, tuple[float, ...]], ...]  # Numbers of clips, each with its annotators' saliency grades.
@@ -69,6 +72,13 @@ def video_key(video: str) -> str:
     return stem if dot and f".{suffix.lower()}" in VIDEO_SUFFIXES else video
 
 
+def any_spelling(video: str) -> str:
+    """The same for all ways to write one name: with any video's suffix or none, and with accents composed or not."""
+    name = unicodedata.normalize("NFC", video.strip())
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot and f".{suffix.lower()}" in VIDEO_FILES else name
+
+
 def split_named(query: Query) -> str | None:
     return SPLIT_SPELLINGS.get(query.split or "", query.split)
 
@@ -107,6 +117,16 @@ def check_times(queries: list[Query], path: Path) -> None:
             f"{path}: every moment ends in the first 5% of its video. Times and durations must be in one unit; "
             "are the times fractions or minutes, or the durations frames?"
         )
+
+
+def stray_moments(queries: list[Query]) -> list[str]:
+    """A note on those that end far past their video. Where more than a few do, `check_times` refuses the file."""
+    far = [
+        f"{query.where} ({_latest(query):g} s of {query.duration:g})"
+        for query in queries
+        if _latest(query) > 1.5 * query.duration
+    ]
+    return [f"{len(far):,} moment(s) end far past their video, unlike the others: {first_few(far, 3)}."] if far else []
 
 
 def _latest(query: Query) -> float:

@@ -1,8 +1,13 @@
 """The record of a row's data: the benchmark that it is scored on, and what its model read."""
 
+from typing import Annotated
+
+from pydantic import AfterValidator
+
 from ..evaluation.average_precision import HIGHLIGHT_METRICS
 from ..splits import VALIDATION, Role, splits_with
 from .base import Part
+from .legacy.migrations import with_reading
 
 CAPTIONS = "captions"  # The kind of features that are made from timed text.
 
@@ -22,7 +27,7 @@ class SplitInfo(Part):
 class Extraction(Part):
     """How `extract` made one stream of features from video files."""
 
-    encoder: str  # NAME@REVISION
+    encoder: Annotated[str, AfterValidator(with_reading)]  # NAME@REVISION+READING
     stride: float
 
 
@@ -61,7 +66,7 @@ class DataInfo(Part):
     def other_features(self, learnt: "DataInfo") -> str | None:
         """A doubt, if a model has learnt from another kind. They may have the same size, and then only names tell."""
         if self.extracted and learnt.extracted:
-            ours, theirs = ("+".join(each.encoder for each in data.extracted) for data in (self, learnt))
+            ours, theirs = (" and ".join(each.encoder for each in data.extracted) for data in (self, learnt))
         elif "custom" in (self.name, learnt.name):
             return None
         else:

@@ -12,7 +12,16 @@ from .spec import Spec
 
 # These are merged key by key. Others are replaced whole.
 MERGED = (*SECTIONS, "search", "decode", "resources", "sampler", "pruner", "constraints", "metrics")
-REAL_FILES = ("text_encoder", "shared_space", "streams", "layout", "stride", "tests")  # Not those of --demo.
+REAL_FILES = (
+    "text_encoder",
+    "shared_space",
+    "streams",
+    "layout",
+    "stride",
+    "tests",
+    "columns",
+    "fps",
+)  # Not those of --demo.
 LIMITS = ("trials", "hours", "budget")
 
 Raw = dict[str, Any]

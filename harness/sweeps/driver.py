@@ -93,7 +93,7 @@ def drive(
 def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
     """This process is the folder's driver for the length of the block."""
     dataset = open_data(order.spec, order.options)
-    preparer = Preparer(dataset, order.options.cache_folder)
+    preparer = Preparer(dataset, order.options.cache_folder, encoders=order.encoders)
     check_datasets(order, preparer)
     while True:  # Twice, if an earlier run has to make room.
         with order.folder.driving():

@@ -63,6 +63,11 @@ class Order:
     options: Options
     test: bool  # Whether to score the report splits.
 
+    @property
+    def encoders(self) -> dict[str, str]:
+        """Those that its folder has run with."""
+        return self.folder.last_launch().encoders if self.folder.exists else {}
+
 
 def default_name(spec_name: str, options: Options) -> str:
     if options.demo:

@@ -77,7 +77,9 @@ def check_data(folder: SweepFolder, spec: Spec, preparer: Preparer, aliases: dic
     labels = {split: now[f"{split} annotations"] for split in preparer.dataset.roles}
     known = [split for split in labels if f"{split} annotations" in before or labels[split] in before.values()]
     if len(known) < len(labels):
-        as_before = Preparer(with_only(preparer.dataset, known), preparer.cache.parent, with_videos=False)
+        as_before = Preparer(
+            with_only(preparer.dataset, known), preparer.cache.parent, with_videos=False, encoders=preparer.encoders
+        )
         now |= fingerprints_by_cell(prepare_all(spec, as_before))
     recorded = before | {key: value for key, value in ever.items() if key.endswith(" annotations")}
     if changed := [f"  {key}: {value} → {now[key]}" for key, value in recorded.items() if now.get(key, value) != value]:

@@ -57,7 +57,7 @@ def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset
     """`fingerprints` holds the data's, with their aliases."""
     launch, ours = other.last_launch(), without_paths(spec.recipe())
     theirs = without_paths(from_sections(todays_defaults().spec) | launch.recipe)
-    settings = [key for key in ours if key not in spec.search and key not in ONLY_SPEED]
+    settings = [key for key in ours if key not in spec.search and key not in (*ONLY_SPEED, "data.lengths")]
     found = [key for key in settings if key in launch.space or theirs.get(key, ours[key]) != ours[key]]
     if launch.objective != spec.objective or scoring_changes(data_of(other, launch), dataset, spec):
         found.append("the objective")

@@ -28,7 +28,7 @@ class Likeness(nn.Module):
     def __init__(self, shape: DataShape, snippets: int) -> None:
         super().__init__()
         self.shape, self.snippets = shape, snippets
-        self.reads_words = shape.word_size == shape.sentence_size
+        self.reads_words = shape.shared_words and shape.word_size == shape.sentence_size
         self.size = 6 + len(NEIGHBOURLINESS) + (3 if self.reads_words else 0)
         self.weights = nn.Parameter(torch.eye(self.size)[0])
 

@@ -1,9 +1,13 @@
 """Small inputs rebuilt from public reports of misreads, each with its right result."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support import call, call_inline, call_json
+
+from momentbench.harness.inputs.config import DataConfig
+from momentbench.harness.inputs.dataset import load_dataset
 
 SHORT = "train.epochs=1", "train.steps_per_epoch=2"
 
@@ -144,3 +148,49 @@ def test_video_features_names(case, capsys):
     assert "flow, fps, rgb, timestamps_ms. Name one" in call(capsys, "check", ".", code=2).err
     assert frames(checked(capsys, "data.streams=rgb")) == [4, 7, 31]
     assert frames(checked(capsys, "data.streams=[rgb, flow]")) == [8, 7, 31]
+
+
+def labels_of(folder, **settings):
+    dataset = load_dataset(DataConfig(name="custom", **settings), Path(folder))
+    first = min(dataset.queries, key=lambda query: query.qid)
+    return len(dataset.queries), first.sentence, *first.windows[0], first.duration
+
+
+@pytest.mark.parametrize(
+    ("folder", "settings", "start"),
+    [
+        ("rounded_lengths", {}, 20.4),
+        ("boris_renamed", {}, 20),
+        ("boris", {"columns": {"sentence": "Behavior"}}, 20),
+        ("elan", {"columns": {"Sentence": "default"}}, 20),
+        ("timecodes", {"fps": 25}, 20.48),
+        ("../frame-number-labels/with_fps", {}, 20),
+        ("../frame-number-labels/with_duration", {"fps": 25}, 20),
+    ],
+)
+def test_annotation_tool_exports(case, folder, settings, start):
+    case("annotation-tool-exports")
+    assert labels_of(folder, **settings) == (9, "fill the kettle today", start, pytest.approx(55, abs=0.13), 180)
+
+
+def test_what_a_table_lacks_is_said(case, capsys):
+    case("annotation-tool-exports")
+    for folder, message in {
+        "elan": "data.columns.sentence=HEADING",
+        "timecodes": "a time code with frames. Give the frame rate",
+        "../frame-number-labels/with_duration": "a.mp4 (180 s, not 4,500)",
+    }.items():
+        assert message in call(capsys, "check", folder, code=2).err
+    assert checked(capsys, "data.columns.sentence=default", dataset="elan")["splits"]["train"]["queries"] == 3
+
+
+def test_didemo_uncut_features(case, capsys):
+    case("didemo-uncut-features")
+    (warning,) = checked(capsys, "--data", ".", dataset="didemo")["warnings"]
+    assert "1 video(s)" in warning and "clip6" in warning and "113 rows where about 30 are expected" in warning
+
+
+def test_features_outlast_duration(case, capsys):
+    case("features-outlast-duration")
+    (warning,) = checked(capsys)["warnings"]
+    assert "clip6 (75 rows where about 63 are expected" in warning

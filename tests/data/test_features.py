@@ -7,13 +7,15 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from support import call, edit_json, rows_of, run_inline
+from support import call, call_json, edit_json, rows_of, run_inline
 
 import momentbench
+from momentbench import UserError
 from momentbench.harness.inputs.config import DataConfig
 from momentbench.harness.inputs.dataset import load_dataset
 from momentbench.harness.inputs.doubts import feature_doubts
 from momentbench.harness.inputs.features import joined
+from momentbench.harness.readers.features import FeatureStore
 from momentbench.harness.records.scores import Scoring
 
 
@@ -138,3 +140,22 @@ def test_joined_and_padded_features_reach_training_and_predict_alike(folder, tmp
         model.predict(files, 30, line.query),
     ):
         assert moments[0] == pytest.approx(line.pred_relevant_windows[0], abs=1e-3)
+
+
+def test_one_video_under_two_spellings_matches_and_two_under_one_name_do_not(tmp_path):
+    with h5py.File(tmp_path / "f.hdf5", "w") as file:
+        for number, name in enumerate(["Cafe\u0301", "a.mp4", "a.avi", "b", "B"]):
+            file[name] = np.full((2, 2), number)
+    with FeatureStore(tmp_path / "f.hdf5") as store:
+        assert [store.read(name)[0, 0] for name in ("café.TS", "a.avi", "B.mkv")] == [0, 2, 4]
+        with pytest.raises(UserError, match="either could be video a"):
+            store.require(["a"])
+        with pytest.raises(UserError, match="one array for both"):
+            store.require(["café", "Café"])
+
+
+def test_a_video_whose_features_have_another_scale_is_named(folder, capsys):
+    with h5py.File(folder / "features.hdf5", "r+") as file:
+        file["train001"][...] *= 20
+    (warning,) = call_json(capsys, "check", folder, "data.vectors=glove.txt", "--json")["warnings"]
+    assert "unlike those of train001" in warning

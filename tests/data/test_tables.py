@@ -1,12 +1,15 @@
 """Annotations as people's spreadsheets save them."""
 
+import datetime
 import json
 
+import openpyxl
 import pytest
 from support import call, call_json
 
 from momentbench import UserError
 from momentbench.harness.benchmarks.catalog import read_annotations
+from momentbench.harness.readers.spreadsheet import TableReading
 
 EXPECTED = [
     ("a-0", 'She says "hi", twice', 4000.5, ((4.5, 83.25),)),
@@ -21,6 +24,9 @@ SAVED = {
     "clock": f"My labels\n\n\tFile\tStart time (s)\tStop\tCaption\tVideo length\n"
     f"\tvideos\\a.mp4\t0:04.5\t00:01:23,25\t{SENTENCE}"
     "\t1:06:40.5\n\tvideos\\a.mp4\t20:34.5\t1:02:03\t A dog  runs\t4000.5 s",
+    "frames too": f"video,start_frame,start_timestamp,stop_frame,stop_timestamp,narration,duration\n"
+    f"a,9,4.5,9,83.25,{SENTENCE},4000.5\n"
+    "a,9,1234.5,9,3723,A dog runs,4000.5\n",
     "milliseconds": f"sentence,vid,start_ms,end (ms),duration_ms,notes\n{SENTENCE},a,4500,83250,4000500,x\n"
     "A dog runs,a,1234500,3723000,4000500\n",
 }
@@ -36,7 +42,9 @@ REFUSED = {
     HEADER + "x/a,1,2,One,9\ny/a,1,2,Two,9": "two folders have a video named a",
     "video,file,start,end,sentence,duration\na,b,1,2,One,9": "two columns could be the video",
     "video,start,from,end,sentence,duration\na,1,3,4,One,9": "two columns could be the start",
-    "video,start_frame,end_frame,sentence,duration\na,1,2,One,9": "none of start_frame, end_frame",
+    "video,start_frame,end_frame,sentence,duration\na,1,2,One,9": "the start 1 is a frame's number",
+    "video,t_start,t_end,sentence,duration\na,1,2,One,9": "none of t_start, t_end",
+    HEADER + "a.mp4,1,2,One,9\na.mov,1,2,Two,9": "would be one video",
     "movie,words\na,One": "no line names the columns video, sentence",
 }
 
@@ -90,3 +98,62 @@ def test_the_unit_belongs_to_the_file(tmp_path):
 
     assert windows(a=[0, 25], b=[10, 30]) == [(0, 25), (10, 30)]
     assert windows(a=[0, 25], b=[250, 750]) == [(0, 1), (10, 30)]
+
+
+def windows_of(tmp_path, text, **options):
+    (tmp_path / "labels.csv").write_text(text)
+    reading = TableReading(**options)
+    queries = read_annotations(tmp_path / "labels.csv", table=reading)[0]
+    return {query.qid: pytest.approx((*query.windows[0], query.duration)) for query in queries}, reading.notes
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the labels"])
+    sheet = book.create_sheet("labels")
+    sheet.append(["Video", "Start", "End", "Sentence", "Duration"])
+    sheet.append([17.0, 1.234, datetime.time(1, 23), "A dog", datetime.timedelta(seconds=4000.5)])
+    sheet["C2"].number_format = "h:mm"
+    book.save(path := tmp_path / "labels.xlsx")
+    (query,) = read_annotations(path)[0]
+    assert (query.video, query.windows, query.duration) == ("17", ((1.234, 83),), 4000.5)
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(UserError, match="2 sheets with such columns"):
+        read_annotations(path)
+    path.write_text("video,start")
+    with pytest.raises(UserError, match="cannot be read as a workbook"):
+        read_annotations(path)
+
+
+@pytest.mark.parametrize(
+    ("cells", "fps", "seconds"),
+    [
+        ("50,00:00:20:12", 25, (2, 20.48)),
+        ("0:02,00:10:00;00", 29.97, (2, 600)),
+        ("0,00:10:00:00", 29.97, (0, 600.6006)),
+    ],
+)
+def test_frame_numbers_and_time_codes(tmp_path, cells, fps, seconds):
+    text = f"video,start,end,sentence,duration (s)\na,{cells},One,900"
+    assert windows_of(tmp_path, text, fps=fps)[0] == {"a-0": (*seconds, 900)}
+
+
+def test_a_named_column_outranks_one_of_our_own_name_and_keeps_its_unit(tmp_path):
+    text = "video,start,In (ms),end,text,What,duration\na,9,1500,3,x,One,9"
+    assert windows_of(tmp_path, text, columns={"start": "in (MS)", "sentence": "What"})[0] == {"a-0": (1.5, 3, 9)}
+
+
+def test_one_bad_row_is_named_and_the_others_keep_their_ids(tmp_path):
+    rows = [f"a,0:0{n},0:1{n},Step {n},60" for n in range(6)]
+    rows[1], rows[4] = "a,0:01,#REF!,Step 1,60", "a,0.04,0.14,Step 4,60"
+    found, (bad, odd) = windows_of(tmp_path, HEADER + "\n".join(rows))
+    assert list(found) == ["a-0", "a-2", "a-3", "a-4", "a-5"]
+    assert "line 3: the end" in bad and "left out" in bad and "line 6: 0.04 to 0.14 is read as seconds" in odd
+
+
+def test_a_recorded_length_outranks_a_tables(tmp_path):
+    text, options = HEADER + "a,1,2,One,170\nb,1,2,Two,180", {"recorded_length": lambda video: 180.4}
+    found, (note,) = windows_of(tmp_path, text, **options)
+    assert found == {"a-0": (1, 2, 180.4), "b-0": (1, 2, 180.4)} and "a (180.4 s, not 170)" in note
+    assert windows_of(tmp_path, text, **options, prefers_recorded=False)[0]["a-0"] == (1, 2, 170)

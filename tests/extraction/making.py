@@ -1,8 +1,10 @@
 """Small real video files, and a tiny encoder with random weights."""
 
 import av
+import h5py
 import numpy as np
 import torch
+from support import call
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "red", "green", "blue", "screen", "dark"]
 COLOURS = {"red": (220, 0, 0), "green": (0, 220, 0), "blue": (0, 0, 220), "dark": (10, 10, 10)}
@@ -32,3 +34,12 @@ def write_encoder(folder, seed=0):
     transformers.BertTokenizer({word: n for n, word in enumerate(WORDS)}).save_pretrained(folder)
     transformers.SiglipImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(folder)
     return folder
+
+
+def extract(capsys, source, encoder, output, stride=1, code=0):
+    return call(capsys, "extract", source, "--encoder", encoder, "--stride", stride, "--output", output, code=code)
+
+
+def stored(path):
+    with h5py.File(path) as file:
+        return {video: file[video][:] for video in file}

@@ -14,23 +14,14 @@ import numpy as np
 import pytest
 import torch
 from cluster.namespaces import Cloud
-from extraction.making import COLOURS, write_video
+from extraction.making import COLOURS, extract, stored, write_video
 from support import call, call_inline, call_json, command, running, wait_for
 
 from momentbench.harness.extraction.video import Pictures
-from momentbench.harness.inputs.encoders import Encoder, find_encoder
-from momentbench.harness.readers.timed_text import read_timed_text
+from momentbench.harness.inputs.encoders import Encoder, open_encoder
+from momentbench.harness.inputs.snapshots import find_encoder
 
 MINILM, SIGLIP = "sentence-transformers/all-MiniLM-L6-v2", "google/siglip-base-patch16-224"
-
-
-def extract(capsys, source, encoder, output, stride=1, code=0):
-    return call(capsys, "extract", source, "--encoder", encoder, "--stride", stride, "--output", output, code=code)
-
-
-def stored(path):
-    with h5py.File(path) as file:
-        return {video: file[video][:] for video in file}
 
 
 @pytest.mark.parametrize(
@@ -99,35 +90,6 @@ def test_it_resumes_within_a_video(tmp_path, encoder, capsys, monkeypatch):
     assert sum(looked) == 70 + 16 and (stored(tmp_path / "f.hdf5")["a"] == stored(tmp_path / "calm.hdf5")["a"]).all()
 
 
-TIMED = {
-    "a.srt": "\ufeff1\r\n00:00:00,000 --> 00:00:03,000\r\n<i>a red</i>\r\nscreen\r\n\r\n\r\n"
-    "2\r\n00:00:03,000 --> 00:00:04,000\r\n{\\an8}blue & 2\r\n"
-    "3\r\n00:00:06,000 --> 00:00:07,500\r\n7\r\n",
-    "a.en-US.vtt": "WEBVTT\n\nNOTE mine\n\nintro\n00:00.000 --> 00:03.000 align:start\n<v Ann>a red screen\n\n"
-    "NOTE more\n\nsecond\n00:03.000 --> 00:04.000\nblue &amp; <00:03.500>2\n\n"
-    "00:00:06.000 --> 00:00:07.500\n7",
-    "a.jsonl": '{"vid": "a", "start": 6, "end": 7.5, "text": "7"}\n'
-    '{"vid": "a", "start": 0, "end": 3, "text": "a red screen"}\n\n'
-    '{"Vid": "a.mp4", "start": 3, "end": 4, "text": "blue & 2"}',
-}
-
-
-@pytest.mark.parametrize("name", TIMED)
-def test_timed_text_in_every_form(tmp_path, name):
-    (tmp_path / name).write_bytes(TIMED[name].encode())
-    assert read_timed_text(tmp_path / name)["a"].cues == [(0, 3, "a red screen"), (3, 4, "blue & 2"), (6, 7.5, "7")]
-
-
-def test_a_row_of_timed_text_weighs_its_cues(tmp_path, encoder, capsys):
-    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(TIMED["a.jsonl"].encode()))
-    extract(capsys, tmp_path / "a.jsonl.gz", encoder, tmp_path / "f.hdf5", stride=2)
-    red, blue, seven = (
-        e.sentence for e in Encoder(find_encoder(str(encoder))).embed(["a red screen", "blue & 2", "7"])
-    )
-    expected = [red, (red + blue) / np.linalg.norm(red + blue), 0 * red, seven]
-    np.testing.assert_allclose(stored(tmp_path / "f.hdf5")["a"], expected, atol=1e-5)
-
-
 def test_videos_and_a_table_get_to_a_leaderboard_and_to_predict(tmp_path, encoder, capsys):
     (videos := tmp_path / "screens/videos").mkdir(parents=True)
     rows = ["Video;Start;End;Sentence"]
@@ -193,7 +155,7 @@ def test_real_captions_give_the_released_features(shared, tmp_path, capsys):
 def test_siglips_sentences_and_pictures_share_a_space(shared, tmp_path, capsys):
     """The cars' times are model-labelled."""
     extract(capsys, shared / "data/videos/car-detection.mp4", SIGLIP, tmp_path / "f.hdf5")
-    (red,) = Encoder(find_encoder(SIGLIP)).embed(["a red car"])
+    (red,) = open_encoder(find_encoder(SIGLIP)).embed(["a red car"])
     assert 15 <= (stored(tmp_path / "f.hdf5")["car-detection"] @ red.sentence).argmax() <= 19
 
 
@@ -244,4 +206,4 @@ def test_the_next_pictures_are_decoded_while_these_are_encoded(tmp_path, encoder
 
 def test_sentences_are_encoded_on_the_cpu_though_there_is_a_gpu(encoder, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert Encoder(find_encoder(str(encoder))).device.type == "cpu"
+    assert open_encoder(find_encoder(str(encoder))).device.type == "cpu"

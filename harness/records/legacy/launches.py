@@ -44,7 +44,9 @@ def upgrade(folder: SweepFolder) -> None:
 
 def unrecorded_defaults() -> Defaults:
     """Format 1 stored none. These are the ones of the release that wrote it."""
-    return Defaults.model_validate(read_json(Path(__file__).with_name("format_1_defaults.json")))
+    defaults = read_json(Path(__file__).with_name("format_1_defaults.json"))
+    defaults["spec"]["data"]["lengths"] = "labels"
+    return Defaults.model_validate(defaults)
 
 
 def models_with_kept_recipes(folder: SweepFolder) -> set[str]:

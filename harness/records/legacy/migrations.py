@@ -3,6 +3,7 @@
 What a format did not store at all is worked out from the rest of the folder, in `results.py`.
 """
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,19 @@ from ...splits import TEST, USUAL_ROLES, VALIDATION
 
 Json = dict[str, Any]
 
+FIRST_READING = "+1"  # Of an encoder: how formats 1 and 2 turned its outputs into vectors.
+
 
 def migrated(record: str, content: Json) -> Json:
-    """`record` is the name of its class. Format 3 only added to format 2, so those records read as they are."""
-    is_first = content.setdefault("format", 1) == 1
-    return FROM_FORMAT_1[record](content) if is_first and record in FROM_FORMAT_1 else content
+    """`record` is the name of its class."""
+    if content.setdefault("format", 1) == 1 and record in FROM_FORMAT_1:
+        content = FROM_FORMAT_1[record](content)
+    return FROM_FORMAT_2[record](content) if content["format"] <= 2 and record in FROM_FORMAT_2 else content
+
+
+def with_reading(version: str) -> str:
+    """An encoder's stored revision, or NAME@REVISION. One that names no reading has the first."""
+    return version if re.search(r"\+[0-9]$", version) else version + FIRST_READING
 
 
 def record_within(trial: Path) -> Path:
@@ -62,6 +71,26 @@ def _row(old: Json) -> Json:
 def _standings(old: Json) -> Json:
     return old | {"rows": [_row(row) for row in old["rows"]], "cost": None}
 
+
+def _launch_of_format_2(old: Json) -> Json:
+    """A table's lengths outranked those that `extract` recorded."""
+    spec, request = old["spec"], old.get("request")
+    spec["data"]["lengths"] = "labels"
+    for recipe in spec.get("recipes", {}).values():
+        recipe["data.lengths"] = "labels"
+    if request:
+        request["defaults"]["spec"]["data"]["lengths"] = "labels"
+    return old | {"encoders": {asked: with_reading(used) for asked, used in old.get("encoders", {}).items()}}
+
+
+def _export(old: Json) -> Json:
+    encoder = old["recipe"].get("data.text_encoder")
+    if encoder and "@" in encoder:
+        old["recipe"]["data.text_encoder"] = with_reading(encoder)
+    return old
+
+
+FROM_FORMAT_2: dict[str, Callable[[Json], Json]] = {"Launch": _launch_of_format_2, "Export": _export}
 
 # By the record's class. Those that are not listed read as they are.
 FROM_FORMAT_1: dict[str, Callable[[Json], Json]] = {
