@@ -6,17 +6,20 @@ BUILT_IN = {
     "vlgnet_plus": ".vlgnet.plus:VLGNetPlus",
     "viga": ".viga.model:ViGA",
     "spotter": ".spotter.model:Spotter",
+    "moment_detr": ".moment_detr.model:MomentDETR",
+    "qd_detr": ".qd_detr.model:QDDETR",
+    "tan2d": ".tan2d.model:TAN2D",
+    "vslnet": ".vslnet.model:VSLNet",
     "prior": ".prior:Prior",
 }
 
 # A stored sweep knows a built-in model by its version. Code may move or get faster under one version. A change in
 # what the model computes raises the version, and keeps the old behaviour behind a setting.
-VERSIONS = {"vlgnet": 1, "vlgnet_plus": 1, "viga": 1, "spotter": 2, "prior": 1}
-
 # By model and version: the values of that version's new settings under which it computes what the one before did.
 AS_BEFORE: dict[str, dict[int, dict[str, object]]] = {
     "spotter": {2: {"match": "learned", "all_windows": False, "noise_kind": "normal", "own_rate": False}},
 }
+VERSIONS = {name: max(AS_BEFORE.get(name, [1])) for name in BUILT_IN}
 
 
 def migrated(name: str, version: int, settings: dict[str, object]) -> dict[str, object]:

@@ -16,6 +16,7 @@ from .checkpoints import load_weights
 Supervision = Literal["full", "glance", "relaxed"]
 TextInput = Literal["words", "parses"]
 Scaling = Literal["none", "unit_length", "unit_variance"]
+Resampling = Literal["interpolate", "subsample", "average", "average_longer", "cut", "pieces"]
 ExtraBy = Literal["query", "video", "frame", "query_frame"]
 Loss = Tensor | dict[str, Tensor]
 
@@ -29,13 +30,16 @@ class VideoInput:
 
     `interpolate` stretches every video linearly to `length` frames. `subsample` pads a shorter one
     with zeros, and cuts a longer one into `length` parts and keeps each part's middle frame.
+    `average` cuts every video into `length` parts and takes each part's mean. `average_longer` does that to a longer
+    one, and pads a shorter one. `cut` pads a shorter one, and drops the rest of a longer one: the model takes what it
+    sees for the whole video.
     `pieces` stretches a shorter one, and shows a longer one at its own rate, `length` frames at a time.
     Each piece is then a video to the model, and its scores must compare from piece to piece.
     `scaling` applies to each frame beforehand: to length 1, or to length √D.
     """
 
     length: int
-    resampling: Literal["interpolate", "subsample", "pieces"] = "interpolate"
+    resampling: Resampling = "interpolate"
     scaling: Scaling = "unit_length"
 
 
@@ -70,6 +74,7 @@ class DataShape:
     shared_from: int | None = None
     extras: dict[str, ExtraShape] = field(default_factory=dict, hash=False)
     shared_words: bool = True  # False if the words lie in another space than the sentence, even at an equal size.
+    streams: int = 1  # How many kinds of features were joined, each at length 1.
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:

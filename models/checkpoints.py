@@ -1,5 +1,6 @@
 """Reading other people's checkpoints into our modules."""
 
+import argparse
 import re
 from pathlib import Path
 
@@ -12,7 +13,8 @@ Weights = dict[str, Tensor]
 def read_weights(path: Path | str) -> Weights:
     """A checkpoint's tensors, taken from under `model` or `state_dict` and without `module.`."""
     try:
-        stored = torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals([argparse.Namespace]):  # Scripts store their options. It runs no code.
+            stored = torch.load(path, map_location="cpu", weights_only=True)
     except OSError as error:
         raise ValueError(f"{path}: {error.strerror or error}") from error
     except Exception as error:

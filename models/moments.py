@@ -41,3 +41,14 @@ def coverage(moment: Tensor, snippets: int) -> Tensor:
 def all_spans(parts: int) -> Tensor:
     """(M, 2): every [start, end) of whole parts, by length and then by start."""
     return torch.tensor([(s, s + n) for n in range(1, parts + 1) for s in range(parts - n + 1)])
+
+
+def scaled_iou(candidates: Tensor, moment: Tensor, low: float, high: float) -> Tensor:
+    """(B, M): each candidate's IoU with each moment, scaled from (low, high) to (0, 1)."""
+    return ((iou(candidates, moment[:, None]) - low) / (high - low)).clamp(0, 1)
+
+
+def ranked_spans(spans: Tensor, logits: Tensor, parts: int, threshold: float, k: int) -> Ranking:
+    """The best of (M, 2) spans, which count whole parts of the video, by their (B, M) logits."""
+    kept, logits = nms(spans[None], logits, threshold, k)
+    return Ranking(kept.double() / parts, logits.where(logits.isinf(), logits.sigmoid()))

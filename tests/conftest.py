@@ -54,3 +54,9 @@ def finished(tmp_path_factory):
 def moved(finished, tmp_path):
     """A copy of that folder elsewhere, free to change."""
     return shutil.copytree(finished, tmp_path / "moved here")
+
+
+@pytest.fixture
+def full_precision(monkeypatch):
+    """cuDNN has no backward pass in eval mode, and uses TF32."""
+    monkeypatch.setattr("torch.backends.cudnn.enabled", False)

@@ -1,4 +1,4 @@
-"""The cost of a training step and of evaluation, at the size of each model's TACoS recipe."""
+"""The cost of a training step and of evaluation, at the size of one of each model's recipes."""
 
 import multiprocessing
 import resource
@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,20 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from momentbench.models import BUILT_IN
-from momentbench.models.base import DataShape
+from momentbench.models.base import Batch, DataShape, Model
 
 from ..specs.files import shipped_specs
 from ..specs.loading import load_spec
+from ..training.config import TrainConfig
 from ..training.contract import random_batch
 from ..training.device import keep_freed_memory
 from ..training.inference import in_seconds
 from ..training.learner import Learner, rank
 
 TACOS = DataShape(feature_size=4096, word_size=300)
+# A model is timed on the first of these that it has a spec for, and whose step for one query is not too large.
+SHAPES = {"tacos": TACOS, "qvhighlights": DataShape(feature_size=2816, word_size=512), "charades": TACOS}
+MOST_GFLOP = 1600  # On a CPU, a larger step is timed with fewer queries.
 WORDS, TOP, MATRIX = 12, 5, 2048
 
 
@@ -34,12 +38,36 @@ class Workload:
     queries: int
     videos: int
     training: bool
+    data: str = "tacos"
 
 
 def workloads() -> dict[str, Workload]:
     kinds = {"train": (32, 32, True), "train_grouped": (32, 4, True), "eval": (128, 1, False)}
-    models = [model for model in BUILT_IN if f"{model}_tacos" in shipped_specs()]
+    models = [model for model in BUILT_IN if _data_sets(model)]
     return {f"{model}_{kind}": Workload(model, *sizes) for model in models for kind, sizes in kinds.items()}
+
+
+def _data_sets(model: str) -> list[str]:
+    return [data for data in SHAPES if f"{model}_{data}" in shipped_specs()]
+
+
+def affordable(workload: Workload, overrides: dict[str, Any], device: torch.device) -> Workload:
+    """The same on a recipe that the model has, and on a CPU at a size that takes seconds."""
+    for data in _data_sets(workload.model):
+        single = Workload(workload.model, 1, 1, True, data)
+        if device.type != "cpu" or _gflop_without_values(single, overrides) <= MOST_GFLOP:
+            break
+    workload = replace(workload, data=data)
+    while device.type == "cpu" and workload.queries > 1 and _gflop_without_values(workload, overrides) > MOST_GFLOP:
+        workload = replace(workload, queries=workload.queries // 2, videos=max(1, workload.videos // 2))
+    return workload
+
+
+def _gflop_without_values(workload: Workload, overrides: dict[str, Any]) -> float:
+    model, batch, _ = _built(workload, overrides)
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        model.to("meta").loss(batch.to("meta"))
+    return (3 if workload.training else 1) * counter.get_total_flops() / 1e9
 
 
 def measure_apart(
@@ -87,10 +115,15 @@ def _counted_gflop(workload: Workload, overrides: dict[str, Any], device: torch.
     return counter.get_total_flops() / 1e9
 
 
+def _built(workload: Workload, overrides: dict[str, Any]) -> tuple[Model, Batch, TrainConfig]:
+    config, shape = load_spec(f"{workload.model}_{workload.data}", overrides).run_config(), SHAPES[workload.data]
+    batch = random_batch(config.model, shape, config.data.supervision, [WORDS] * workload.queries, workload.videos)
+    return config.build_model(shape), batch, config.train
+
+
 def _work(workload: Workload, overrides: dict[str, Any], device: torch.device) -> Callable[[], object]:
-    config = load_spec(f"{workload.model}_tacos", overrides).run_config()
-    batch = random_batch(config.model, TACOS, config.data.supervision, [WORDS] * workload.queries, workload.videos)
-    learner, batch = Learner(config.build_model(TACOS), config.train, device), batch.to(device)
+    model, batch, train = _built(workload, overrides)
+    learner, batch = Learner(model, train, device), batch.to(device)
     if workload.training:
         return lambda: learner.step(batch)
     return lambda: in_seconds(rank(learner.scored, batch, TOP), np.ones(len(batch)), TOP)

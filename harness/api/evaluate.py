@@ -226,8 +226,11 @@ def _score(
         test, trained = dataset.roles[split] is Role.REPORT, owner_of(checkpoint, weights, options.results)
         warnings = check_report_splits(dataset) if test and not trained else []
         preparer = Preparer(dataset, options.cache_folder, None if table is None else table.numpy())
-        if table is None and not config.data.vectors and not trained:
-            warnings.append("the authors trained on GloVe. Without data.vectors=glove.6B.300d.txt figures will be off.")
+        has_words = table is not None or config.data.vectors or config.data.query_features or config.data.text_encoder
+        if not has_words and not trained:
+            warnings.append(
+                "the authors trained on GloVe or CLIP. Without data.vectors or data.query_features figures will be off."
+            )
         prepared = preparer.prepare(config.model, config.data, test)
         model = config.build_model(prepared.shape)
         model.load_released(weights)

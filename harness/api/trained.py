@@ -226,12 +226,17 @@ class TrainedModel:
             dataset=self._dataset,
         )
         with self._code.running():
-            if query.frame_count > query.length:
+            if query.frame_count > query.length and config.model.video_input().resampling == "pieces":
                 found = answers_in_pieces(
                     self.module, query.batch, query.frame_count, query.duration, top, config.train.eval_batch_size
                 )
             else:
-                found = answers(rank(self.module, query.batch(), top), np.array([query.duration]), np.ones(1), top)
+                found = answers(
+                    rank(self.module, query.batch(), top),
+                    np.array([query.duration]),
+                    np.array([query.frame_count / query.length]),
+                    top,
+                )
         if found.exists is not None and found.exists[0] < 0.5 and not anyway:
             return []
         return as_moments(found.moments[0], found.scores[0])

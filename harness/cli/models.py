@@ -44,7 +44,7 @@ def evaluate(
 ) -> None:
     """Run a row's model on any split or data set, and write its predictions. Scoring a test split is counted.
 
-    `evaluate SPEC CHECKPOINT` scores VLG-Net's or ViGA's released checkpoint, to confirm their paper's figures.
+    `evaluate SPEC CHECKPOINT` scores a checkpoint of the model's own authors, to confirm their paper's figures.
     """
     from ..api.evaluate import evaluate_row, score_released
     from ..specs.loading import load_spec, parse_overrides
@@ -181,8 +181,8 @@ def bench(
     repeats: Annotated[int, Option(min=1, help="Timed steps, of which the median counts.")] = 3,
     as_json: common.Json = False,
 ) -> None:
-    """Time each model's training step and evaluation at the full TACoS size."""
-    from ..api.bench import measure_apart, workloads
+    """Time each model's training step and evaluation at the full size of its recipe."""
+    from ..api.bench import affordable, measure_apart, workloads
     from ..reporting.tables import Table, print_table
     from ..specs.loading import parse_overrides
     from ..training.device import choose_device, describe
@@ -194,8 +194,9 @@ def bench(
     found = {}
     for name, workload in known.items():
         if not only or name in only or workload.model in only:
-            say(f"Timing {name}")
-            found[name] = measure_apart(workload, settings, chosen, repeats)
+            timed = affordable(workload, settings, chosen)
+            say(f"Timing {name}: {timed.queries} queries under {timed.model}_{timed.data}")
+            found[name] = measure_apart(timed, settings, chosen, repeats)
     if as_json:
         return common.print_json(found)
     lines = [[name, *(f"{value:.2f}" for value in figures.values())] for name, figures in found.items()]

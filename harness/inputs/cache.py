@@ -178,6 +178,7 @@ class Preparer:
                 sentence_size=text.sentence_size,
                 shared_from=shared_from(self.dataset, config, text.encoder, text.sentence_size),
                 shared_words=text.shares_words,
+                streams=len(self.dataset.streams),
                 extras={name: extra.shape for name, extra in extras.items()},
             ),
             scorer=self.dataset.benchmark.scorer,

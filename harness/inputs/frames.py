@@ -20,14 +20,16 @@ def stretched(count: int, stretch: float) -> int:
 
 
 def resampled_count(count: int, wanted: VideoInput) -> int:
-    """How many real frames a model gets of a video that has `count`."""
-    if wanted.resampling == "subsample":
+    """The frames that a video of `count` becomes. A model sees no more than `wanted.length` of them at once."""
+    if wanted.resampling in ("subsample", "average_longer"):
         return min(count, wanted.length)
+    if wanted.resampling == "cut":
+        return count
     return max(count, wanted.length) if wanted.resampling == "pieces" else wanted.length
 
 
 def resample(features: np.ndarray, wanted: VideoInput, stretch: float = 1.0) -> np.ndarray:
-    """(T, D) to at most (wanted.length, D), or for `pieces` at least.
+    """(T, D) to (`resampled_count`, D).
 
     `stretch` first pads with zeros, or cuts, by that factor.
     """
@@ -40,6 +42,9 @@ def resample_rows(take: Take, count: int, wanted: VideoInput, part: slice = slic
         return _scaled(take(np.arange(count)[part]), wanted).numpy()
     if wanted.resampling == "subsample":
         return _scaled(take(_middle_rows(count, wanted.length)[part]), wanted).numpy()
+    if wanted.resampling in ("average", "average_longer"):
+        rows, firsts = _parts(count, wanted.length)
+        return F.embedding_bag(rows, _scaled(take(np.arange(count)), wanted), firsts, mode="mean")[part].numpy()
     rows, pairs, weights = _linear_blend(count, wanted.length)
     frames = _scaled(take(rows), wanted)
     return F.embedding_bag(pairs[part], frames, per_sample_weights=weights[part], mode="sum").numpy()
@@ -65,6 +70,14 @@ def _scaled(own_copy: np.ndarray, wanted: VideoInput) -> torch.Tensor:
 def _middle_rows(count: int, length: int) -> np.ndarray:
     cuts = (torch.arange(length + 1) / length * count).round().clamp(max=count - 1)
     return ((cuts[:-1] + cuts[1:]) / 2).round().long().numpy()
+
+
+def _parts(count: int, length: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rows of all parts in one list, and where each part begins in it. The edges are 2D-TAN's and VSLNet's."""
+    edges = (np.arange(length + 1) / length * count).round().astype(np.int64).clip(max=count - 1)
+    sizes = np.diff(edges).clip(min=1)  # An empty part takes the row at its edge.
+    firsts = sizes.cumsum() - sizes
+    return torch.from_numpy(np.arange(sizes.sum()) + np.repeat(edges[:-1] - firsts, sizes)), torch.from_numpy(firsts)
 
 
 @functools.lru_cache(maxsize=2048)

@@ -2,12 +2,13 @@
 
 import functools
 import importlib.metadata
-import string
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from momentbench.models.words import words_of
 
 from ..console import progress
 from ..errors import UserError
@@ -17,7 +18,6 @@ from ..readers.queries import MAX_WORDS, Edges, Parse
 
 PIPELINE = "en_core_web_lg"
 PARSE_BATCH = 1000
-_NO_PUNCTUATION = str.maketrans(string.punctuation, " " * len(string.punctuation))
 _NO_PIPELINE = (
     f"spaCy's {PIPELINE} is needed for parses and word vectors, and is not installed. "
     f"Run `python -m spacy download {PIPELINE}`, or `make setup` in a checkout."
@@ -44,8 +44,7 @@ def pipeline() -> Any:
 
 
 def plain_words(sentence: str) -> Parse:
-    """Lower case, with punctuation as spaces, and no edges."""
-    return Parse(tuple(sentence.lower().translate(_NO_PUNCTUATION).split()), ())
+    return Parse(tuple(words_of(sentence)), ())
 
 
 def chain(length: int) -> Edges:

@@ -9,6 +9,7 @@ from ..evaluation.average_precision import HIGHLIGHT_METRICS
 from ..evaluation.existence import EXISTS
 from ..evaluation.metrics import TIE, Recall, iou, means, pad_spans
 from ..inputs.dataset import Dataset
+from ..inputs.frames import resampled_count, stretched
 from ..splits import VALIDATION
 
 LOW_CEILING = 80.0
@@ -53,6 +54,9 @@ def _length_doubts(model: Model, dataset: Dataset) -> list[str]:
     frames = np.array([dataset.features.frames[query.video] for query in queries])
     if wanted.resampling == "pieces":
         lost, cause = shares * frames > wanted.length, "longer than a piece. Give the model a longer input"
+    elif wanted.resampling == "cut":
+        ends = np.array([query.windows[0][1] / query.duration for query in queries])
+        lost, cause = ends * frames > wanted.length + 1, f"cut off after {wanted.length} frames. Give a longer input"
     else:
         lost = (shares * wanted.length < 1) & (frames > wanted.length)
         cause = f"shorter than one of the model's {wanted.length} frames. Give it a longer input, or videos in pieces"
@@ -65,13 +69,12 @@ def _length_doubts(model: Model, dataset: Dataset) -> list[str]:
 def _best_candidates(model: Model, dataset: Dataset, truth: np.ndarray) -> np.ndarray | None:
     """(Q, windows, 2): the candidate nearest to each window, the nearest first. None for a model that has none."""
     wanted, by_frames = model.config.video_input(), {}
-    if wanted and wanted.resampling == "pieces":
+    if wanted and wanted.resampling in ("pieces", "cut"):
         return None
     best = np.full_like(truth, np.nan)
     for row, query in enumerate(dataset.with_moments(VALIDATION)):
-        frames = wanted.length if wanted else 1
-        if wanted and wanted.resampling == "subsample":
-            frames = min(frames, max(1, round(dataset.features.frames[query.video] * dataset.stretch[query.video])))
+        rows = stretched(dataset.features.frames[query.video], dataset.stretch[query.video])
+        frames = resampled_count(rows, wanted) if wanted else 1
         if frames not in by_frames:
             if (candidates := model.candidate_moments(frames)) is None:
                 return None

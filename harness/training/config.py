@@ -31,7 +31,7 @@ class TrainConfig(BaseModel):
     clip_norm: PositiveFloat | None = None
     average: float | None = Field(None, gt=0, lt=1)  # Decay of a moving average of the weights, which is scored.
 
-    schedule: Literal["constant", "step", "plateau", "cosine"] = "constant"
+    schedule: Literal["constant", "step", "plateau", "cosine", "linear"] = "constant"
     warmup_steps: NonNegativeInt = 0  # Over which the learning rate rises evenly to the schedule's.
     decay: float = Field(0.1, gt=0, lt=1)
     step_epochs: PositiveInt = 20

@@ -51,17 +51,23 @@ def in_seconds(ranking: Ranking, durations: np.ndarray, k: int) -> tuple[np.ndar
 
 
 def answers(ranking: Ranking, durations: np.ndarray, real_shares: np.ndarray, k: int) -> Answers:
-    """`real_shares` is how much of each query's video is not padding."""
+    """`real_shares` is each query's frames over the model's length: under 1 if padded, and over 1 if cut."""
     saliency = None
     if ranking.saliency is not None:
         curves = ranking.saliency.double().cpu().numpy()
-        saliency = [curve[: max(1, round(share * len(curve)))] for curve, share in zip(curves, real_shares)]
+        saliency = [fitted(curve, max(1, round(share * len(curve)))) for curve, share in zip(curves, real_shares)]
         if not all(np.isfinite(curve).all() for curve in saliency):
             raise Diverged("the model's saliency is not finite")
     exists = None if ranking.exists is None else ranking.exists.double().cpu().numpy()
     if exists is not None and not np.isfinite(exists).all():
         raise Diverged("the model's `exists` is not finite")
-    return Answers(*in_seconds(ranking, durations, k), saliency, exists)
+    return Answers(*in_seconds(ranking, durations / real_shares.clip(min=1), k), saliency, exists)
+
+
+def fitted(curve: np.ndarray, length: int) -> np.ndarray:
+    """Over a whole video, without its padding. What was cut off gets the lowest value."""
+    widths = [(0, max(0, length - len(curve)))] + [(0, 0)] * (curve.ndim - 1)
+    return np.pad(curve[:length], widths, "minimum")
 
 
 def answers_in_pieces(

@@ -69,6 +69,8 @@ class Learner:
             return lr_scheduler.ReduceLROnPlateau(optimizer, factor=config.decay, patience=config.patience)
         if config.schedule == "cosine":
             return lr_scheduler.CosineAnnealingLR(optimizer, config.epochs)
+        if config.schedule == "linear":
+            return lr_scheduler.LinearLR(optimizer, start_factor=1.0, end_factor=0.0, total_iters=config.epochs)
         return lr_scheduler.ConstantLR(optimizer, factor=1.0)
 
     @property

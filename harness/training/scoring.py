@@ -14,7 +14,7 @@ from ..records.figures import score_of
 from ..records.scores import Explanation, Prediction, Sample, Score, as_lines
 from .config import TrainConfig
 from .folds import models_with_unseen_queries
-from .inference import Evaluation, answers_by_batch, evaluate
+from .inference import Evaluation, answers_by_batch, evaluate, fitted
 from .learner import rank
 
 SAMPLES = 3  # Of the best queries and of the worst, for the report's timelines.
@@ -89,6 +89,6 @@ def _explanation(model: Model, data: SplitData, query: int) -> Explanation | Non
         values = model.eval().explain(batch)
     if values is None:
         return None
-    real = round(values.shape[1] * int(batch.frame_counts[0]) / batch.video.shape[1])
-    rounded = values[0, :real].double().nan_to_num().round(decimals=5)
+    real = round(values.shape[1] * int(data.frame_counts(np.array([query]))[0]) / batch.video.shape[1])
+    rounded = fitted(values[0].double().nan_to_num().cpu().numpy(), real).round(5)
     return Explanation(values=rounded.tolist(), words=data.tokens(query))

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from ..base import Batch, DataShape, Model, Ranking
 from ..fast.streams import side_by_side
 from ..layers import in_float32
-from ..moments import iou, nms
+from ..moments import ranked_spans, scaled_iou
 from .authors import load_authors, load_gtad
 from .candidates import chunk_candidates, sparse_candidates
 from .config import VLGNetConfig
@@ -78,14 +78,12 @@ class VLGNet(Model):
     def scaled_iou_loss(self, logits: Tensor, moment: Tensor | None) -> Tensor:
         """Equation 5: cross-entropy against the IoU, scaled from (θ1, θ2) to (0, 1)."""
         assert moment is not None
-        low, high = self.config.iou_low, self.config.iou_high
-        overlap = iou(self.candidates / self.parts, moment[:, None])
-        return F.binary_cross_entropy_with_logits(logits, ((overlap - low) / (high - low)).clamp(0, 1))
+        targets = scaled_iou(self.candidates / self.parts, moment, self.config.iou_low, self.config.iou_high)
+        return F.binary_cross_entropy_with_logits(logits, targets)
 
     def rank(self, batch: Batch, k: int) -> Ranking:
         threshold = 1.0 if self.shape.chunks else self.config.nms
-        spans, logits = nms(self.candidates[None], self(batch), threshold, k)
-        return Ranking(spans.double() / self.parts, logits.where(logits.isinf(), logits.sigmoid()))
+        return ranked_spans(self.candidates, self(batch), self.parts, threshold, k)
 
     def candidate_moments(self, frames: int) -> Tensor:
         return self.candidates.double() / self.parts

@@ -6,7 +6,7 @@ from support import relative_error
 from momentbench import DataShape, Ranking, check_model
 from momentbench.harness.training.config import TrainConfig
 from momentbench.harness.training.contract import random_batch
-from momentbench.harness.training.learner import Learner
+from momentbench.harness.training.learner import Learner, total_and_terms
 from momentbench.harness.training.registry import model_class
 from momentbench.models import BUILT_IN
 
@@ -55,7 +55,7 @@ def test_a_step_neither_fixes_a_device_nor_waits_for_one(name):
     """Meta tensors have no values, so reading one fails, as does mixing them with the CPU's."""
     model, batch = small(name)
     model, batch = model.to("meta"), batch.to("meta")
-    loss = model.loss(batch)
+    loss, _ = total_and_terms(model.loss(batch))
     if loss.requires_grad:
         loss.backward()
     assert {loss.device.type, *(part.device.type for part in model.eval().rank(batch, 5))} == {"meta"}
@@ -63,7 +63,7 @@ def test_a_step_neither_fixes_a_device_nor_waits_for_one(name):
 
 def loss_and_gradient(model, batch, loss_of):
     model.zero_grad()
-    loss = loss_of(batch)
+    loss, _ = total_and_terms(loss_of(batch))
     loss.backward()
     return loss.detach(), torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None])
 

@@ -1,36 +1,18 @@
 """Our models against what the authors' code computed from the same weights and inputs."""
 
-import numpy as np
 import pytest
 import torch
+from parity import DEVICES, assert_gradients, build, under, vector
 from support import relative_error
 
 from momentbench import Batch, DataShape
-from momentbench.harness.specs.loading import load_spec
 from momentbench.models.checkpoints import read_weights
 from momentbench.models.viga import authors as viga_authors
 from momentbench.models.vlgnet import authors as vlgnet_authors
 
+pytestmark = pytest.mark.usefixtures("full_precision")
 SHRUNK = {"hidden_size": 32, "lstm_size": 20, "scorer_size": 28}
 SHRUNK |= {f"{part}_{key}": 4 for part in ("video", "matching") for key in ("groups", "group_width")}
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
-
-
-@pytest.fixture(autouse=True)
-def full_precision(monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "enabled", False)  # It has no backward pass in eval mode, and uses TF32.
-
-
-def vector(shared, name):
-    return {key: torch.from_numpy(value) for key, value in np.load(shared / "models/vectors" / f"{name}.npz").items()}
-
-
-def under(prefix, arrays):
-    return {key.removeprefix(prefix): value for key, value in arrays.items() if key.startswith(prefix)}
-
-
-def build(spec, settings, shape):
-    return load_spec(spec).run_config({f"model.{k}": v for k, v in settings.items()}).build_model(shape).eval()
 
 
 def imported_vlgnet(arrays, name, tmp_path, **settings):
@@ -45,12 +27,6 @@ def imported_vlgnet(arrays, name, tmp_path, **settings):
     order = [place[start, last + 1] for start, last in arrays["candidates"].tolist()]
     assert sorted(order) == list(range(len(model.candidates)))
     return model, Batch(arrays["video"], counts, torch.arange(3), *inputs), order
-
-
-def assert_gradients(model, expected):
-    assert len(expected) == 2
-    for key, gradient in expected.items():
-        assert relative_error(model.get_parameter(key).grad.cpu(), gradient) < 1e-2, key
 
 
 @pytest.mark.parametrize("device", DEVICES)

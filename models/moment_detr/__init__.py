@@ -1,0 +1,1 @@
+"""Moment-DETR (Lei et al., 2021)."""

@@ -1,0 +1,1 @@
+"""QD-DETR (Moon et al., 2023)."""

@@ -1,0 +1,1 @@
+"""VSLNet (Zhang et al., 2020)."""

@@ -1,0 +1,6 @@
+# A CPU-sized QD-DETR for your own folder: --data DIR.
+extends: moment_detr_custom
+model: {name: qd_detr, cross_layers: 1, encoder_layers: 1, saliency_weight: 1}
+search:
+  model.cross_layers: [1, 2]
+  model.saliency_weight: {low: 0.5, high: 8, log: true}
