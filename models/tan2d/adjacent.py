@@ -38,6 +38,6 @@ class AdjacentNetwork(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         """(B, M, C) to the same."""
-        whole = cells.new_zeros(len(cells), self.side**2, cells.shape[2]).index_copy(1, self.places, cells)
-        whole = self.layers(whole.unflatten(1, (self.side, self.side)))
-        return whole.flatten(1, 2).index_select(1, self.places)
+        whole = cells.new_zeros(len(cells), cells.shape[2], self.side**2).index_copy(2, self.places, cells.mT)
+        whole = self.layers(whole.unflatten(2, (self.side, self.side)))
+        return whole.flatten(2).index_select(2, self.places).mT

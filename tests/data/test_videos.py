@@ -1,6 +1,7 @@
 """Features in the cache: stored once, and resampled as batches are built."""
 
 import json
+import typing
 
 import h5py
 import numpy as np
@@ -14,6 +15,7 @@ from momentbench.harness.inputs.config import DataConfig
 from momentbench.harness.inputs.dataset import load_dataset
 from momentbench.harness.inputs.features import reading_videos
 from momentbench.harness.inputs.frames import resample
+from momentbench.models.base import Resampling
 
 CPU = torch.device("cpu")
 SPLITS = {"train": ["talk", "talk-2", "walk"], "val": ["v"], "test": ["t"]}
@@ -51,7 +53,7 @@ def test_interpolation_is_pytorchs():
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 10_000, 10**9])
-@pytest.mark.parametrize("resampling", ["interpolate", "subsample", "pieces"])
+@pytest.mark.parametrize("resampling", typing.get_args(Resampling))
 @pytest.mark.parametrize("settings", [{}, {"stride": 1.2}, {"features": ("own", "audio.hdf5"), "stride": 1}])
 def test_a_batch_has_what_the_files_give(folder, monkeypatch, kept_bytes, resampling, settings):
     monkeypatch.setattr(videos, "KEPT_BYTES", kept_bytes)

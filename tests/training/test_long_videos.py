@@ -6,13 +6,15 @@ import pytest
 import torch
 from support import call_inline, rows_of, run_inline
 from training.planted import write_planted
+from training.runs import demo_config, demo_trainer
 
 import momentbench
 from momentbench import DataShape, Model, ModelConfig, Ranking, VideoInput
 from momentbench.harness.inputs.batches import SingleQuery
+from momentbench.harness.inputs.demo import demo_folder
 from momentbench.harness.inputs.frames import borders, piece_starts, starts_around
 from momentbench.harness.records.scores import Scoring
-from momentbench.harness.training.inference import answers_in_pieces
+from momentbench.harness.training.inference import answers, answers_in_pieces
 
 
 def test_a_moment_of_up_to_half_a_piece_lies_whole_in_the_piece_that_answers_for_it():
@@ -69,3 +71,30 @@ def test_four_seconds_are_found_in_an_hour(tmp_path, capsys):
 
     whole = "train", "spotter_custom", "data.vectors=glove.txt", "--data", data, "--results", tmp_path, "--dry-run"
     assert "24 of 24 validation moments are shorter than one" in call_inline(capsys, *whole).err
+
+
+def test_a_video_that_is_cut_keeps_its_times(tmp_path, capsys):
+    """The model sees 12 of 30 s."""
+    settings = {"model.input_length": 12, "model.long_videos": "cut", "train.epochs": 1, "train.steps_per_epoch": 2}
+    data = demo_trainer(tmp_path, demo_config("moment_detr_custom", settings)).validation
+    queries = np.arange(len(data))
+    batch, windows = data.batch(queries, labelled=True), np.array(data.table["windows"])[:, 0]
+    assert (batch.durations == 12).all() and np.allclose(12 * batch.moment, windows.clip(max=12), atol=1e-5)
+    found = answers(
+        Ranking(batch.moment[:1, None], torch.ones(1, 1), torch.arange(12.0)[None]),
+        np.array([30.0]),
+        np.array([2.5]),
+        1,
+    )
+    assert (
+        np.allclose(found.moments[0, 0], windows[0].clip(max=12))
+        and found.saliency[0].tolist() == [*range(12)] + [0] * 18
+    )
+
+    folder = run_inline("moment_detr_custom", tmp_path, settings, command="train", test=True)
+    assert "cut off after 12 frames" in capsys.readouterr().err
+    line = folder.trials()[0].score(Scoring("test", {})).samples[0]
+    with h5py.File(demo_folder("custom", tmp_path) / "features.hdf5") as file:
+        moments = momentbench.load("s", tmp_path).predict(file[line.vid][:], 30, line.query)
+    assert np.allclose(moments, line.pred_relevant_windows, atol=1e-2) and max(end for _, end, _ in moments) <= 12
+    assert len(line.explanation.values) == 30

@@ -14,6 +14,7 @@ from momentbench.harness.inputs.batches import SplitData, single_query
 from momentbench.harness.inputs.demo import generate
 from momentbench.harness.readers.features import FeatureStore
 from momentbench.harness.splits import VALIDATION
+from momentbench.models import BUILT_IN
 
 VIDEOS = {"train": 2, "val": 2, "test": 1}
 VIDEO = "val000"
@@ -46,7 +47,7 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("blind", [False, True])
-@pytest.mark.parametrize("model", ["vlgnet", "vlgnet_plus", "viga", "spotter", "prior"])
+@pytest.mark.parametrize("model", BUILT_IN)
 def test_every_model(folder, model, blind):
     data, arguments = first_query(folder, demo_config(f"{model}_custom", {"data.blind": blind}))
     untouched = arguments["frames"].copy()

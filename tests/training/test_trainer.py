@@ -85,6 +85,11 @@ def test_the_weights_kept_are_the_best_epochs(results):
     assert np.mean([values[name] for name in run.config.objective]) == pytest.approx(max(objectives))
 
 
+def test_a_linear_schedule_falls_evenly_to_zero(results):
+    run = trainer(results, "vslnet_custom", {"train.epochs": 4, "train.steps_per_epoch": 1, "train.lr": 0.004})
+    assert [epoch["train/lr"] for epoch in history(run)] == pytest.approx([0.004, 0.003, 0.002, 0.001])
+
+
 def test_a_glance_run_never_sees_training_boundaries(results, tmp_path):
     generate("custom", tmp_path, {"train": 16, "val": 4, "test": 2})
 

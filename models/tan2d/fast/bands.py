@@ -10,7 +10,7 @@ BAND_ROWS = 10
 
 
 class BandedConvolution(nn.Conv2d):
-    """Convolution, ReLU and scaling of a (B, side, side, C) map, which grows on every side by `growth` cells.
+    """Convolution, ReLU and scaling of a (B, C, side, side) map, which grows on every side by `growth` cells.
 
     The cells that count lie above a diagonal. So a CPU takes a band of rows at a time, from its first such column on.
     """
@@ -20,15 +20,14 @@ class BandedConvolution(nn.Conv2d):
     def __init__(self, size: int, kernel: int, growth: int, scales: Tensor) -> None:
         super().__init__(size, size, kernel)
         self.border = growth + kernel // 2
-        self.register_buffer("scales", scales[..., None], persistent=False)
+        self.register_buffer("scales", scales, persistent=False)
         bands = torch.arange(len(scales)).tensor_split(max(1, len(scales) // BAND_ROWS))
         self.bands = [(int(rows[0]), int(rows[-1]) + 1, int(scales[rows].any(0).int().argmax())) for rows in bands]
 
     def forward(self, x: Tensor) -> Tensor:
-        x, overlap = F.pad(x, [0, 0, *[self.border] * 4]), self.kernel_size[0] - 1
-        weight = self.weight.contiguous(memory_format=torch.channels_last)
+        x, overlap = F.pad(x, [self.border] * 4), self.kernel_size[0] - 1
         parts = []
         for top, bottom, left in self.bands if eager_on_cpu(x) else [(0, len(self.scales), 0)]:
-            band = F.conv2d(x[:, top : bottom + overlap, left:].permute(0, 3, 1, 2), weight, self.bias)
-            parts.append(F.pad(band.permute(0, 2, 3, 1), (0, 0, left, 0)))
-        return torch.cat(parts, 1).relu_() * self.scales
+            band = F.conv2d(x[..., top : bottom + overlap, left:], self.weight, self.bias)
+            parts.append(F.pad(band, (left, 0)))
+        return torch.cat(parts, 2).relu_() * self.scales
