@@ -17,7 +17,10 @@ BUILT_IN = {
 # what the model computes raises the version, and keeps the old behaviour behind a setting.
 # By model and version: the values of that version's new settings under which it computes what the one before did.
 AS_BEFORE: dict[str, dict[int, dict[str, object]]] = {
-    "spotter": {2: {"match": "learned", "all_windows": False, "noise_kind": "normal", "own_rate": False}},
+    "spotter": {
+        2: {"match": "learned", "all_windows": False, "noise_kind": "normal", "own_rate": False},
+        3: {"hedge": False},
+    },
 }
 VERSIONS = {name: max(AS_BEFORE.get(name, [1])) for name in BUILT_IN}
 

@@ -24,6 +24,7 @@ class SpotterConfig(ModelConfig):
 
     # Where features and sentences share a space, `auto` reads their raw likeness. Elsewhere a match is always learned.
     match: Literal["auto", "learned", "both"] = "auto"
+    hedge: bool = True  # There, `auto` also learns a match, and trusts it as far as it holds on unseen videos.
     all_windows: bool = True  # Learn from all of a query's moments, and not only the first.
     absent: bool = False  # Learn from queries that have no moment too, and say whether there is one.
     novelty: bool = True

@@ -1,6 +1,7 @@
 """Spotter, top to bottom."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -15,7 +16,15 @@ from .encoders import QueryEncoder, VideoEncoder, as_snippets, standardised
 from .evidence import Evidence, SentenceEvidence, joined_evidence
 from .extent import inferred_moments
 from .head import Head, snapped, vote
+from .hedge import Trust, held_out
 from .likeness import Likeness, in_deviations, shared_part
+
+
+class Opinion(NamedTuple):
+    moments: Tensor  # (B, N, 2)
+    chances: Tensor  # (B, N)
+    logits: Tensor  # (B, N). Of a video in pieces, they compare between those.
+    exists: Tensor  # (B,)
 
 
 class Spotter(Model):
@@ -49,6 +58,12 @@ class Spotter(Model):
         self.presence = (
             nn.Sequential(nn.Linear(2 * curves + 2, 16), nn.GELU(), nn.Linear(16, 1)) if config.absent else None
         )
+        self.rival: Spotter | None = None
+        if config.hedge and not self.learns_match:
+            self.rival, self.trust = (
+                Spotter(config.model_copy(update={"match": "both"}), shape),
+                Trust(),
+            )
 
     def forward(self, batch: Batch) -> tuple[SentenceEvidence, Tensor, Tensor]:
         """The evidence, and each snippet's logit and moment."""
@@ -72,21 +87,35 @@ class Spotter(Model):
             batch = replace(
                 batch, moment=moment if batch.exists is None else moment * batch.exists[:, None], glance=None
             )
+        unseen = None if self.rival is None else batch.per_query(held_out(batch.video))
         if self.training and config.warp:
             batch = warped(batch, config.warp, config.frames_per_snippet)
+        loss, logits = self._loss(batch, batch.exists)
+        if self.rival is None or unseen is None:
+            return loss
+        exists = torch.ones_like(unseen) if batch.exists is None else batch.exists
+        rival_loss, rival_logits = self.rival._loss(batch, exists & ~unseen)
+        inside = self._targets(batch)[1].sum(1) * (exists & unseen)[:, None]
+        return loss + rival_loss + self.trust.loss(logits, rival_logits, inside)
+
+    def _loss(self, batch: Batch, counted: Tensor | None) -> tuple[Tensor, Tensor]:
+        """With the snippets' logits. It learns where a moment is from the `counted` queries, or from all."""
+        config = self.config
         found, logits, moments = self(batch)
         windows, shares = self._targets(batch)
         inside = shares.sum(1)
         if batch.glance is not None and config.glance_length is not None:
             spread = config.glance_length / 2
             inside = (-0.5 * ((self.head.middles - batch.glance[:, None]) / spread) ** 2).softmax(1)
-        if batch.exists is not None:
-            inside, shares = inside * batch.exists[:, None], shares * batch.exists[:, None, None]
+        if counted is not None:
+            inside, shares = inside * counted[:, None], shares * counted[:, None, None]
         where, extent = _losses(found.logits, logits, moments, windows, inside, shares)
         loss = where + config.extent_weight * extent
         if batch.exists is not None:
             loss = loss + F.binary_cross_entropy_with_logits(self._presence(found, logits), batch.exists.float())
-        return loss + _loss_among_pieces(found.query, found.keys, inside, batch) if config.own_rate else loss
+        if config.own_rate:
+            loss = loss + _loss_among_pieces(found.query, found.keys, inside, batch)
+        return loss, logits
 
     def _presence(self, found: SentenceEvidence, logits: Tensor) -> Tensor:
         """(B,) logits that there is a moment at all, from how high the curves rise."""
@@ -115,22 +144,34 @@ class Spotter(Model):
         return windows, shares / real[:, None, None]
 
     def rank(self, batch: Batch, k: int) -> Ranking:
+        config, opinion = self.config, self._opinion(batch)
+        moments, scores = opinion.moments, opinion.chances
+        if self.rival is not None:
+            other, (own_share, other_share) = self.rival._opinion(batch), self.trust()
+            moments = torch.cat([moments, other.moments], 1)
+            scores = torch.cat([own_share * scores, other_share * other.chances], 1)
+            opinion = Opinion(*(own_share * own + other_share * its for own, its in zip(opinion, other)))
+        if config.voting:
+            moments, scores = vote(moments, scores, config.voting_overlap)
+        if config.snap:
+            moments = snapped(moments, config.snippets)
+        if config.own_rate:  # The log of a moment's chance in its piece, plus that of the piece among all.
+            scores = scores.clamp(min=1e-30).log() + opinion.logits.logsumexp(1, keepdim=True)
+        saliency = opinion.logits.repeat_interleave(config.frames_per_snippet, 1)
+        return Ranking(*nms(moments, scores, config.nms, k), saliency, opinion.exists if config.absent else None)
+
+    def _opinion(self, batch: Batch) -> Opinion:
         found, logits, moments = self(batch)
-        moments, scores = moments.clamp(0, 1), logits.softmax(1)
-        exists = None if self.presence is None else self._presence(found, logits).sigmoid()
-        if self.config.voting:
-            moments, scores = vote(moments, scores, self.config.voting_overlap)
-        if self.config.snap:
-            moments = snapped(moments, self.config.snippets)
-        if self.config.own_rate:  # The log of a moment's chance in its piece, plus that of the piece among all.
+        exists = logits.new_ones(len(batch)) if self.presence is None else self._presence(found, logits).sigmoid()
+        chances = logits.softmax(1)
+        if self.config.own_rate:
             logits = (batch.per_query(found.keys) @ found.query[..., None])[..., 0]
-            scores = scores.clamp(min=1e-30).log() + logits.logsumexp(1, keepdim=True)
-        saliency = logits.repeat_interleave(self.config.frames_per_snippet, 1)
-        return Ranking(*nms(moments, scores, self.config.nms, k), saliency, exists)
+        return Opinion(moments.clamp(0, 1), chances, logits, exists)
 
     def explain(self, batch: Batch) -> Tensor:
         """Where the evidence puts the sentence."""
-        return self(batch)[0].logits.softmax(1)
+        chances = self(batch)[0].logits.softmax(1)
+        return chances if self.rival is None else torch.stack([chances, self.rival.explain(batch)], -1) @ self.trust()
 
 
 @in_float32
@@ -150,4 +191,4 @@ def _loss_among_pieces(query: Tensor, keys: Tensor, inside: Tensor, batch: Batch
     is_own = batch.video_index[:, None] == torch.arange(len(keys), device=keys.device)
     everywhere = logits.masked_fill(~is_own.any(0)[:, None], -torch.inf).logsumexp((1, 2))
     missed = everywhere - (logits * is_own[..., None] * inside[:, None]).sum((1, 2))
-    return (missed if batch.exists is None else missed * batch.exists).mean()
+    return (missed * inside.any(1)).mean()

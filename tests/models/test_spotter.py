@@ -96,9 +96,33 @@ def test_every_kind_of_spotter_keeps_the_contract(settings):
     assert check_model(Spotter, *shapes, **settings) is None
 
 
-def test_in_a_shared_space_it_learns_no_projection():
-    sizes = [sum(map(torch.numel, Spotter(SpotterConfig(), DataShape(n, n, None, n, 0)).parameters())) for n in (8, 99)]
+def test_stored_settings_of_version_2_learn_no_projection_in_a_shared_space():
+    config = SpotterConfig(**migrated("spotter", 2, {"match": "auto"}))
+    sizes = [sum(map(torch.numel, Spotter(config, DataShape(n, n, None, n, 0)).parameters())) for n in (8, 99)]
     assert sizes[0] == sizes[1]
+
+
+def test_a_video_teaches_either_the_learned_match_or_the_trust_in_it():
+    torch.manual_seed(0)
+    model, taught = Spotter(SpotterConfig(**Spotter.demo["model"]), DataShape(8, 8, None, 8, 0)), []
+    for seed in range(40):
+        model.zero_grad()
+        model.loss(random_batch(model.config, model.shape, "full", [3], 1, seed)).backward()
+        taught.append(bool(model.trust.logit.grad))
+        assert taught[-1] != model.rival.video.embed.weight.grad.any() and model.likeness.weights.grad.any()
+    assert 2 <= sum(taught) <= 10
+
+
+@pytest.mark.parametrize("trust", [-9.0, 9.0])
+def test_full_trust_in_one_match_gives_its_ranking(trust):
+    torch.manual_seed(0)
+    config, shape = SpotterConfig(**Spotter.demo["model"]), DataShape(8, 8, None, 8, 0)
+    model, raw = Spotter(config, shape).eval(), Spotter(config.model_copy(update={"hedge": False}), shape).eval()
+    raw.load_state_dict(model.state_dict(), strict=False)
+    torch.nn.init.constant_(model.trust.logit, trust)
+    batch = random_batch(config, shape, "full", [3, 5], 2)
+    ours, alone = model.rank(batch, 1), (model.rival if trust > 0 else raw).rank(batch, 1)
+    assert_close((*ours, ours.saliency), (*alone, alone.saliency))
 
 
 @pytest.mark.parametrize(("supervision", "expected"), [("full", 19.110189), ("glance", 15.540505)])
