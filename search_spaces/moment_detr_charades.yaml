@@ -1,3 +1,4 @@
+# Shipped as moment_detr_charades
 # The authors released no recipe for Charades-STA, so this is their QVHighlights one. It has not been run on these features.
 extends: moment_detr_qvhighlights
 model: {long_videos: average_longer, round_to: null}

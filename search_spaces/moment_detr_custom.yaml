@@ -1,3 +1,4 @@
+# Shipped as moment_detr_custom
 # A CPU-sized Moment-DETR for your own folder: --data DIR.
 model:
   name: moment_detr

@@ -1,3 +1,4 @@
+# Shipped as moment_detr_qvhighlights
 # Moment-DETR on QVHighlights, from the authors' recipe, which the model's defaults complete.
 model: {name: moment_detr}
 data: {name: qvhighlights, features: [slowfast, clip], query_features: clip, stride: 2}

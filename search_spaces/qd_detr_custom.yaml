@@ -1,3 +1,4 @@
+# Shipped as qd_detr_custom
 # A CPU-sized QD-DETR for your own folder: --data DIR.
 extends: moment_detr_custom
 model: {name: qd_detr, cross_layers: 1, encoder_layers: 1, saliency_weight: 1}

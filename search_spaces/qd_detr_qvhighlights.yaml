@@ -1,3 +1,4 @@
+# Shipped as qd_detr_qvhighlights
 # QD-DETR on QVHighlights, from the authors' recipe.
 extends: moment_detr_qvhighlights
 model: {name: qd_detr}

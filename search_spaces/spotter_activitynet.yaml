@@ -1,3 +1,4 @@
+# Shipped as spotter_activitynet
 extends: spotter_tacos
 data: {name: activitynet}
 model: {snippets: 128}

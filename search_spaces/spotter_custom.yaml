@@ -1,3 +1,4 @@
+# Shipped as spotter_custom
 # A CPU-sized Spotter for your own folder: --data DIR.
 extends: spotter_tacos
 model: {snippets: 128, hidden_size: 128, head_size: 32, head_layers: 5}

@@ -1,3 +1,4 @@
+# Shipped as spotter_custom_glance
 # The same from glances alone.
 extends: spotter_custom
 data: {supervision: glance}

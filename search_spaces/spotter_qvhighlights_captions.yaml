@@ -1,3 +1,4 @@
+# Shipped as spotter_qvhighlights_captions
 # A CPU-sized Spotter on QVHighlights' captions, which `extract` has encoded with the same model as the queries.
 extends: spotter_custom
 model: {snippets: 75, frames_per_snippet: 1}
@@ -12,7 +13,7 @@ search:
   model.head_size: [32, 64]
   model.snippets: null
   model.frames_per_snippet: null
-  # These belong to a learned match.
+  # These belong to the learned match, which adds little here.
   model.video_layers: null
   model.noise: null
   model.dropout: null

@@ -1,3 +1,4 @@
+# Shipped as spotter_tacos
 # Spotter on TACoS. The recipe is a starting point: it has not been run on the benchmark's features.
 model: {name: spotter, snippets: 256, head_layers: 6}
 data: {name: tacos}

@@ -1,3 +1,4 @@
+# Shipped as tan2d_custom
 # A CPU-sized 2D-TAN for your own folder: --data DIR.
 model:
   name: tan2d

@@ -1,3 +1,4 @@
+# Shipped as tan2d_tacos
 # 2D-TAN (Pool) on TACoS, from the authors' recipe. For their Conv variant, set model.cells=conv model.nms=0.5.
 model:
   name: tan2d

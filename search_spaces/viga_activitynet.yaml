@@ -1,3 +1,4 @@
+# Shipped as viga_activitynet
 # The authors' ActivityNet Captions recipe.
 extends: viga_tacos
 data: {name: activitynet}

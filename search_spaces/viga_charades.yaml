@@ -1,3 +1,4 @@
+# Shipped as viga_charades
 # The authors' Charades-STA recipe, on C3D features.
 extends: viga_activitynet
 data: {name: charades, features: c3d}

@@ -1,3 +1,4 @@
+# Shipped as viga_charades_i3d
 extends: viga_charades
 data: {features: i3d}
 model: {input_length: 128}

@@ -1,3 +1,4 @@
+# Shipped as viga_custom
 # A CPU-sized ViGA for your own folder: --data DIR. Glances are drawn where the files have none.
 # σ and the learning rate are the paper's. On other data they are seldom right, so sweep it before you judge it.
 model:

@@ -1,3 +1,4 @@
+# Shipped as viga_tacos
 # ViGA on TACoS, from the authors' recipe, which the model's defaults complete.
 model: {name: viga, input_length: 512, clip_length: 32, sigma: 1.0}
 data: {name: tacos, supervision: glance}

@@ -1,3 +1,4 @@
+# Shipped as vlgnet_activitynet
 # The authors' ActivityNet Captions recipe. Their code has 4 LSTM layers; the paper says 3.
 extends: vlgnet_tacos
 data: {name: activitynet}

@@ -1,3 +1,4 @@
+# Shipped as vlgnet_charades
 # The paper has no Charades-STA recipe. This one is the ActivityNet recipe, cut to 30-second videos.
 extends: vlgnet_activitynet
 data: {name: charades, features: vgg}

@@ -1,3 +1,4 @@
+# Shipped as vlgnet_custom
 # A CPU-sized VLG-Net for your own folder: --data DIR.
 model:
   name: vlgnet

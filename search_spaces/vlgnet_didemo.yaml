@@ -1,3 +1,4 @@
+# Shipped as vlgnet_didemo
 # The authors' DiDeMo recipe, under the paper's protocol; data.protocol=official is DiDeMo's own.
 # Their code has one layer of each kind; the paper says 2 GCNeXt, 3 LSTM and 4 SyntacGCN.
 extends: vlgnet_tacos

@@ -1,3 +1,4 @@
+# Shipped as vlgnet_plus_custom
 # The same recipe with our contrastive addition, and a wider search.
 extends: vlgnet_custom
 model: {name: vlgnet_plus}

@@ -1,3 +1,4 @@
+# Shipped as vlgnet_plus_tacos
 # The same search, with our contrastive addition.
 extends: vlgnet_tacos
 model: {name: vlgnet_plus}

@@ -1,3 +1,4 @@
+# Shipped as vlgnet_tacos
 # VLG-Net on TACoS, from the authors' recipe, which the model's defaults complete.
 model: {name: vlgnet, video_blocks: 4, lstm_layers: 5, syntax_layers: 2, iou_low: 0.5, iou_high: 0.7, nms: 0.3}
 data: {name: tacos}

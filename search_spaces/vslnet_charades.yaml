@@ -1,3 +1,4 @@
+# Shipped as vslnet_charades
 # VSLNet on Charades-STA, from the authors' recipe, which the model's defaults complete.
 model: {name: vslnet}
 data: {name: charades, features: i3d}

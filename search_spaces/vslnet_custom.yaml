@@ -1,3 +1,4 @@
+# Shipped as vslnet_custom
 # A CPU-sized VSLNet for your own folder: --data DIR.
 model: {name: vslnet, input_length: 96, input_scaling: unit_variance, hidden_size: 64, heads: 4, letter_size: 16}
 data: {name: custom}

@@ -13,31 +13,20 @@ from ..errors import UserError, did_you_mean
 from ..files import PACKAGE_ROOT
 
 SUFFIXES = (".yaml", ".yml")
-OURS = {
-    "prior_custom",
-    *("spotter_activitynet", "spotter_charades", "spotter_custom", "spotter_custom_glance", "spotter_didemo"),
-    *("spotter_tacos", "spotter_parts", "grouping"),
-    *("spotter_qvhighlights", "spotter_qvhighlights_captions", "spotter_qvhighlights_glance"),
-    *("spotter_glance_parts", "spotter_shared_parts"),
-    *("spotter_charades_cd", "viga_charades_cd", "vlgnet_charades_cd"),
-    *("viga_activitynet", "viga_charades", "viga_charades_i3d", "viga_charades_vgg", "viga_custom", "viga_tacos"),
-    *("viga_inference", "viga_loss", "viga_qag", "viga_sigma"),
-    *("vlgnet_activitynet", "vlgnet_charades", "vlgnet_custom", "vlgnet_didemo", "vlgnet_tacos"),
-    *("vlgnet_plus_custom", "vlgnet_plus_tacos"),
-    *("vlgnet_context", "vlgnet_edges", "vlgnet_fidelity", "vlgnet_fusion", "vlgnet_pooling"),
-}
 
 MAX_VALUES = 50_000  # After aliases are expanded.
 
 
 def shipped_specs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((PACKAGE_ROOT / "search_spaces").rglob("*.yaml"))}
+    paths = sorted((PACKAGE_ROOT / "search_spaces").rglob("*.yaml"))
+    return {path.stem: path for path in paths if path.parent.name != "suites"}
 
 
 def shipped_name(path: Path) -> str | None:
-    """The name of one of our own files. One that the user has added to a checkout's search_spaces/ is the user's."""
-    ours = path.stem in OURS and path.resolve().is_relative_to(PACKAGE_ROOT / "search_spaces")
-    return path.stem if ours else None
+    """The name of one of our own files, which say so. A copy in a checkout's search_spaces/ is the user's."""
+    if not path.resolve().is_relative_to(PACKAGE_ROOT / "search_spaces"):
+        return None
+    return path.stem if f"# Shipped as {path.stem}".encode() in path.read_bytes().splitlines() else None
 
 
 def find_spec(name: str, beside: Path | None = None) -> Path:

@@ -1,3 +1,4 @@
+# Shipped as spotter_glance_parts
 # Inferred extents against one length for all moments.
 extends: spotter_custom_glance
 variants:

@@ -1,3 +1,4 @@
+# Shipped as spotter_parts
 # Spotter without each of its parts.
 extends: spotter_custom
 train: {epochs: 30}

@@ -1,3 +1,4 @@
+# Shipped as viga_qag
 # Table 2 of the ViGA paper.
 extends: viga_activitynet
 published: viga_qag

@@ -1,3 +1,4 @@
+# Shipped as viga_sigma
 # After Figure 5 of the ViGA paper: the width of the Gaussian.
 extends: viga_activitynet
 grid:

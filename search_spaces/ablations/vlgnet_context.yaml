@@ -1,3 +1,4 @@
+# Shipped as vlgnet_context
 # Table 5 of the VLG-Net paper: how each modality gets its context.
 extends: vlgnet_tacos
 published: vlgnet_context

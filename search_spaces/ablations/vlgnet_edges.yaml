@@ -1,3 +1,4 @@
+# Shipped as vlgnet_edges
 # Table 6 of the VLG-Net paper: the matching graph without each kind of edge.
 extends: vlgnet_tacos
 published: vlgnet_edges

@@ -1,3 +1,4 @@
+# Shipped as vlgnet_fidelity
 # The authors' code (the first cell) against the paper's reading (the last).
 extends: vlgnet_tacos
 grid:

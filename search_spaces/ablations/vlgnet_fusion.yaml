@@ -1,3 +1,4 @@
+# Shipped as vlgnet_fusion
 # Table 5 of the VLG-Net paper: graph matching against simpler fusions.
 extends: vlgnet_tacos
 published: vlgnet_fusion

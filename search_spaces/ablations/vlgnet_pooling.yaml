@@ -1,3 +1,4 @@
+# Shipped as vlgnet_pooling
 # Table 7 of the VLG-Net paper, and hidden_cross, a learnable mode that does see the query.
 extends: vlgnet_tacos
 published: vlgnet_pooling

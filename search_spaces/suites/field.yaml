@@ -1,0 +1,39 @@
+# All the models at an equal budget: python launch.py suite search_spaces/suites/field.yaml
+# It expects data/captaincook, data/qvhighlights and data/tacos, as docs/results.md describes them.
+models:
+  spotter:
+    label: Spotter
+    spec: {captaincook: spotter_custom, qvhighlights: spotter_qvhighlights_captions, tacos: spotter_custom}
+  vlgnet: {label: VLG-Net, spec: vlgnet_custom}
+  vlgnet_plus: {label: VLG-Net with our extra loss, spec: vlgnet_plus_custom}
+  moment_detr: {label: Moment-DETR, spec: moment_detr_custom}
+  qd_detr: {label: QD-DETR, spec: qd_detr_custom}
+  tan2d: {label: 2D-TAN, spec: tan2d_custom}
+  vslnet: {label: VSLNet, spec: vslnet_custom}
+  spotter_glance:
+    label: Spotter from glances
+    spec: {captaincook: spotter_custom_glance, qvhighlights: spotter_qvhighlights_glance, tacos: spotter_custom_glance}
+  viga: {label: ViGA, spec: viga_custom}
+  tan2d_relaxed: {label: 2D-TAN from relaxed glances, spec: tan2d_custom_relaxed}
+data:
+  captaincook: {label: CaptainCook4D, folder: ../../data/captaincook}
+  qvhighlights:
+    label: QVHighlights
+    name: qvhighlights
+    folder: ../../data/qvhighlights
+    features: captions
+    text_encoder: sentence-transformers/all-MiniLM-L6-v2
+    shared_space: true
+    objective: [R1_IoU0.5, R1_IoU0.7, mAP]
+  tacos:
+    label: TACoS
+    name: tacos
+    folder: ../../data/tacos
+    features: captions
+    text_encoder: sentence-transformers/all-MiniLM-L6-v2
+    shared_space: true
+objective: [R1_IoU0.5, mIoU]
+budget: 0.33h
+table:
+  also: {Prior: prior}
+  caption: Ten baselines, each searched for a third of a device-hour
