@@ -15,7 +15,8 @@ PILOT_SHARE = 0.5  # Trial 1 runs this far whatever it scores, so that two curve
 FAR = 0.28  # A trial that has done this share of its epochs can show a comeback.
 CLEAR = 2.0  # A lead counts from this many deviations of an epoch's score.
 COMEBACK = 2.0  # A trial may trail by this many times what the best trial has been seen to make up,
-MEMORY = 3.0  # until it has trained this many times as long as that one had.
+MEMORY = 3.0  # until it has trained as long as that one had, or this many times as long if the gap was large:
+LARGE = 0.2  # this share of all that the best trial has gained.
 GROWTH = 0.25  # Or it may trail by this share of what the best trial has gained since the same point.
 SHARES = [step / 20 for step in range(1, 15)]  # Where comebacks are looked for.
 
@@ -71,7 +72,7 @@ def should_prune_warily(trial: Observed, others: Sequence[Observed], settings: S
     best = max(rivals, key=lambda rival: rival.value)
     if deficit <= GROWTH * (best.value - _score_at(best, done, settings)):
         return False
-    return deficit > _leeway(_comebacks([*rivals, trial], settings), done)
+    return deficit > _leeway(_comebacks([*rivals, trial], settings), done, best)
 
 
 def without_hasty_verdicts(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
@@ -82,14 +83,20 @@ def without_hasty_verdicts(trials: Sequence[Observed], settings: SearchSettings)
 
     def was_hasty(trial: Observed) -> bool:
         done = _share_done(trial, settings)
-        return trial.state == "pruned" and 0 < _score_at(best, done, settings) - trial.value < _leeway(comebacks, done)
+        return trial.state == "pruned" and 0 < _score_at(best, done, settings) - trial.value < _leeway(
+            comebacks, done, best
+        )
 
     return [trial for trial in trials if not was_hasty(trial)]
 
 
-def _leeway(comebacks: dict[float, float], done: float) -> float:
-    since = done / MEMORY - SHARES[0] / 2
-    return COMEBACK * max((gap for share, gap in comebacks.items() if share >= since), default=0.0)
+def _leeway(comebacks: dict[float, float], done: float, best: Observed) -> float:
+    large = LARGE * (best.value - best.best_so_far[0])
+
+    def still_counts(share: float, gap: float) -> bool:
+        return share >= done / (MEMORY if gap >= large else 1) - SHARES[0] / 2
+
+    return COMEBACK * max((gap for share, gap in comebacks.items() if still_counts(share, gap)), default=0.0)
 
 
 def _share_done(trial: Observed, settings: SearchSettings) -> float:
