@@ -81,7 +81,8 @@ class DataShape:
         """From what `dataclasses.asdict` made of one, after a trip through JSON."""
         stored = record.get("extras", {})
         extras = {name: ExtraShape(**own | {"sizes": tuple(own["sizes"])}) for name, own in stored.items()}
-        return cls(**record | {"extras": extras})
+        whole: dict[str, Any] = record | {"extras": extras}
+        return cls(**whole)
 
 
 @dataclass(frozen=True)

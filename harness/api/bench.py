@@ -66,7 +66,7 @@ def affordable(workload: Workload, overrides: dict[str, Any], device: torch.devi
 def _gflop_without_values(workload: Workload, overrides: dict[str, Any]) -> float:
     model, batch, _ = _built(workload, overrides)
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        model.to("meta").loss(batch.to("meta"))
+        model.to("meta").loss(batch.to(torch.device("meta")))
     return (3 if workload.training else 1) * counter.get_total_flops() / 1e9
 
 

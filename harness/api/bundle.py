@@ -105,9 +105,9 @@ def _copy_code(trained: TrainedRow, home: Path) -> list[str]:
     code = stored_code(folder, launch, model)
     plugins = stored_plugins(folder, launch).found.values()
     for source in (plugin.source for plugin in (code, *plugins) if plugin.source):
-        for path, content in source.files.items():
-            with atomic(home / path) as file:
-                file.write(content)
+        for name, text in source.files.items():
+            with atomic(home / name) as file:
+                file.write(text)
     notes = [f"{model} was defined in a script or a notebook, so its source is not here."] if code.live else []
     for key, content in folder.reads(model, launch.code[model]).items():
         path = path_of(key, launch.code[model].folder)

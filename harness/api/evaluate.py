@@ -118,7 +118,7 @@ def _data_config(stored: StoredModel, overrides: Mapping[str, Any]) -> DataConfi
     for key in overrides:
         if ".".join(key.split(".")[:2]) not in CHANGEABLE:
             raise UserError(f"A trained model is run as it is, so {key} cannot change. {did_you_mean(key, CHANGEABLE)}")
-    own = stored.spec.data | {"also_train": []}
+    own: dict[str, Any] = stored.spec.data | {"also_train": []}
     if overrides.get("data.name", own["name"]) != own["name"]:  # What was said of one data set is not true of another.
         own = {key: value for key, value in own.items() if f"data.{key}" not in FILE_SETTINGS}
     for key, value in overrides.items():

@@ -88,7 +88,7 @@ def _find_queries(
     rows: list[OurRow], qids: list[str], asked: str | None, seed: int | None
 ) -> tuple[str, list[QueryKey]]:
     """In the first split that has them all. The ids are those of the first row."""
-    splits, known = shared_splits(rows, asked), {}
+    splits, known = shared_splits(rows, asked), dict[str, QueryKey]()
     with suppress(UserError):
         splits += [] if asked else shared_splits(rows, rows[0].data.select_split)
     for split in splits:

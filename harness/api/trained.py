@@ -226,7 +226,8 @@ class TrainedModel:
             dataset=self._dataset,
         )
         with self._code.running():
-            if query.frame_count > query.length and config.model.video_input().resampling == "pieces":
+            wanted = config.model.video_input()
+            if wanted and wanted.resampling == "pieces" and query.frame_count > query.length:
                 found = answers_in_pieces(
                     self.module, query.batch, query.frame_count, query.duration, top, config.train.eval_batch_size
                 )

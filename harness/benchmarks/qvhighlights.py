@@ -1,7 +1,9 @@
 """QVHighlights, as Moment-DETR and Lighthouse lay it out."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -42,8 +44,8 @@ class QVHighlights(Download):
     }
     query_features = {"clip": ("clip_text_features", "clip_text")}
     source = "github.com/jayleicn/moment_detr or github.com/line/lighthouse"
-    protocols = (PRECISION, RECALL)
-    objective = ("R1_IoU0.5", "R1_IoU0.7", "mAP")
+    protocols: ClassVar[Sequence[Protocol]] = (PRECISION, RECALL)
+    objective: ClassVar[Sequence[str]] = ("R1_IoU0.5", "R1_IoU0.7", "mAP")
     holds_parses = False
 
     def annotation_folder(self, folder: Path) -> Path:

@@ -68,6 +68,7 @@ class Pictures:
             ) as container:
                 if (stream := container.streams.best("video")) is None:
                     raise BrokenFile("it has no pictures")
+                assert isinstance(stream, av.VideoStream)
                 display = Display(stream.sample_aspect_ratio)
                 for row, frame in enumerate(self._at_each_stride(container, stream)):
                     if row >= self.skipped:

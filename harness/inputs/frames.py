@@ -43,8 +43,8 @@ def resample_rows(take: Take, count: int, wanted: VideoInput, part: slice = slic
     if wanted.resampling == "subsample":
         return _scaled(take(_middle_rows(count, wanted.length)[part]), wanted).numpy()
     if wanted.resampling in ("average", "average_longer"):
-        rows, firsts = _parts(count, wanted.length)
-        return F.embedding_bag(rows, _scaled(take(np.arange(count)), wanted), firsts, mode="mean")[part].numpy()
+        members, firsts = _parts(count, wanted.length)
+        return F.embedding_bag(members, _scaled(take(np.arange(count)), wanted), firsts, mode="mean")[part].numpy()
     rows, pairs, weights = _linear_blend(count, wanted.length)
     frames = _scaled(take(rows), wanted)
     return F.embedding_bag(pairs[part], frames, per_sample_weights=weights[part], mode="sum").numpy()

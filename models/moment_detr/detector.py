@@ -28,8 +28,8 @@ class Detector(Model):
             "input_length": 32, "hidden_size": 32, "heads": 4, "feed_forward_size": 64, "encoder_layers": 2,
             "decoder_layers": 1, "slots": 5, "input_dropout": 0.0, "dropout": 0.0, "round_to": None,
         },
-        "train": {"lr": 2e-3, "batch_size": 16},
-        "search": {"train.lr": {"low": 1e-3, "high": 5e-3, "log": True}},
+        "train": {"lr": 5e-3, "batch_size": 16},
+        "search": {"train.lr": {"low": 2e-3, "high": 1e-2, "log": True}},
     }  # fmt: skip
     config: MomentDETRConfig
 

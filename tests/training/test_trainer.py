@@ -54,6 +54,13 @@ def test_a_model_clearly_beats_itself_fed_zeros(results, name):
     assert seeing[-1]["val/R1_IoU0.3"] > max(epoch["val/R1_IoU0.3"] for epoch in blind) + 30
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["moment_detr", "qd_detr", "tan2d", "vslnet"])
+def test_a_baseline_learns_the_demo(results, name):
+    """Guessing gives about 25."""
+    assert max(epoch["val/R1_IoU0.5"] for epoch in history(trainer(results, f"{name}_custom"))) > 60
+
+
 @pytest.mark.parametrize(
     ("name", "overrides"),
     [
