@@ -19,7 +19,7 @@ from ..inputs.fingerprints import data_record
 from ..inputs.leaks import check_report_splits
 from ..readers.answers import Reading, answers_to, match
 from ..readers.prediction_doubts import out_of_order
-from ..readers.predictions import Entry, Predicted, read_entries
+from ..readers.predictions import GivenAnswer, Predicted, read_entries
 from ..readers.queries import Query, is_labelled, video_key
 from ..readers.spreadsheet import TableReading
 from ..records.data import DataInfo
@@ -152,7 +152,7 @@ def _scored_files(
     return by_split
 
 
-def _split_of(path: Path, entries: list[Entry], dataset: Dataset, asked: str | None) -> str:
+def _split_of(path: Path, entries: list[GivenAnswer], dataset: Dataset, asked: str | None) -> str:
     """Unless the user says, it is the one whose queries the file has."""
     splits = [split for split, role in dataset.roles.items() if role is not Role.TRAIN]
     if asked is None:

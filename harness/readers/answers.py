@@ -16,7 +16,7 @@ from ..plugins.plugin import Plugin
 from ..records.rows import AnswerCounts
 from .free_text import spans_in
 from .prediction_doubts import prediction_doubts
-from .predictions import SHAPE, Entry, Predicted, as_predicted, has_plain_windows
+from .predictions import SHAPE, GivenAnswer, Predicted, as_predicted, has_plain_windows
 from .queries import Query, any_spelling
 from .sentences import letters_of
 
@@ -47,7 +47,7 @@ def scale_named(text: str) -> Span | None:
 
 @dataclass(frozen=True)
 class Matching:
-    entries: list[Entry | None]  # For each query.
+    entries: list[GivenAnswer | None]  # For each query.
     duplicate: list[str]
     unknown: list[str]
 
@@ -56,7 +56,7 @@ class Matching:
         return len(self.duplicate) + len(self.unknown) + self.entries.count(None)
 
 
-def match(entries: list[Entry], queries: list[Query]) -> Matching:
+def match(entries: list[GivenAnswer], queries: list[Query]) -> Matching:
     """By qid, by the ids of the benchmark's authors, or by video and sentence: whichever fits best."""
     ways = []
     if all(entry.qid is not None for entry in entries):
@@ -73,19 +73,19 @@ def _of_other_sentences(matching: Matching, queries: list[Query]) -> list[str]:
     return [query.qid for entry, query in pairs if letters_of(query.sentence) not in letters_of(entry.sentence or "")]
 
 
-def _by_id(entries: list[Entry], ids: list[str]) -> Matching:
+def _by_id(entries: list[GivenAnswer], ids: list[str]) -> Matching:
     given, wanted = Counter(str(entry.qid) for entry in entries), set(ids)
     by_id = {entry.qid: entry for entry in entries}
     duplicate = [qid for qid, count in given.items() if count > 1]
     return Matching([by_id.get(qid) for qid in ids], duplicate, [qid for qid in given if qid not in wanted])
 
 
-def _by_sentence(entries: list[Entry], queries: list[Query]) -> Matching:
+def _by_sentence(entries: list[GivenAnswer], queries: list[Query]) -> Matching:
     """A question that the labels ask twice may have one answer for both, or one for each."""
     offered = defaultdict(list)
     for entry in entries:
         offered[any_spelling(entry.video or ""), letters_of(entry.sentence or "")].append(entry)
-    chosen: list[Entry | None] = []
+    chosen: list[GivenAnswer | None] = []
     used: set[int] = set()
     asked = [(any_spelling(query.video), letters_of(query.sentence)) for query in queries]
     for key, query in zip(asked, queries):
@@ -100,13 +100,13 @@ def _by_sentence(entries: list[Entry], queries: list[Query]) -> Matching:
     )
 
 
-def _distance(entry: Entry, query: Query) -> tuple[float, bool]:
+def _distance(entry: GivenAnswer, query: Query) -> tuple[float, bool]:
     apart = [abs(start - entry.truth[0]) + abs(end - entry.truth[1]) for start, end in query.windows if entry.truth]
     return min(apart, default=0.0), (entry.sentence or "").strip() != query.sentence
 
 
 def answers_to(
-    queries: list[Query], entries: list[Entry], reading: Reading, path: Path, truth: str
+    queries: list[Query], entries: list[GivenAnswer], reading: Reading, path: Path, truth: str
 ) -> tuple[list[Predicted], AnswerCounts]:
     """One for each query, in their order. It warns of what looks wrong. `truth` names the labels."""
     matching = match(entries, queries)
@@ -165,7 +165,7 @@ def _refuse_misfits(matching: Matching, missing: list[str], reading: Reading, he
         raise UserError("\n".join([heading, *lines, *hint]))
 
 
-def _spans(entry: Entry, query: Query, parser: Plugin | None) -> list[Span] | None:
+def _spans(entry: GivenAnswer, query: Query, parser: Plugin | None) -> list[Span] | None:
     if parser is None or not isinstance(entry.answer, str):
         return spans_in(entry.answer, query.sentence)
     with parser.loaded() as parse, parser.blamed():
@@ -187,6 +187,6 @@ def _in_seconds(line: Predicted, query: Query, scale: Span | None) -> Predicted:
     return replace(line, windows=[(start, end) for start, end in seconds.round(9).tolist()])
 
 
-def _shown(query: Query, entry: Entry) -> str:
+def _shown(query: Query, entry: GivenAnswer) -> str:
     text = repr(entry.answer) if entry.answer is not None else "null"
     return f"qid {query.qid}: {text if len(text) <= 140 else f'{text[:60]} … {text[-77:]}'}"

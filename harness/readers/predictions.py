@@ -22,7 +22,7 @@ JOINT = ">>>"  # lmms-eval and TimeLens key an answer by VIDEO>>>SENTENCE>>>SPAN
 
 
 @dataclass(frozen=True)
-class Entry:
+class GivenAnswer:
     """One answer as its file has it, with all that the file says of whose it is."""
 
     answer: Any  # Text, or what JSON holds.
@@ -44,7 +44,7 @@ class Predicted:
     unanswered: bool = False  # Its answer is missing, null or unreadable, which is not to say that there is no moment.
 
 
-def read_entries(path: Path) -> list[Entry]:
+def read_entries(path: Path) -> list[GivenAnswer]:
     values = load_values(path)
     records = as_records(values, path)
     if len(records) == 1 and isinstance(results := records[0].fields.get("results"), list):  # Ego4D's challenge.
@@ -54,7 +54,7 @@ def read_entries(path: Path) -> list[Entry]:
     return entries
 
 
-def _entries(record: JsonObject, is_whole_file: bool) -> Iterator[Entry]:
+def _entries(record: JsonObject, is_whole_file: bool) -> Iterator[GivenAnswer]:
     given = {key.strip().lower(): value for key, value in record.written.items()}
     joined = next((own for own in (record.written, *record.written.values()) if _has_joined_keys(own)), None)
     names = [next((key for key in keys if key in record), None) for keys in (ID_KEYS, VIDEO_KEYS, SENTENCE_KEYS)]
@@ -64,7 +64,7 @@ def _entries(record: JsonObject, is_whole_file: bool) -> Iterator[Entry]:
     if joined:
         yield from (_from_joined_key(key, answer, record.where) for key, answer in joined.items())
     elif (qid is not None or (video and sentence)) and (key := next((k for k in ANSWER_KEYS if k in given), None)):
-        yield Entry(given[key], qid, video and PureWindowsPath(video).name, sentence, record=record)
+        yield GivenAnswer(given[key], qid, video and PureWindowsPath(video).name, sentence, record=record)
     elif is_whole_file and not any(names) and not given.keys() & ANSWER_KEYS:
         yield from _from_mapping(record)
     else:
@@ -86,26 +86,26 @@ def _has_joined_keys(value: Any) -> bool:
     return isinstance(value, dict) and bool(value) and all(JOINT in key for key in value)
 
 
-def _from_joined_key(key: str, answer: Any, where: str) -> Entry:
+def _from_joined_key(key: str, answer: Any, where: str) -> GivenAnswer:
     video, sentence, *rest = key.split(JOINT)
     truth = spans_in(rest[-1]) if rest else None
     if isinstance(answer, dict):
         own = JsonObject(answer, where).fields
         answer = next((own[name] for name in ("timestamps", *ANSWER_KEYS) if own.get(name)), answer)
-    return Entry(answer, None, PureWindowsPath(video.strip()).name, sentence, truth[0] if truth else None)
+    return GivenAnswer(answer, None, PureWindowsPath(video.strip()).name, sentence, truth[0] if truth else None)
 
 
-def _from_mapping(record: JsonObject) -> list[Entry]:
+def _from_mapping(record: JsonObject) -> list[GivenAnswer]:
     """{qid: answer}, or {video: {sentence: answer}}. A sentence is known by its spaces."""
     is_by_video = any(isinstance(own, dict) and any(" " in key for key in own) for own in record.written.values())
     entries = []
     for key, value in record.written.items():
         if is_by_video and isinstance(value, dict):
-            entries += [Entry(answer, None, key.strip(), sentence) for sentence, answer in value.items()]
+            entries += [GivenAnswer(answer, None, key.strip(), sentence) for sentence, answer in value.items()]
         elif is_by_video or (isinstance(value, dict) and spans_in(value) is None) or _is_labels(value):
             raise _other_layout(record)
         else:
-            entries.append(Entry(value, key.strip()))
+            entries.append(GivenAnswer(value, key.strip()))
     return entries
 
 
@@ -113,7 +113,7 @@ def _is_labels(value: Any) -> bool:
     return isinstance(value, dict) and bool({"sentences", "sentence", "queries", "annotations"} & value.keys())
 
 
-def as_predicted(entry: Entry, qid: str, spans: list[Span] | None) -> Predicted:
+def as_predicted(entry: GivenAnswer, qid: str, spans: list[Span] | None) -> Predicted:
     """`spans` are what was read of its answer, unless that is in Moment-DETR's format."""
     fields, scores = entry.record.fields if entry.record else {}, [math.nan] * len(spans or [])
     if has_plain_windows(entry):
@@ -133,7 +133,7 @@ def as_predicted(entry: Entry, qid: str, spans: list[Span] | None) -> Predicted:
     )
 
 
-def has_plain_windows(entry: Entry) -> bool:
+def has_plain_windows(entry: GivenAnswer) -> bool:
     """A program wrote those, so a fault in one is an error and not a miss."""
     return entry.record is not None and WINDOWS in entry.record
 

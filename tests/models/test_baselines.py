@@ -117,7 +117,7 @@ def test_joined_streams_each_keep_length_one():
     plain = build("moment_detr_custom", {}, SHAPE)
     plain.load_state_dict(model.state_dict())
     batch = random_batch(model.config, SHAPE, "full", [3], 1)
-    assert_close(model(batch).spans, plain(replace(batch, video=2**0.5 * batch.video)).spans)
+    assert_close(model(batch).spans, plain(replace(batch, video=2**0.5 * batch.video)).spans.detach())
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -54,7 +54,8 @@ def test_only_rows_on_the_same_data_share_a_board_with_published_figures_beneath
     listed = [row.as_json() for row in found[0].rows]
     published = [row for row in listed if row["published"]]
     assert listed[-len(published) :] == published
-    assert [(row["name"], row["test"]["R1_IoU0.5"]["mean"]) for row in published[:2]] == [
+    assert [(row["name"], row["test"]["R1_IoU0.5"]["mean"]) for row in published[:3]] == [
+        ("UniTime", 55.14),
         ("SnAG", 45.14),
         ("VLG-Net", 34.19),
     ]

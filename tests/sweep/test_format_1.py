@@ -153,7 +153,8 @@ def test_a_sweep_of_todays_format_outlives_changed_specs_and_defaults(stored, re
     printed = call_inline(capsys, *arguments).err
     assert "train.lr: 0.0025 → 0.001" in printed and "train.clip_norm: 1 → 5" in printed
     assert outcomes(SweepFolder(results, "new")) == written
-    assert "started with another spec" in call_inline(capsys, "sweep", *arguments[1:], "train.lr=1e-3", code=2).err
+    assert "train.lr: 0.0025 → 0.002" in call_inline(capsys, *arguments, "train.lr=2e-3").err
+    assert list(outcomes(SweepFolder(results, "new~1")).values()) == list(written.values())
 
 
 def test_a_new_version_of_a_model_takes_old_sweeps_with_its_old_behaviour(results, monkeypatch):

@@ -140,7 +140,12 @@ def test_qvhighlights_in_its_two_layouts(tmp_path, layout):
     assert [folder.trials()[0].facts.shape[size] for size in ("feature_size", "word_size")] == [32, 5]
     figures = rows_of(folder)[0]["test"]
     assert figures["mAP_IoU0.5"]["mean"] >= figures["mAP"]["mean"] > 0 and "mAP_long" not in figures
-    assert set(momentbench.leaderboard(results=tmp_path).query("published")["name"]) == {"Moment-DETR"}
+    assert set(momentbench.leaderboard(results=tmp_path).query("published")["name"]) == {
+        "Moment-DETR",
+        "QD-DETR",
+        "SG-DETR",
+        "UniTime",
+    }
 
 
 def test_the_real_files_of_charades_cd_and_qvhighlights(shared, tmp_path, capsys):
