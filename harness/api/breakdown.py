@@ -102,7 +102,8 @@ def groups_table(groups: dict[str, ScoredGroup], by: str) -> Table:
     metrics = dict.fromkeys(metric for group in groups.values() for metric in group.figures)
     lines = [[metric, *(figure(group.figures.get(metric)) for group in groups.values())] for metric in metrics]
     counts = ["queries", *(f"{group.queries:,}" for group in groups.values())]
-    return Table(f"By {by}", ["", *groups], [counts, *lines], ["Means with 95% intervals over videos."])
+    note = "Means with 95% intervals over videos. A group that lies within one video has none."
+    return Table(f"By {by}", ["", *groups], [counts, *lines], [note])
 
 
 def compared_groups_table(groups: dict[str, ScoredGroup], by: str, metrics: list[str], seeds: int) -> Table:

@@ -45,8 +45,10 @@ def verdict(row: Row, split: str, metric: str) -> str:
 
 
 def verdict_on(difference: Figure, seeds: int) -> str:
-    if seeds < FEWEST_SEEDS or difference.low is None or difference.high is None:
+    if seeds < FEWEST_SEEDS:
         return "too few seeds to tell"
+    if difference.low is None or difference.high is None:
+        return "too few videos to tell"
     if difference.low > 0:
         return "better"
     return "worse" if difference.high < 0 else "includes zero"

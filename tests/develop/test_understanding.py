@@ -121,3 +121,14 @@ def test_a_sample_query_keeps_its_height_and_its_whole_title(home, monkeypatch):
     title = axes.title.get_window_extent()
     assert axes.get_window_extent().height > 0.3 * figure.dpi and axes.get_title().count("long") == 9
     assert title.x0 >= 0 and title.x1 <= figure.bbox.x1 and title.y1 <= figure.bbox.y1
+
+
+def test_a_group_within_one_video_gets_no_verdict_and_the_cause_is_named(capsys, files, tmp_path):
+    truth, answers = files
+    results = "--results", tmp_path / "results"
+    for name in ("a", "b"):
+        call(capsys, "import", answers, "--name", name, "--labels", truth, "--supervision", "none", *results)
+    (tmp_path / "one.csv").write_text("video,group\nv0,solo\n")
+    printed = call(capsys, "compare", "a", "b", "--by", tmp_path / "one.csv", *results).out
+    assert all("too few videos to tell" in line for line in printed.splitlines() if " solo " in line)
+    assert "too few videos to tell" in printed and "too few seeds" not in printed
