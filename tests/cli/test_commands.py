@@ -62,7 +62,8 @@ def test_train_is_logged_and_a_sweep_goes_on_from_it(tmp_path, capsys):
     arguments = "train", spec, "data.vectors=glove.txt", "--data", tmp_path / "kitchen", "--results", results
     assert "validation split" in launch(*arguments).stdout and not list(results.rglob("test-*"))
     folder = SweepFolder(results, "toy_kitchen")
-    assert_mlflow_mirrors(folder)
+    with folder.mirror_lock():  # `train` does not wait for MLflow.
+        assert_mlflow_mirrors(folder)
     written = outcomes(folder)
     frame = momentbench.sweep(
         spec, {"data.vectors": "glove.txt"}, trials=2, seeds=1, data=tmp_path / "kitchen", results=results
