@@ -1,6 +1,7 @@
 """Groups of queries, for `--by`: by their moment, by a field of their labels, or by a table of the user's."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -120,7 +121,8 @@ def _from_table(path: Path, queries: list[Query]) -> list[list[str]]:
     spellings: dict[str, str] = {}
     for record in (record for record in records if column in record):
         key = tuple(TABLE_KEYS[name](record[name]) for name in keys)
-        categories[key].append(spellings.setdefault(record[column].casefold(), record[column]))
+        category = unicodedata.normalize("NFKC", record[column]).casefold()
+        categories[key].append(spellings.setdefault(category, record[column]))
     found = [categories.get(tuple(TABLE_KEYS[name](getattr(query, name)) for name in keys), []) for query in queries]
     if not any(found):
         example = ", ".join(getattr(queries[0], name) for name in keys)

@@ -56,6 +56,7 @@ def test_groups_by_a_field_or_by_the_moment(capsys, files, by, expected):
     [
         "qid,difficulty\n0,easy\n1,Easy\n4,hard\n5,hard\n77,hard\n",
         "\ufeffMy categories\r\n\r\nVideo ID;Category;note\r\nv0.mp4;easy;x\r\nv2;hard;y\r\n",
+        "qid,difficulty\n0,easy\n1,\uff45asy\n4,hard\n5,hard\n",
         "sentence\tkind\nstep 0.\teasy\nSTEP 1\teasy\nStep 4\thard\nStep 5\thard\n",
     ],
 )
@@ -126,8 +127,9 @@ def test_a_sample_query_keeps_its_height_and_its_whole_title(home, monkeypatch):
 def test_a_group_within_one_video_gets_no_verdict_and_the_cause_is_named(capsys, files, tmp_path):
     truth, answers = files
     results = "--results", tmp_path / "results"
-    for name in ("a", "b"):
-        call(capsys, "import", answers, "--name", name, "--labels", truth, "--supervision", "none", *results)
+    misses = write_lines(tmp_path / "misses.jsonl", [{"qid": n, "answer": "From 118 to 120 s"} for n in range(12)])
+    for name, file in (("a", answers), ("b", misses)):
+        call(capsys, "import", file, "--name", name, "--labels", truth, "--supervision", "none", *results)
     (tmp_path / "one.csv").write_text("video,group\nv0,solo\n")
     printed = call(capsys, "compare", "a", "b", "--by", tmp_path / "one.csv", *results).out
     assert all("too few videos to tell" in line for line in printed.splitlines() if " solo " in line)
