@@ -139,14 +139,15 @@ def _data(key: str, entry: Any, path: Path) -> SuiteData:
     with errors_prefixed(f"data.{key}"):
         if not isinstance(entry, dict):
             raise UserError(f"give a data set's name, a folder, or a mapping, not {entry!r:.60}.")
-        own = {name.removeprefix("data."): value for name, value in entry.items()}
+        own = {name.removeprefix("data."): value for name, value in dotted_settings(key, entry).items()}
+        training = {name: own.pop(name) for name in list(own) if name.startswith("train.")}
         label, folder = _label(own.pop("label", None), key), own.pop("folder", None)
         objective = _without_blanks({"objective": own.pop("objective", None)})
         if "name" not in own and folder is None:
             raise UserError("give its `folder`, or the `name` of a data set that `list` shows.")
         own["name"] = name_as_typed(str(own.get("name", "custom")))
         validated(DataConfig, own)
-    settings = {f"data.{name}": value for name, value in own.items()} | objective
+    settings = {f"data.{name}": value for name, value in own.items()} | training | objective
     return SuiteData(key, label, None if folder is None else path.parent / Path(str(folder)).expanduser(), settings)
 
 

@@ -104,6 +104,19 @@ def test_the_suite_decides_budget_seeds_objective_and_data_and_can_be_extended(t
     assert frame["mean"][1] == listed_rows(capsys)["paper_toy_b"]["test"]["mIoU"]["mean"]
 
 
+def test_a_data_sets_training_settings_hold_unless_a_model_has_its_own(tmp_path, inline):
+    generate("custom", tmp_path / "small", {"train": 6, "val": 3, "test": 3})
+    generate("custom", tmp_path / "large", {"train": 12, "val": 4, "test": 4})
+    data = {key: {"folder": key, "vectors": "glove.txt"} for key in ("small", "large")}
+    data["large"] |= {"train.epochs": 1, "train": {"queries_per_video": 2}}
+    models = {"Plain": "toy.yaml", "Slow": {"spec": "toy.yaml", "train.epochs": 7}}
+    path = suite_file(tmp_path, models=models, data=data)
+    members = suite.plan_suite(path, {}, Options(results=tmp_path), None, None, True).members
+    found = {(each.model.key, each.data.key): each.order.spec.run_config({}).train for each in members}
+    assert found["Plain", "small"].epochs > 1 and found["Plain", "small"].queries_per_video != 2
+    assert [(found[key, "large"].epochs, found[key, "large"].queries_per_video) for key in models] == [(1, 2), (7, 2)]
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
