@@ -1,6 +1,8 @@
 """`suite`: from one file to its sweeps, and from those to a paper's table."""
 
 import functools
+import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,7 +29,7 @@ from ..specs.validation import validated
 from ..splits import TRAIN, VALIDATION
 from ..sweeps.driver import drive
 from ..sweeps.order import Options, Order
-from .launch import plan_launch
+from .launch import checked_outline, plan_launch
 
 
 class _TableSection(BaseModel):
@@ -144,6 +146,15 @@ def _check_columns(members: list[Member], datasets: list[Dataset]) -> None:
 
 def _scored_on(dataset: Dataset) -> dict[str, str]:
     return {split: of_evaluation(dataset.splits[split]) for split in dataset.roles if split != TRAIN}
+
+
+def checked_outlines(suite: PlannedSuite) -> Iterator[list[str]]:
+    """What each sweep would do. They share a cache, since encoding a data set's sentences can take minutes."""
+    with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
+        cache = suite.options.cache_folder if suite.options.cache_folder.exists() else Path(scratch)
+        for member in suite.members:
+            _, lines = checked_outline(replace(member.order, options=replace(member.order.options, cache=cache)))
+            yield lines
 
 
 def run_suite(suite: PlannedSuite) -> FinishedSuite:

@@ -217,8 +217,7 @@ def suite(
     stall_timeout: common.StallTimeout = STALL_SECONDS,
 ) -> None:
     """Sweep several models on several data sets alike, and write one table and figure. Run again, it resumes."""
-    from ..api.launch import checked_outline
-    from ..api.suite import plan_suite, run_suite
+    from ..api.suite import checked_outlines, plan_suite, run_suite
     from ..reporting.paper.output import as_text
     from ..reporting.tables import print_table
     from ..sweeps.order import Options
@@ -237,8 +236,8 @@ def suite(
     overrides = given_settings(None, cpus, gpus, parallel, trials=trials, budget=budget, seeds=seeds)
     planned = plan_suite(file, overrides, options, name, output, test=not no_test)
     if dry_run:
-        for member in planned.members:
-            print("\n  ".join(checked_outline(member.order)[1]))
+        for lines in checked_outlines(planned):
+            print("\n  ".join(lines))
         return
     with offering_to_resume():
         finished = run_suite(planned)

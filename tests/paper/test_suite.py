@@ -23,6 +23,7 @@ from support import (
 
 import momentbench
 from momentbench.harness.api import suite
+from momentbench.harness.inputs import words
 from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.sweeps.dispatcher import run_here
@@ -102,6 +103,16 @@ def test_the_suite_decides_budget_seeds_objective_and_data_and_can_be_extended(t
     assert before.items() < outcomes(SweepFolder(tmp_path / "results", "paper_toy_a")).items()
     assert list(frame["dataset"]) == ["A", "B", "A", "B"] and set(frame["split"]) == {"test"}
     assert frame["mean"][1] == listed_rows(capsys)["paper_toy_b"]["test"]["mIoU"]["mean"]
+
+
+def test_a_dry_run_prepares_a_data_sets_sentences_once_and_leaves_nothing(tmp_path, inline, capsys, monkeypatch):
+    generate("custom", tmp_path / "kitchen", {"train": 6, "val": 3, "test": 3})
+    data = {"kitchen": {"folder": "kitchen", "vectors": "glove.txt"}}
+    path = suite_file(tmp_path, models={"One": "toy.yaml", "Two": "toy.yaml"}, data=data)
+    built, finish = [], words.finish_text_folder
+    monkeypatch.setattr(words, "finish_text_folder", lambda *given, **named: built.append(finish(*given, **named)))
+    call(capsys, "suite", path, "--dry-run")
+    assert len(built) == 1 and not (tmp_path / "results").exists()
 
 
 def test_a_data_sets_training_settings_hold_unless_a_model_has_its_own(tmp_path, inline):
