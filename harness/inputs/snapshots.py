@@ -96,7 +96,7 @@ def _from_hub(name: str, revision: str | None, reading: str) -> Path:
     with suppress(OSError, ValueError):
         patterns = [*SETTINGS, WEIGHTS[0]]
         folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=True))
-        if _has_weights(folder, reading):
+        if _has_weights(folder, reading) and _has_settings(name, folder, reading):
             return folder
     say(f"Downloading {name} from Hugging Face.")
     for weights in WEIGHTS:
@@ -108,9 +108,30 @@ def _from_hub(name: str, revision: str | None, reading: str) -> Path:
                 f"{name} is not a model's folder, and could not be downloaded ({' '.join(str(error).split()):.200}). "
                 "Check its name. Where there is no network, copy its folder here and give that."
             ) from None
+        if not _has_settings(name, folder, reading):
+            raise UserError(
+                f"Hugging Face cannot be reached, and another program may have kept only a part of {name}: "
+                f"it has no modules.json, which says how to pool. If it needs none, give its folder: {folder}"
+            )
         if _has_weights(folder, reading):
             return folder
     raise UserError(f"{name} has no weights for PyTorch.")
+
+
+def _has_settings(name: str, folder: Path, reading: str) -> bool:
+    """`AutoModel.from_pretrained` leaves modules.json out of the cache, and a text model runs wrongly without it.
+
+    The hub's library checks a snapshot against the list of its files, but only if it has that list.
+    """
+    from huggingface_hub import get_cached_repo_tree
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
+
+    if reading == FIRST_READING or (folder / "modules.json").exists() or (folder / "preprocessor_config.json").exists():
+        return True
+    try:
+        return bool(get_cached_repo_tree(name, revision=folder.name))
+    except CachedRepoTreeNotFoundError:
+        return False
 
 
 def _has_weights(folder: Path, reading: str) -> bool:

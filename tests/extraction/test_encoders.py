@@ -49,6 +49,24 @@ def test_sentence_transformers(name, prompts, shares_words):
 
 
 @pytest.mark.slow
+def test_a_model_that_another_program_cached_in_part_is_completed_or_refused(tmp_path, monkeypatch):
+    from huggingface_hub import constants
+    from transformers import AutoModel, AutoTokenizer
+
+    whole = vectors(open_encoder(find_encoder(MINILM)))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    for loader in (AutoModel, AutoTokenizer):
+        loader.from_pretrained(MINILM, cache_dir=tmp_path)
+    assert not list(tmp_path.glob("*/snapshots/*/modules.json"))
+    with monkeypatch.context() as offline, pytest.raises(UserError, match="only a part of"):
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        find_encoder(MINILM)
+    snapshot = find_encoder(MINILM)
+    assert snapshot.folder.is_relative_to(tmp_path)
+    assert_alike(vectors(open_encoder(snapshot)), whole)
+
+
+@pytest.mark.slow
 def test_pooling_in_every_form_and_an_older_store_keeps_its_own(tmp_path, capsys):
     folder = shutil.copytree(find_encoder(MINILM).folder, tmp_path / "own")
     forms = {
