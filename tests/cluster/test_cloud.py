@@ -155,6 +155,7 @@ def test_soak_of_a_hundred_kills(cloud):
     print(f"{len(written)} trials ended between kills, and {resumed} were resumed")
 
 
+@pytest.mark.long
 def test_a_users_benchmark_and_metric_reach_nodes_that_cannot_see_their_files(cloud):
     spec, results = kitchen_project(cloud.private), cloud.private / "results"
     cloud.add_node()

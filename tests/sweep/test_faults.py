@@ -70,6 +70,7 @@ def test_kill_sigterm_and_ctrl_c_lose_nothing(tmp_path):
     assert_mlflow_mirrors(folder)
 
 
+@pytest.mark.long
 def test_two_sweeps_share_a_folder_but_one_cannot_run_twice(tmp_path):
     arguments = sweep_arguments(tmp_path, "--parallel", 1, trials=2)
     folders = [SweepFolder(tmp_path / "results", name) for name in "ab"]
