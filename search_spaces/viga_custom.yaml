@@ -19,4 +19,3 @@ search:
   train.batch_size: [16, 32, 64]
   train.lr: {low: 1e-4, high: 1e-2, log: true}
 budget: 12x
-pruner: {min_epochs: 7}

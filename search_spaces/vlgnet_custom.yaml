@@ -28,4 +28,3 @@ search:
 decode:
   model.nms: [0.2, 0.3, 0.4, 0.5, 0.6]
 trials: 14
-pruner: {min_epochs: 8}  # The first epochs say little: the model starts by ignoring the video.

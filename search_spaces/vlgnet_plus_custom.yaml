@@ -14,4 +14,3 @@ search:
   model.iou_high: {above: model.iou_low, high: 1.0}
   model.tied_blocks: null
 budget: 18x
-pruner: {min_epochs: 12}

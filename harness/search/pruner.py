@@ -15,9 +15,12 @@ PILOT_SHARE = 0.5  # Trial 1 runs this far whatever it scores, so that two curve
 FAR = 0.28  # A trial that has done this share of its epochs can show a comeback.
 CLEAR = 2.0  # A lead counts from this many deviations of an epoch's score.
 COMEBACK = 2.0  # A trial may trail by this many times what the best trial has been seen to make up,
-MEMORY = 3.0  # until it has trained as long as that one had, or this many times as long if the gap was large:
-LARGE = 0.2  # this share of all that the best trial has gained.
-GROWTH = 0.25  # Or it may trail by this share of what the best trial has gained since the same point.
+MEMORY = 3.0  # until it has trained as long as that one had. If it may be a late starter, this many times as long,
+LARGE = 0.2  # provided that the gap was at least this share of all that the best trial has gained.
+GROUND = 0.15  # It may be a late starter while it has made less than this share of that gain,
+CLOSING = 2.0  # or while it trails by no more than this many times
+RECENT = 0.1  # what it has gained in this last share of its epochs.
+GROWTH = 0.25  # Any trial may trail by this share of what the best trial has gained since the same point.
 SHARES = [step / 20 for step in range(1, 15)]  # Where comebacks are looked for.
 
 
@@ -72,7 +75,7 @@ def should_prune_warily(trial: Observed, others: Sequence[Observed], settings: S
     best = max(rivals, key=lambda rival: rival.value)
     if deficit <= GROWTH * (best.value - _score_at(best, done, settings)):
         return False
-    return deficit > _leeway(_comebacks([*rivals, trial], settings), done, best)
+    return deficit > _leeway(_comebacks([*rivals, trial], settings), trial, best, settings)
 
 
 def without_hasty_verdicts(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
@@ -82,21 +85,29 @@ def without_hasty_verdicts(trials: Sequence[Observed], settings: SearchSettings)
     best = max(trials, key=lambda trial: trial.value)
 
     def was_hasty(trial: Observed) -> bool:
-        done = _share_done(trial, settings)
-        return trial.state == "pruned" and 0 < _score_at(best, done, settings) - trial.value < _leeway(
-            comebacks, done, best
-        )
+        deficit = _score_at(best, _share_done(trial, settings), settings) - trial.value
+        return trial.state == "pruned" and 0 < deficit < _leeway(comebacks, trial, best, settings)
 
     return [trial for trial in trials if not was_hasty(trial)]
 
 
-def _leeway(comebacks: dict[float, float], done: float, best: Observed) -> float:
-    large = LARGE * (best.value - best.best_so_far[0])
+def _leeway(comebacks: dict[float, float], trial: Observed, best: Observed, settings: SearchSettings) -> float:
+    """How far a trial may trail, by the comebacks that still count for it."""
+    done, large = _share_done(trial, settings), LARGE * (best.value - best.best_so_far[0])
+    memory = MEMORY if _may_be_late(trial, best, settings) else 1
 
     def still_counts(share: float, gap: float) -> bool:
-        return share >= done / (MEMORY if gap >= large else 1) - SHARES[0] / 2
+        return share >= done / (memory if gap >= large else 1) - SHARES[0] / 2
 
     return COMEBACK * max((gap for share, gap in comebacks.items() if still_counts(share, gap)), default=0.0)
+
+
+def _may_be_late(trial: Observed, best: Observed, settings: SearchSettings) -> bool:
+    """Whether it has yet to take off, or is catching up fast. One that has risen and levelled off is just worse."""
+    done, start = _share_done(trial, settings), best.best_so_far[0]
+    recent_gain = trial.value - _score_at(trial, done - RECENT, settings)
+    is_closing = CLOSING * recent_gain >= _score_at(best, done, settings) - trial.value
+    return is_closing or trial.value - start < GROUND * (best.value - start)
 
 
 def _share_done(trial: Observed, settings: SearchSettings) -> float:

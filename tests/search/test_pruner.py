@@ -33,6 +33,12 @@ def test_after_a_comeback_a_trial_may_trail_by_as_much_but_not_for_ever():
     assert 8 < stopped_at([10.0] * 30, others) < 15
 
 
+def test_a_trial_that_has_risen_and_levelled_off_is_not_taken_for_a_late_starter():
+    others = [trial(0, [30.0] * 30), trial(1, [15.0] * 4 + [36.0] * 26)]
+    levelled, rising = [15.0] + [22.0] * 29, [15.0 + 3 * epoch for epoch in range(30)]
+    assert stopped_at(levelled, others) < stopped_at([15.0] * 30, others) and stopped_at(rising, others) is None
+
+
 def test_while_the_best_has_yet_to_take_off_a_small_gap_means_nothing():
     others = [trial(0, [6.0] * 8 + [40.0] * 22), trial(1, [5.0] * 8 + [35.0] * 22)]
     assert stopped_at([3.0] * 8 + [45.0] * 22, others) is None and stopped_at([3.0] * 30, others) == 9
