@@ -8,6 +8,7 @@ import time
 
 import pytest
 from cluster.namespaces import Cloud
+from develop.developing import HINT, data_set, listening_spec
 from support import (
     all_trials,
     assert_mlflow_mirrors,
@@ -169,3 +170,20 @@ def test_a_users_benchmark_and_metric_reach_nodes_that_cannot_see_their_files(cl
     figure = rows_of(folder)[0]["test"]["on_time"]
     assert figure["low"] < figure["mean"] < figure["high"]
     assert_mlflow_mirrors(folder)
+
+
+@pytest.mark.long
+def test_side_inputs_further_data_and_starting_weights_reach_them_too(cloud):
+    home = cloud.private
+    kitchen, garage, results = data_set(home / "kitchen"), data_set(home / "garage", seed=1), home / "results"
+    run_inline(listening_spec(home), results, name="pre", command="train", data=garage)
+    data = {"extras": HINT, "also_train": [{"folder": str(garage)}]}
+    train = {"init_from": "pre", "epochs": 4, "batch_size": 32, "lr": 0.05}  # The demo's sizes, as `run_inline` has.
+    spec = listening_spec(home, "tuned", data, train=train, grid={"data.fraction": [0.5, 1.0]}, seeds=1)
+    cloud.add_node()
+    grid = command("ablate", spec, "--name", "far", "--data", kitchen, "--results", results, "--address", cloud.address)
+    with running(cloud.network.enter(*grid), cloud.folder / "log", env=cloud.environment) as driver:
+        assert_finishes(cloud, driver)
+    folder = SweepFolder(results, "far")
+    assert {trial.start().host for trial in all_trials(folder)} == set(cloud.nodes)
+    assert histories(folder) == histories(run_inline(spec, results, name="near", data=kitchen))
