@@ -178,7 +178,7 @@ def test_side_inputs_further_data_and_starting_weights_reach_them_too(cloud):
     kitchen, garage, results = data_set(home / "kitchen"), data_set(home / "garage", seed=1), home / "results"
     run_inline(listening_spec(home), results, name="pre", command="train", data=garage)
     data = {"extras": HINT, "also_train": [{"folder": str(garage)}]}
-    train = {"init_from": "pre", "epochs": 4, "batch_size": 32, "lr": 0.05}  # The demo's sizes, as `run_inline` has.
+    train = {"init_from": "pre", "epochs": 4, "batch_size": 64, "lr": 0.05}  # The demo's sizes, as `run_inline` has.
     spec = listening_spec(home, "tuned", data, train=train, grid={"data.fraction": [0.5, 1.0]}, seeds=1)
     cloud.add_node()
     grid = command("ablate", spec, "--name", "far", "--data", kitchen, "--results", results, "--address", cloud.address)
