@@ -204,11 +204,12 @@ def worth_repeating(
     # The candidate can win only if it is trained.
     after_repeat = [_expected_best(means[:-1], shifts[:-1, index]) for index in range(len(finalists))]
     after_candidate = _expected_best(means, shifts[:, -1])
-    return finalists[int(np.argmax(after_repeat))] if max(after_repeat) > after_candidate else None
+    return finalists[int(np.argmax(after_repeat))] if max(after_repeat) >= after_candidate else None
 
 
 def _expected_best(means: np.ndarray, shifts: np.ndarray) -> float:
-    return float((means + _DRAWS[:, None] * shifts).max(1).mean())
+    """Rounded, since behind a clear leader all choices tie, and the last digits differ between processors."""
+    return round(float((means + _DRAWS[:, None] * shifts).max(1).mean()), 9)
 
 
 def contenders(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
