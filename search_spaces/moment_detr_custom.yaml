@@ -14,7 +14,7 @@ train: {batch_size: 16, queries_per_video: 4, lr: 1e-3, epochs: 40, schedule: co
 search:
   train.lr: {low: 3e-4, high: 3e-3, log: true}
   train.batch_size: [16, 32]
-  train.weight_decay: {low: 1e-4, high: 0.3, log: true}
+  train.weight_decay: {low: 1e-5, high: 0.3, log: true}
   model.encoder_layers: [1, 2]
   model.dropout: [0.0, 0.1]
   model.input_dropout: {low: 0, high: 0.5}

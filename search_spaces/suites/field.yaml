@@ -13,7 +13,14 @@ models:
   spotter_glance:
     label: Spotter from glances
     spec: {captaincook: spotter_custom_glance, qvhighlights: spotter_qvhighlights_glance, tacos: spotter_custom_glance}
-  viga: {label: ViGA, spec: viga_custom}
+  viga:
+    label: ViGA
+    spec: viga_custom
+    # Its windows are fixed shares of the video. TACoS has shorter moments than its spec allows for, and QVHighlights longer ones.
+    decode.model.length_factors:
+      - [0.01, 0.02, 0.03, 0.05, 0.08]
+      - [0.03, 0.05, 0.08, 0.1, 0.15]
+      - [0.1, 0.15, 0.2, 0.3, 0.5]
   tan2d_relaxed: {label: 2D-TAN from relaxed glances, spec: tan2d_custom_relaxed}
 data:
   captaincook: {label: CaptainCook4D, folder: ../../data/captaincook}
@@ -32,6 +39,7 @@ data:
     features: captions
     text_encoder: sentence-transformers/all-MiniLM-L6-v2
     shared_space: true
+    train: {epochs: 8, queries_per_video: 8}  # It has ten times the queries for which the specs' epochs were set.
 objective: [R1_IoU0.5, mIoU]
 budget: 0.33h
 table:

@@ -6,6 +6,7 @@ import signal
 import pytest
 import torch
 from support import (
+    ROOT,
     assert_mlflow_mirrors,
     call,
     command,
@@ -28,6 +29,7 @@ from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.sweeps.dispatcher import run_here
 from momentbench.harness.sweeps.order import Options
+from momentbench.models import BUILT_IN
 
 
 @pytest.fixture
@@ -166,3 +168,12 @@ def test_a_key_left_blank_counts_as_left_out(tmp_path, inline):
     assert (member.model.label, member.data.label) == ("Toy", "Mine")
     assert list(member.order.spec.objective) == ["mIoU"]
     assert (planned.table.caption, planned.table.rows) == ("", [])
+
+
+def test_the_shipped_suite_gives_every_model_the_same_budget_on_three_data_sets(tmp_path):
+    path = ROOT / "search_spaces/suites/field.yaml"
+    members = suite.plan_suite(path, {}, Options(results=tmp_path), None, None, True).members
+    for data in ("captaincook", "qvhighlights", "tacos"):
+        specs = [member.order.spec for member in members if member.data.key == data]
+        assert {spec.model["name"] for spec in specs} == set(BUILT_IN) - {"prior"}
+        assert {spec.budget for spec in specs} == {"0.33h"}
