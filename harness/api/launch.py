@@ -132,7 +132,7 @@ def _checked_spec(order: Order) -> Spec:
         say(f"Warning: only the spec was checked. There is no {usual}, so a launch would need --data or --demo.")
         return order.spec
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
-        cache = options.cache_folder if options.cache_folder.exists() else Path(scratch, "cache")
+        cache = options.existing_cache(otherwise=Path(scratch, "cache"))
         dataset = open_data(order.spec, replace(options, results=Path(scratch), cache=cache))
         preparer = Preparer(dataset, cache, with_videos=False, encoders=order.encoders)
         check_datasets(order, preparer)

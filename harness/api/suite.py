@@ -151,7 +151,7 @@ def _scored_on(dataset: Dataset) -> dict[str, str]:
 def checked_outlines(suite: PlannedSuite) -> Iterator[list[str]]:
     """What each sweep would do. They share a cache, since encoding a data set's sentences can take minutes."""
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
-        cache = suite.options.cache_folder if suite.options.cache_folder.exists() else Path(scratch)
+        cache = suite.options.existing_cache(otherwise=Path(scratch))
         for member in suite.members:
             _, lines = checked_outline(replace(member.order, options=replace(member.order.options, cache=cache)))
             yield lines

@@ -43,6 +43,10 @@ class Options:
     def cache_folder(self) -> Path:
         return self.cache or self.results / ".cache"
 
+    def existing_cache(self, otherwise: Path) -> Path:
+        """For a dry run, which uses the user's cache but does not create it."""
+        return self.cache_folder if self.cache_folder.exists() else otherwise
+
     @property
     def cluster(self) -> str | None:
         """Under `ray job submit`, the cluster that runs the job."""
