@@ -158,7 +158,8 @@ def _work(order: Order) -> str:
         limits.append(f"trials for {spec.spending_limit}")
     if spec.hours:
         limits.append(f"{spec.hours} hours")
-    return f"{' or '.join(limits)}, then the winner and the recipe on {spec.seeds} seeds each"
+    retrained = "the winner and the recipe on {} seeds each" if order.options.recipe else "the winner on {} seeds"
+    return f"{' or '.join(limits)}, then {retrained.format(spec.seeds)}"
 
 
 def _checked_resources(order: Order) -> str:

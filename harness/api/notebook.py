@@ -39,6 +39,7 @@ def sweep(
     start_from: Sequence[str] | str | None = None,
     seeds: int | None = None,
     test: bool = True,
+    recipe: bool = True,
     name: str | None = None,
     data: PathLike | None = None,
     results: PathLike = "results",
@@ -61,6 +62,7 @@ def sweep(
         start_from: Sweeps in `results` whose trials inform this one.
         seeds: How many fresh seeds the winner and the recipe are trained on.
         test: False reports validation alone. A later call can score the test split.
+        recipe: False retrains only the winner. A later call can add the recipe's row.
         name: The sweep's name. By default it follows from the spec's.
         data: The data set's folder.
         results: The folder of all sweeps.
@@ -76,7 +78,7 @@ def sweep(
         >>> rows = momentbench.sweep("viga_custom", budget="10x", test=False, data="kitchen")
     """
     options = _options(results, data, cache, demo, address, tracking_uri, accept_source_change)
-    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
+    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout, recipe=recipe)
     points = [dict(point) for point in enqueue] if enqueue else None
     settings = _with(overrides, trials=trials, budget=budget, enqueue=points, start_from=start_from, seeds=seeds)
     return _run(plan_launch("sweep", str(spec), settings, options, name, test=test))
@@ -137,6 +139,7 @@ def suite(
     budget: str | None = None,
     seeds: int | None = None,
     test: bool = True,
+    recipe: bool = True,
     name: str | None = None,
     output: PathLike | None = None,
     results: PathLike = "results",
@@ -156,6 +159,7 @@ def suite(
         budget: Or in full trainings ("20x") or device-hours ("8h").
         seeds: How many fresh seeds each winner is trained on.
         test: False reports validation alone. A later call can score the test splits.
+        recipe: False retrains only the winners, which are all that the table shows.
         name: Its sweeps' names begin with this. By default it is the file's.
         output: The folder for the table and the figure. By default it has the suite's name, in `results`.
         results: The folder of all sweeps.
@@ -171,7 +175,7 @@ def suite(
         >>> momentbench.suite("paper.yaml").pivot(index="model", columns=["dataset", "metric"], values="mean")
     """
     options = _options(results, None, cache, demo, address, tracking_uri, accept_source_change)
-    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
+    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout, recipe=recipe)
     overrides = _with(None, trials=trials, budget=budget, seeds=seeds)
     finished = run_suite(plan_suite(Path(file), overrides, options, name, Path(output) if output else None, test))
     if finished.failure:

@@ -20,6 +20,9 @@ TrustCode = Annotated[bool, Option("--trust-code", help="Run the Python source t
 NoTest = Annotated[
     bool, Option("--no-test", help="Report validation. The same command without it scores the test split later.")
 ]
+NoRecipe = Annotated[
+    bool, Option("--no-recipe", help="Retrain only the winner. The same command without it adds the recipe's row.")
+]
 Name = Annotated[str | None, Option(help="The sweep's name, and its folder's. Default: from the spec's.")]
 Data = Annotated[Path | None, Option(help="The data set's folder. Default: data/<dataset>.")]
 MovedData = Annotated[Path | None, Option(help="The data set's folder, if it holds the word vectors and has moved.")]

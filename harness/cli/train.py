@@ -37,6 +37,7 @@ def sweep(
         list[str] | None, Option(metavar="NAME", help="A sweep whose trials inform this one. Repeat for more.")
     ] = None,
     no_test: common.NoTest = False,
+    no_recipe: common.NoRecipe = False,
     seeds: common.Seeds = None,
     name: common.Name = None,
     data: common.Data = None,
@@ -63,7 +64,7 @@ def sweep(
     settings = given_settings(overrides, cpus, gpus, parallel, hours=hours, trials=trials, budget=budget, seeds=seeds)
     settings |= {key: value for key, value in {"enqueue": points, "start_from": start_from}.items() if value}
     options = Options(results, data, cache, demo, address, wait_for_nodes, tracking_uri, accept_source_change)
-    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout)
+    options = replace(options, retry_failed=retry_failed, stall_timeout=stall_timeout, recipe=not no_recipe)
     _run(plan_launch("sweep", spec, settings, options, name, test=not no_test), dry_run)
 
 
@@ -198,6 +199,7 @@ def suite(
     budget: Annotated[str | None, Option(help="Or as 20x full trainings, or as 8h of device time.")] = None,
     seeds: common.Seeds = None,
     no_test: common.NoTest = False,
+    no_recipe: common.NoRecipe = False,
     name: Annotated[str | None, Option(help="Its sweeps' names begin with this. Default: the file's.")] = None,
     output: Annotated[
         Path | None, Option(metavar="DIR", help="Where the table and figure go. Default: its name, in the results.")
@@ -232,6 +234,7 @@ def suite(
         accept_source_change=accept_source_change,
         retry_failed=retry_failed,
         stall_timeout=stall_timeout,
+        recipe=not no_recipe,
     )
     overrides = given_settings(None, cpus, gpus, parallel, trials=trials, budget=budget, seeds=seeds)
     planned = plan_suite(file, overrides, options, name, output, test=not no_test)

@@ -18,6 +18,7 @@ from ..records.legacy.launches import upgrade
 from ..records.results import data_of, read_result
 from ..records.rows import RowRole, Standings, SweepState
 from ..records.sweep import Kind, Manifest
+from ..specs.spec import Spec
 from .borrowing import keep_start
 from .checks import CheckedLaunch, check_datasets, check_launch, earlier_runs
 from .dispatcher import Dispatcher, OnEnd, failures
@@ -28,8 +29,6 @@ from .standings import standings
 
 Mirror = Callable[..., AbstractContextManager[object]]  # Keeps a view of the folders that it is given up to date.
 Runner = Callable[[list[Dispatcher], OnEnd], None]  # Runs jobs until there are none.
-
-PLANS: dict[str, type[Plan]] = {"sweep": SearchPlan, "ablate": GridPlan, "train": SinglePlan}
 
 
 @dataclass(frozen=True)
@@ -107,8 +106,7 @@ def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
 def _begin(ready: ReadyLaunch) -> Plan:
     """Record the launch, and work out what is left to do."""
     order = ready.order
-    launch = _record(order, ready.checked, ready.preparer)
-    plan = PLANS[order.command](order.folder, ready.checked.spec, launch, order.test)
+    plan = _plan(order, ready.checked.spec, _record(order, ready.checked, ready.preparer))
     for note in ready.checked.notes:
         plan.note(note)
     if order.options.retry_failed:
@@ -116,6 +114,13 @@ def _begin(ready: ReadyLaunch) -> Plan:
     elif order.command == "train" and plan.retry_failed():
         say("The last run failed, so it runs again.")
     return plan
+
+
+def _plan(order: Order, spec: Spec, launch: int) -> Plan:
+    if order.command == "sweep":
+        return SearchPlan(order.folder, spec, launch, order.test, order.options.recipe)
+    kind = GridPlan if order.command == "ablate" else SinglePlan
+    return kind(order.folder, spec, launch, order.test)
 
 
 def _set_aside(folder: SweepFolder, cause: str) -> None:

@@ -32,6 +32,7 @@ class Options:
     accept_source_change: bool = False
     retry_failed: bool = False
     stall_timeout: float = STALL_SECONDS  # 0 waits for ever.
+    recipe: bool = True  # Whether a search reports its recipe beside its winner.
 
     def __post_init__(self) -> None:
         if self.demo and self.data is not None:

@@ -12,7 +12,7 @@ from ..console import say
 from ..evaluation.metrics import at_rank_five
 from ..files import digest
 from ..records.folder import RETRAINS, SEARCH, SweepFolder, changed_code, note_test
-from ..records.results import data_of
+from ..records.results import data_of, read_result
 from ..records.rows import RowRole
 from ..records.scores import Scoring
 from ..records.sweep import EarlierTrial
@@ -223,7 +223,7 @@ class SinglePlan(Plan):
 
 
 class SearchPlan(Plan):
-    def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool) -> None:
+    def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool, recipe: bool = True) -> None:
         from ..search.study import Study  # It brings SciPy, which a single run need not wait for.
 
         super().__init__(folder, spec, launch, test)
@@ -232,6 +232,7 @@ class SearchPlan(Plan):
         informing = [observe_earlier(trial) for sweep in earlier for trial in sweep.trials]
         self.study = Study(search_settings(spec), [observe(trial) for trial in self.searched], informing)
         self.decodings = spec.decodings()
+        self.reports_recipe = recipe or any(row.role is RowRole.RECIPE for row in read_result(folder).rows)
         self._with_weights = [trial for trial in self.searched if trial.complete]
         self._training: dict[str, Settings] = {}
         if not self.searched:
@@ -271,7 +272,7 @@ class SearchPlan(Plan):
         if not any(trial.complete for trial in self.searched):
             return
         # The recipe's retraining waits on nothing, so it fills the slots that the search's tail leaves.
-        for trial in self._retrained(self.searched[0]):
+        for trial in self._retrained_recipe():
             yield from self._needs(trial, [Scoring(self.dataset.select_split, {})])
         if not all(trial.outcome for trial in self.searched) or (winner := self.winner()) is None:
             return
@@ -299,10 +300,13 @@ class SearchPlan(Plan):
         label = "recipe" if searched.number == 0 else f"winner (trial {searched.number})"
         return self._on_fresh_seeds(RETRAINS, self._training[key], label)
 
+    def _retrained_recipe(self) -> list[Trial]:
+        return self._retrained(self.searched[0]) if self.reports_recipe else []
+
     def entries(self) -> list[Entry]:
         if (winner := self.winner()) is None:
             return []
-        winners, recipes = self._retrained(winner), self._retrained(self.searched[0])
+        winners, recipes = self._retrained(winner), self._retrained_recipe()
         entries = [Entry("", RowRole.WINNER, winners, self._best_decoding(winners), winner)]
         if recipes:
             entries.append(Entry(":recipe", RowRole.RECIPE, recipes, {}, self.searched[0]))

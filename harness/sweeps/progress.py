@@ -149,7 +149,7 @@ def _search_epochs(plan: SearchPlan) -> float:
 def _retraining_epochs(plan: SearchPlan) -> float:
     """Of the recipe's and a winner's retrainings, as far as they are not on record yet."""
     known = [trial.params for trial in plan.trials[RETRAINS]]
-    rows = 0 if {} in known else 1
+    rows = 1 if plan.reports_recipe and {} not in known else 0
     if not all(trial.outcome for trial in plan.searched) or budget_left(plan.spec, plan.searched).share > 0:
         rows += 1
     return rows * plan.spec.seeds * plan.spec.train["epochs"]

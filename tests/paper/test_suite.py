@@ -26,7 +26,7 @@ import momentbench
 from momentbench.harness.api import suite
 from momentbench.harness.inputs import words
 from momentbench.harness.inputs.demo import generate
-from momentbench.harness.records.folder import SweepFolder
+from momentbench.harness.records.folder import RETRAINS, SweepFolder
 from momentbench.harness.sweeps.dispatcher import run_here
 from momentbench.harness.sweeps.order import Options
 from momentbench.models import BUILT_IN
@@ -105,6 +105,26 @@ def test_the_suite_decides_budget_seeds_objective_and_data_and_can_be_extended(t
     assert before.items() < outcomes(SweepFolder(tmp_path / "results", "paper_toy_a")).items()
     assert list(frame["dataset"]) == ["A", "B", "A", "B"] and set(frame["split"]) == {"test"}
     assert frame["mean"][1] == listed_rows(capsys)["paper_toy_b"]["test"]["mIoU"]["mean"]
+
+
+def test_the_recipe_can_be_retrained_later_and_then_keeps_its_row(tmp_path, inline, capsys):
+    generate("custom", tmp_path / "kitchen", {"train": 24, "val": 8, "test": 4})
+    toy_spec(tmp_path, train={"lr": 1e-9, "epochs": 4})  # It learns nothing, so another trial wins.
+    data = {"kitchen": {"folder": "kitchen", "vectors": "glove.txt"}}
+    path, name = suite_file(tmp_path, data=data, trials=4, seeds=2), "paper_toy_kitchen"
+    assert "then the winner on 2 seeds" in call(capsys, "suite", path, "--no-recipe", "--dry-run").out
+    call(capsys, "suite", path, "--no-recipe")
+    folder = SweepFolder(tmp_path / "results", name)
+    assert [trial.label.split()[0] for trial in folder.trials(RETRAINS)] == ["winner", "winner"]
+    winner = listed_rows(capsys)[name]
+    assert f"{name}:recipe" not in listed_rows(capsys)
+    call(capsys, "report", name)
+
+    for recipe in (True, False):
+        momentbench.suite(path, recipe=recipe)
+        rows = listed_rows(capsys)
+        assert len(folder.trials(RETRAINS)) == 4 and rows[f"{name}:recipe"]["seeds"] == 2
+        assert rows[name]["test"] == winner["test"]
 
 
 def test_a_dry_run_prepares_a_data_sets_sentences_once_and_leaves_nothing(tmp_path, inline, capsys, monkeypatch):
