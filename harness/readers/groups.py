@@ -22,7 +22,11 @@ MOST_GROUPS = 1000
 RANGES = 5  # Into which many different numbers are divided, with about equally many queries in each.
 NONE = "(none)"
 THIRDS = ("first third", "middle third", "last third")
-TABLE_KEYS: dict[str, Callable[[str], str]] = {"qid": str, "video": any_spelling, "sentence": letters_of}
+TABLE_KEYS: dict[str, Callable[[str], str]] = {
+    "qid": lambda qid: qid.removesuffix(".0"),  # As pandas writes a column of numbers that has a gap.
+    "video": any_spelling,
+    "sentence": letters_of,
+}
 
 
 def needs_labels(by: str) -> bool:

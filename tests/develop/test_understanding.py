@@ -56,6 +56,7 @@ def test_groups_by_a_field_or_by_the_moment(capsys, files, by, expected):
     [
         "qid,difficulty\n0,easy\n1,Easy\n4,hard\n5,hard\n77,hard\n",
         "\ufeffMy categories\r\n\r\nVideo ID;Category;note\r\nv0.mp4;easy;x\r\nv2;hard;y\r\n",
+        "qid,difficulty\n0.0,easy\n1.0,easy\n4.0,hard\n5.0,hard\n",
         "qid,difficulty\n0,easy\n1,\uff45asy\n4,hard\n5,hard\n",
         "sentence\tkind\nstep 0.\teasy\nSTEP 1\teasy\nStep 4\thard\nStep 5\thard\n",
     ],
