@@ -1,11 +1,13 @@
 """Reading users' text, and writing files so that a crash leaves the old content or the new."""
 
+import gzip
 import hashlib
 import json
 import os
 import shutil
 import tempfile
 import uuid
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,15 +28,23 @@ def python_path(*more: Path) -> str:
 
 
 def read_text(path: Path, limit: int, encoding: str = "utf-8-sig") -> str:
-    """A user's UTF-8 file of at most `limit` bytes."""
+    """A user's UTF-8 file of at most `limit` bytes. One that is named .gz is unpacked."""
     try:
         if path.stat().st_size > limit:
             raise UserError(f"{path} is larger than the limit of {limit / 2**20:g} MiB.")
-        return path.read_text(encoding=encoding)
+        if path.suffix.lower() != ".gz":
+            return path.read_text(encoding=encoding)
+        with gzip.open(path, "rt", encoding=encoding) as file:
+            text = file.read(limit + 1)
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{path} cannot be unpacked ({error}).") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(text) > limit:
+        raise UserError(f"{path} unpacks to more than the limit of {limit / 2**20:g} MiB.")
+    return text
 
 
 @contextmanager

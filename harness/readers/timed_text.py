@@ -1,10 +1,8 @@
 """Captions as JSON Lines, and subtitles, which FFmpeg reads."""
 
-import gzip
 import html
 import io
 import re
-import zlib
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -60,7 +58,7 @@ def read_timed_text(path: Path, notes: list[str] | None = None) -> dict[str, Tim
 
 def _captions(path: Path, notes: list[str]) -> dict[str, TimedText]:
     found: dict[str, TimedText] = {}
-    text = _unpacked(path)
+    text = read_text(path, MAX_ANNOTATION_BYTES)
     if is_list := text.lstrip().startswith("["):
         parts = [(entry, f"{path}, entry {n}") for n, entry in enumerate(decode_values(text, path)[0][0], 1)]
     else:
@@ -77,19 +75,6 @@ def _captions(path: Path, notes: list[str]) -> dict[str, TimedText]:
         own.cues.append(cue)
         own.duration = duration or own.duration
     return found
-
-
-def _unpacked(path: Path) -> str:
-    if path.suffix.lower() != ".gz":
-        return read_text(path, MAX_ANNOTATION_BYTES)
-    try:
-        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
-            text = file.read(MAX_ANNOTATION_BYTES + 1)
-    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
-        raise UserError(f"{path} cannot be read as UTF-8 text in gzip ({error}).") from None
-    if len(text) > MAX_ANNOTATION_BYTES:
-        raise UserError(f"{path} unpacks to more than the limit of {MAX_ANNOTATION_BYTES / 2**20:g} MiB.")
-    return text
 
 
 def _cue(record: JsonObject) -> Cue:

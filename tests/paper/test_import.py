@@ -1,8 +1,10 @@
+import gzip
 import json
 
 import pytest
 from support import call, call_json, listed_rows, read_lines, result_of, toy_spec, write_lines
 
+from momentbench.harness.readers import json_files
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.scores import Scoring
 
@@ -35,6 +37,25 @@ def test_a_rows_own_predictions_get_its_figures_and_intervals(here, capsys):
     }
     assert call_json(capsys, "compare", "theirs", "a", "--json")["mIoU"]["mean"] == pytest.approx(0)
     assert "‡ Another tool made the predictions" in call(capsys, "table", "a", "theirs").out
+
+
+def test_a_packed_file_is_read_and_a_damaged_or_endless_one_is_refused(here, capsys, monkeypatch):
+    plain, packed = as_another_tool_writes(here)[0], here / "theirs.jsonl.GZ"
+    whole = gzip.compress(b"\xef\xbb\xbf" + plain.read_bytes().replace(b"\n", b"\r\n"))
+    packed.write_bytes(whole)
+    for path in (plain, packed):
+        call(capsys, "import", path, "--name", path.suffix[1:], "--board", "a")
+    assert listed_rows(capsys)["GZ"]["test"] == listed_rows(capsys)["jsonl"]["test"]
+
+    monkeypatch.setattr(json_files, "MAX_ANNOTATION_BYTES", 2**20)
+    for content, message in (
+        (whole[:-20], "cannot be unpacked"),
+        (whole[:20] + bytes(20) + whole[40:], "cannot be unpacked"),
+        (plain.read_bytes(), "cannot be unpacked"),
+        (gzip.compress(b" " * 2**21), "unpacks to more than the limit of 1 MiB"),
+    ):
+        packed.write_bytes(content)
+        assert message in call(capsys, "import", packed, "--name", "bad", "--board", "a", code=2).err
 
 
 def test_every_new_file_under_one_name_counts_as_a_test(here, capsys):
