@@ -249,11 +249,8 @@ def _admit_checkpoint(
 ) -> list[str]:
     """Under other settings or other code than its own, it is another configuration."""
     folder, trial, row = trained.result.folder, trained.trial, trained.row
-    own, today, code = (
-        trained.launch.settings_of(trial.params),
-        spec.code(spec.model["name"]),
-        trained.launch.code[row.model],
-    )
+    own = trained.launch.settings_of(trial.params)
+    today, code = spec.code(spec.model["name"]), trained.launch.code[row.model]
     other = {key: value for key, value in spec.recipe().items() if key.startswith("model.") and own.get(key) != value}
     if not code.built_in and not is_same_code(folder, today, code):
         code = code_record(today, today.fingerprint)

@@ -180,9 +180,7 @@ def import_row(
     from ..reporting.tables import print_table
     from ..sweeps.order import Options
 
-    labelling, reading = (
-        Labelling(board, benchmark, protocol, split, table_of(columns, fps)),
-        reading_of(missing, unknown, times, parser),
-    )
+    labelling = Labelling(board, benchmark, protocol, split, table_of(columns, fps))
+    reading = reading_of(missing, unknown, times, parser)
     folder = import_predictions(files, name, labelling, supervision.value, Options(results, data, cache), reading)
     print_table(summary_table(read_result(folder)))

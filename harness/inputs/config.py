@@ -60,9 +60,8 @@ class FeatureConfig(BaseModel):
     layout: Literal["frames_first", "channels_first"] = "frames_first"
     stride: PositiveFloat | None = None  # Seconds from one row of features to the next.
     query_features: str | None = None  # A folder of qid<ID>.npz, in place of word vectors.
-    columns: Annotated[
-        dict[str, str], BeforeValidator(_without_nulls), AfterValidator(checked_columns)
-    ] = {}  # A table's headings.
+    # A table's headings.
+    columns: Annotated[dict[str, str], BeforeValidator(_without_nulls), AfterValidator(checked_columns)] = {}
     fps: PositiveFloat | None = None  # Of a table's frame numbers and time codes.
 
     def __hash__(self) -> int:
@@ -98,9 +97,8 @@ def _as_list(value: Any) -> Any:
 class DataConfig(FeatureConfig):
     name: str  # A benchmark of ours, or module:Class.
     vectors: str | None = None  # A GloVe text file, in place of spaCy's vectors.
-    text_encoder: str | None = (
-        None  # A Hugging Face model, as NAME, NAME@REVISION or a folder, in place of word vectors.
-    )
+    # A Hugging Face model, as NAME, NAME@REVISION or a folder, in place of word vectors.
+    text_encoder: str | None = None
     # Whether the features lie in the text encoder's space. Unset, they do if `extract` made them with that encoder.
     shared_space: bool | None = None
     tests: Names | None = None  # The report splits' files, without their suffix.

@@ -22,10 +22,8 @@ from .snapshots import READING, Snapshot, require_extra
 
 BATCH = 32
 # The cards of these ask for prompts that their files do not have.
-E5, E5_PROMPTS = (
-    re.compile(r"intfloat/(multilingual-)?e5-(small|base|large)(-v2)?"),
-    {"query": "query: ", "document": "passage: "},
-)
+E5 = re.compile(r"intfloat/(multilingual-)?e5-(small|base|large)(-v2)?")
+E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 
 
 class Embedded(NamedTuple):
@@ -232,10 +230,10 @@ def open_encoder(snapshot: Snapshot, device: torch.device | None = None) -> Enco
     transformers.logging.disable_progress_bar()
     if snapshot.reading != READING:
         return FirstReading(snapshot, device)
-    is_of_sentences = (snapshot.folder / "modules.json").exists() and not (
-        snapshot.folder / "preprocessor_config.json"
-    ).exists()
-    return (SentenceEncoder if is_of_sentences else Encoder)(snapshot, device)
+    folder = snapshot.folder
+    if (folder / "modules.json").exists() and not (folder / "preprocessor_config.json").exists():
+        return SentenceEncoder(snapshot, device)
+    return Encoder(snapshot, device)
 
 
 encoder_for = functools.lru_cache(maxsize=1)(open_encoder)  # Kept for the next sentence.

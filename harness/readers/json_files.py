@@ -99,10 +99,6 @@ def as_records(values: list[tuple[Any, int]], path: Path) -> list["JsonObject"]:
     return [JsonObject(value, f"{path}, line {line}") for value, line in values]
 
 
-def load_records(path: Path) -> list["JsonObject"]:
-    return as_records(load_values(path), path)
-
-
 def number(value: Any, what: str, where: str) -> float:
     try:
         if not isinstance(value, bool) and math.isfinite(result := float(value)):

@@ -93,11 +93,8 @@ def _constraints_note(runs: list[Trial], constraints: dict[str, dict[str, float 
     """The row is of the winner's retrainings, which need not measure what its trial did."""
     broken = []
     for name, ends in constraints.items():
-        values, low, high = (
-            [trial.measures[name] for trial in runs if name in trial.measures],
-            ends["low"],
-            ends["high"],
-        )
+        values = [trial.measures[name] for trial in runs if name in trial.measures]
+        low, high = ends["low"], ends["high"]
         mean = statistics.mean(values) if values else None
         if mean is not None and low is not None and mean < low:
             broken.append(f"{measure_title(name)} is {_measured(mean)}, where at least {low:,.12g} was asked for")

@@ -61,10 +61,8 @@ def trained_row(name: str, results: Path, seed: int | None = None) -> TrainedRow
 
 def _sweep_with_row(name: str, results: Path) -> tuple[SweepFolder, str]:
     """And the row's plain name."""
-    folder, readings = (
-        SweepFolder.open(results, name),
-        ways_to_read(name, (each.name for each in SweepFolder.all(results))),
-    )
+    folder = SweepFolder.open(results, name)
+    readings = ways_to_read(name, (each.name for each in SweepFolder.all(results)))
     if len(readings) > 1:
         rows = {sweep: read_result(SweepFolder(results, sweep)).rows for sweep in readings}
         having = [sweep for sweep in readings if any(row.runs and row.suffix == readings[sweep] for row in rows[sweep])]

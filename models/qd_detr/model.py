@@ -37,11 +37,8 @@ class QDDETR(Detector):
         found = self._detect(frames, words)
         others, has_other = negative_queries(batch.video_index)
         _, negative_scores = self.encoder(frames, Tokens(*(part[others] for part in words)))
-        mask, weight, temperature = (
-            frames.mask & has_other[:, None],
-            self.config.saliency_weight,
-            self.config.temperature,
-        )
+        mask = frames.mask & has_other[:, None]
+        weight, temperature = self.config.saliency_weight, self.config.temperature
         return self.losses(found, batch) | {
             "negative": weight * negative_loss(negative_scores, mask),
             "rank": weight * rank_loss(found.frame_scores / temperature, negative_scores / temperature, mask, batch),

@@ -60,10 +60,8 @@ class Spotter(Model):
         )
         self.rival: Spotter | None = None
         if config.hedge and not self.learns_match:
-            self.rival, self.trust = (
-                Spotter(config.model_copy(update={"match": "both"}), shape),
-                Trust(),
-            )
+            self.rival = Spotter(config.model_copy(update={"match": "both"}), shape)
+            self.trust = Trust()
 
     def forward(self, batch: Batch) -> tuple[SentenceEvidence, Tensor, Tensor]:
         """The evidence, and each snippet's logit and moment."""

@@ -134,10 +134,8 @@ class _Renewal:
     def front(self, numbers: list[int]) -> list[int]:
         if not numbers:
             return []
-        second, listed = (
-            self.launch.spec["second_objective"],
-            [each for each in self.searched if each.number in numbers],
-        )
+        second = self.launch.spec["second_objective"]
+        listed = [each for each in self.searched if each.number in numbers]
         return [trial.number for trial in unbeaten(listed, second["measure"], second["direction"] or "max")]
 
     def _runs(self, row: Row) -> list[Trial]:
