@@ -26,7 +26,8 @@ class Detector(Model):
     demo = {
         "model": {
             "input_length": 32, "hidden_size": 32, "heads": 4, "feed_forward_size": 64, "encoder_layers": 2,
-            "decoder_layers": 1, "slots": 5, "input_dropout": 0.0, "dropout": 0.0, "round_to": None,
+            "decoder_layers": 1, "slots": 5, "input_dropout": 0.0, "dropout": 0.0, "saliency_weight": 4,
+            "round_to": None,
         },
         "train": {"lr": 5e-3, "batch_size": 16},
         "search": {"train.lr": {"low": 2e-3, "high": 1e-2, "log": True}},

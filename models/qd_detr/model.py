@@ -16,7 +16,9 @@ from .negatives import negative_loss, negative_queries, rank_loss
 class QDDETR(Detector):
     Config = QDDETRConfig
     replayable = True
-    demo = Detector.demo | {"model": Detector.demo["model"] | {"cross_layers": 1, "encoder_layers": 1}}
+    demo = Detector.demo | {
+        "model": Detector.demo["model"] | {"cross_layers": 1, "encoder_layers": 1, "saliency_weight": 1}
+    }
     config: QDDETRConfig
 
     def __init__(self, config: QDDETRConfig, shape: DataShape) -> None:
