@@ -6,6 +6,8 @@ train: {batch_size: 16, queries_per_video: 4, lr: 2e-3, epochs: 30}
 search:
   train.lr: {low: 5e-4, high: 6e-3, log: true}
   train.batch_size: [16, 32]
+  train.epochs: [30, 60]
+  train.queries_per_video: [4, 8]
   train.weight_decay: {low: 0.003, high: 0.3, log: true}
   model.input_length: [64, 96, 128]
   model.predictor: [rnn, transformer]

@@ -1,10 +1,10 @@
-# All the models at an equal budget: python launch.py suite search_spaces/suites/field.yaml
+# All the models at an equal budget: python launch.py suite search_spaces/suites/field.yaml --no-recipe
 # It expects data/captaincook, data/qvhighlights and data/tacos, as docs/results.md describes them.
 models:
   spotter:
     label: Spotter
-    spec: {captaincook: spotter_custom, qvhighlights: spotter_qvhighlights_captions, tacos: spotter_custom}
-  vlgnet: {label: VLG-Net, spec: vlgnet_custom}
+    spec: {captaincook: spotter_custom_long, qvhighlights: spotter_qvhighlights_captions, tacos: spotter_custom}
+  vlgnet: {label: VLG-Net, spec: vlgnet_custom_long}
   vlgnet_plus: {label: VLG-Net with our extra loss, spec: vlgnet_plus_custom}
   moment_detr: {label: Moment-DETR, spec: moment_detr_custom}
   qd_detr: {label: QD-DETR, spec: qd_detr_custom}
@@ -44,4 +44,4 @@ objective: [R1_IoU0.5, mIoU]
 budget: 0.33h
 table:
   also: {Prior: prior}
-  caption: Ten baselines, each searched for a third of a device-hour
+  caption: Ten models, each searched for a third of a device-hour
