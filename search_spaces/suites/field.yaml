@@ -39,7 +39,8 @@ data:
     features: captions
     text_encoder: sentence-transformers/all-MiniLM-L6-v2
     shared_space: true
-    train: {epochs: 8, queries_per_video: 8}  # It has ten times the queries for which the specs' epochs were set.
+    # It has ten times the queries for which the specs' epochs were set. Only VLG-Net's schedule reads `step_epochs`.
+    train: {epochs: 8, step_epochs: 7, queries_per_video: 8}
 objective: [R1_IoU0.5, mIoU]
 budget: 0.33h
 table:
