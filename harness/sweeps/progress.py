@@ -1,6 +1,5 @@
 """What a running sweep shows: a line for each trial that ends, a live view of those that run, and the time left."""
 
-import statistics
 import time
 from itertools import islice
 from typing import Self
@@ -10,13 +9,13 @@ from rich.live import Live
 from rich.text import Text
 
 from ..console import console, duration, say
-from ..records.folder import RETRAINS, SEARCH, write_estimate
-from ..records.trials import Epoch, State, Trial
+from ..records.folder import SEARCH, write_estimate
+from ..records.trials import State, Trial
 from ..settings import short_settings
-from .plans import Plan, SearchPlan, SinglePlan, budget_left
+from .plans import Plan, SearchPlan, SinglePlan
+from .time_left import seconds_left
 
 LINE_SECONDS = 30  # Between progress lines where there is no terminal to redraw.
-USUAL_SHARE, GUESSED_TRIALS = 0.5, 3  # Of its epochs that a trial runs under a pruner, and how much that guess weighs.
 ESTIMATE_SECONDS = 2
 
 
@@ -107,49 +106,3 @@ class LiveView:
             self._live.update(Text(self.prefix + "\n  ".join(lines), no_wrap=True, overflow="ellipsis"), refresh=True)
         elif time.monotonic() - self._logged > every:
             self.say("; ".join(lines[:4]))
-
-
-def seconds_left(plan: Plan) -> float | None:
-    """The epochs still to train, at the pace of this launch so far. None until it has trained any."""
-    trials = [*plan.trials[SEARCH], *plan.trials[RETRAINS]]
-    started = plan.folder.launch(plan.launch).time
-    recent = [epoch for trial in trials for epoch in trial.history if epoch.time > started]
-    if not recent:
-        return None
-    under_way = sum(_expected_epochs(plan, trial) - len(trial.history) for trial in trials if not trial.outcome)
-    to_start = _search_epochs(plan) + _retraining_epochs(plan) if isinstance(plan, SearchPlan) else 0.0
-    return (max(under_way, 0) + to_start) * _pace(trials, recent, started)
-
-
-def _pace(trials: list[Trial], recent: list[Epoch], started: float) -> float:
-    """Seconds on the clock for each epoch. At first, workers are still warming up and not all have reported."""
-    workers = max(1, sum(bool(trial.attempts) and not trial.outcome for trial in trials))
-    if sum(trial.outcome is not None and trial.outcome.time > started for trial in trials) < 2 * workers:
-        return statistics.median_low(epoch.seconds for epoch in recent) / workers
-    return (max(epoch.time for epoch in recent) - min(epoch.time - epoch.seconds for epoch in recent)) / len(recent)
-
-
-def _expected_epochs(plan: Plan, trial: Trial) -> int:
-    return (plan.spec.recipe(plan.spec.model_of(trial.params)) | trial.params)["train.epochs"]
-
-
-def _search_epochs(plan: SearchPlan) -> float:
-    """Of the trials that are yet to be drawn, which are taken to last as long as those so far."""
-    left, full = budget_left(plan.spec, plan.searched), plan.spec.train["epochs"]
-    guess = [full * (1 if plan.spec.pruner.name == "none" else USUAL_SHARE)] * GUESSED_TRIALS
-    lengths = [len(trial.history) for trial in plan.searched[1:] if trial.outcome] + guess
-    limits = []
-    if left.trials is not None:
-        limits.append(left.trials * sum(lengths) / len(lengths))
-    if left.trainings is not None:
-        limits.append(left.trainings * full)
-    return min(limits, default=0.0)
-
-
-def _retraining_epochs(plan: SearchPlan) -> float:
-    """Of the recipe's and a winner's retrainings, as far as they are not on record yet."""
-    known = [trial.params for trial in plan.trials[RETRAINS]]
-    rows = 1 if plan.reports_recipe and {} not in known else 0
-    if not all(trial.outcome for trial in plan.searched) or budget_left(plan.spec, plan.searched).share > 0:
-        rows += 1
-    return rows * plan.spec.seeds * plan.spec.train["epochs"]

@@ -4,6 +4,7 @@ import csv
 import io
 import shutil
 import statistics
+import time
 
 import optuna
 import pytest
@@ -28,6 +29,7 @@ from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.reporting.report.page import report_html
 from momentbench.harness.reporting.summary import front_table
 from momentbench.harness.specs.loading import load_spec, parse_point
+from momentbench.harness.sweeps.time_left import seconds_left
 
 LOW = {"seeds": 1, "objective": "mIoU", "train.lr": 1e-4, "search.train.lr": {"low": 1e-4, "high": 3e-3, "log": True}}
 WIDER = {"search.train.lr": {"low": 1e-4, "high": 0.3, "log": True}, "search.train.weight_decay": [0, 0.001]}
@@ -158,6 +160,31 @@ def test_status_says_how_long_is_left(tmp_path, capsys):
         0.4 < seen[0] / (1000 * 4 * statistics.median_low(e.seconds for e in first.history)) < 0.6
     )  # Most are pruned.
     assert call_json(capsys, "status", "s", "--json", "--results", tmp_path)["seconds_left"] is None
+
+
+@pytest.mark.parametrize("trained", [6, 9], ids=["in the search", "on the fresh seeds"])
+def test_the_time_left_counts_a_slow_winner_at_its_own_pace(tmp_path, trained):
+    """The recipe's four epochs take a second each. All others have the winner's settings, and take ten."""
+    seen = []
+
+    def runner(dispatcher):
+        with pytest.raises(KeyboardInterrupt):
+            stopping_after(trained)(dispatcher)
+        plan, clock = dispatcher.plan, time.time()
+        for trial in (*plan.trials["trials"], *plan.trials["retrains"]):
+            seconds = 1 if trial is plan.searched[0] else 10
+            for place, epoch in enumerate(trial.history):
+                clock += seconds
+                trial.history[place] = epoch.model_copy(update={"seconds": seconds, "time": clock})
+        seen.append(seconds_left(plan))
+        raise KeyboardInterrupt
+
+    search = {"train.lr": {"low": 1e-9, "high": 1e-1, "log": True}}
+    train = {"epochs": 4, "batch_size": 128, "lr": 1e-9}
+    spec = toy_spec(tmp_path, shrunk=True, train=train, search=search, enqueue=[{"train.lr": 0.03}])
+    with pytest.raises(KeyboardInterrupt):
+        run_inline(spec, tmp_path, {"trials": 2, "seeds": 3}, runner=runner, recipe=False)
+    assert seen == [pytest.approx((4 + 4 + 3 * 4 - trained) * 10)]
 
 
 def test_trials_as_csv_a_data_frame_and_an_optuna_study(finished, capsys):

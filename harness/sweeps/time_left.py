@@ -1,0 +1,72 @@
+"""How long a running sweep will still take."""
+
+import statistics
+from collections import defaultdict
+
+from ..files import digest
+from ..records.folder import RETRAINS, SEARCH
+from ..records.trials import Epoch, Trial
+from ..settings import Settings
+from .plans import Plan, SearchPlan, budget_left
+
+USUAL_SHARE, GUESSED_TRIALS = 0.5, 3  # Of its epochs that a trial runs under a pruner, and how much that guess weighs.
+
+
+def seconds_left(plan: Plan) -> float | None:
+    """The epochs still to train, each as long as those with the same settings. None until this launch has any."""
+    trials = [*plan.trials[SEARCH], *plan.trials[RETRAINS]]
+    started = plan.folder.launch(plan.launch).time
+    recent = [epoch for trial in trials for epoch in trial.history if epoch.time > started]
+    if not recent:
+        return None
+    usual_seconds, workers = _pace(trials, recent, started)
+    timed: dict[str, list[float]] = defaultdict(list)
+    for trial in trials:
+        timed[digest(_settings(plan, trial.params))] += [e.seconds for e in trial.history if e.time > started]
+
+    def training_seconds(params: Settings, epochs_done: int = 0) -> float:
+        settings = _settings(plan, params)
+        epoch_seconds = statistics.median_low(timed[digest(settings)] or [usual_seconds])
+        return max(settings["train.epochs"] - epochs_done, 0) * epoch_seconds
+
+    work = sum(training_seconds(trial.params, len(trial.history)) for trial in trials if not trial.outcome)
+    if isinstance(plan, SearchPlan):
+        work += _search_epochs(plan) * usual_seconds
+        work += plan.spec.seeds * sum(map(training_seconds, _rows_to_retrain(plan)))
+    return work / workers
+
+
+def _pace(trials: list[Trial], recent: list[Epoch], started: float) -> tuple[float, float]:
+    """The seconds of a usual epoch, and how many run at once. At first, workers warm up and not all have reported."""
+    seconds = [epoch.seconds for epoch in recent]
+    workers = max(1, sum(bool(trial.attempts) and not trial.outcome for trial in trials))
+    if sum(trial.outcome is not None and trial.outcome.time > started for trial in trials) < 2 * workers:
+        return statistics.median_low(seconds), workers
+    on_the_clock = max(epoch.time for epoch in recent) - min(epoch.time - epoch.seconds for epoch in recent)
+    return statistics.mean(seconds), sum(seconds) / on_the_clock
+
+
+def _settings(plan: Plan, params: Settings) -> Settings:
+    return plan.spec.recipe(plan.spec.model_of(params)) | params
+
+
+def _search_epochs(plan: SearchPlan) -> float:
+    """Of the trials that are yet to be drawn, which are taken to last as long as those so far."""
+    left, full = budget_left(plan.spec, plan.searched), plan.spec.train["epochs"]
+    guess = [full * (1 if plan.spec.pruner.name == "none" else USUAL_SHARE)] * GUESSED_TRIALS
+    lengths = [len(trial.history) for trial in plan.searched[1:] if trial.outcome] + guess
+    limits = []
+    if left.trials is not None:
+        limits.append(left.trials * sum(lengths) / len(lengths))
+    if left.trainings is not None:
+        limits.append(left.trainings * full)
+    return min(limits, default=0.0)
+
+
+def _rows_to_retrain(plan: SearchPlan) -> list[Settings]:
+    """The recipe and a winner, as far as their retrainings are not on record yet. The best so far is taken to win."""
+    known = [trial.params for trial in plan.trials[RETRAINS]]
+    rows: list[Settings] = [{}] if plan.reports_recipe and {} not in known else []
+    if not all(trial.outcome for trial in plan.searched) or budget_left(plan.spec, plan.searched).share > 0:
+        rows.append(max(plan.searched, key=lambda trial: trial.value).params)
+    return rows
