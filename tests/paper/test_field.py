@@ -31,10 +31,11 @@ def headline_cell(model, labels, data):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("data", [data for data in SUITE.data if (KEPT / data.key).exists()], ids=lambda data: data.key)
+@pytest.mark.parametrize("data", SUITE.data, ids=lambda data: data.key)
 def test_the_docs_show_the_figures_of_the_stored_predictions(data, shared, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = lines_of_table(data.label)
+    assert table.keys() == {model.key for model in SUITE.models}
     assert table.keys() == {folder.name for folder in (KEPT / data.key).iterdir()}
     labels = ["--labels", shared / "data" / data.key, "--benchmark", data.settings["data.name"]]
     for name in table:

@@ -1,0 +1,100 @@
+# The winner of field_vlgnet_tacos. Run it with `train` or `sweep`, and --data and the data set's folder.
+model:
+  name: vlgnet
+  input_length: 128
+  input_scaling: unit_variance
+  input_position: false
+  pool_kernel: 1
+  pool_stride: 1
+  hidden_size: 64
+  video_blocks: 1
+  video_neighbours: 3
+  video_groups: 8
+  video_group_width: 4
+  lstm_size: 64
+  lstm_layers: 1
+  syntax_layers: 1
+  matching_neighbours: 3
+  matching_groups: 8
+  matching_group_width: 4
+  candidate_counts:
+  - 7
+  - 4
+  - 4
+  scorer_size: 64
+  scorer_layers: 1
+  video_dropout: 0.1
+  lstm_dropout: 0.1
+  syntax_dropout: 0.0
+  query_dropout: 0.1
+  scorer_dropout: 0.1
+  iou_low: 0.15720307578892329
+  iou_high: 0.7501033570217008
+  nms: 0.3
+  true_neighbours: false
+  tied_blocks: true
+  gtad_checkpoint: null
+  context: full
+  fusion: graph
+  ordering_edges: true
+  semantic_edges: true
+  matching_edges: true
+  pooling: learnable_cross
+data:
+  features: captions
+  streams: []
+  layout: frames_first
+  stride: null
+  query_features: null
+  columns: {}
+  fps: null
+  name: tacos
+  vectors: null
+  text_encoder: sentence-transformers/all-MiniLM-L6-v2
+  shared_space: true
+  tests: null
+  folds: null
+  protocol: recall
+  supervision: full
+  glance_seed: 0
+  blind: false
+  lengths: recorded
+  extras: {}
+  fraction: 1.0
+  fraction_seed: 0
+  also_train: []
+train:
+  epochs: 8
+  steps_per_epoch: null
+  batch_size: 32
+  accumulate: 1
+  queries_per_video: 8
+  drop_last: false
+  eval_batch_size: 128
+  init_from: null
+  optimizer: adam
+  lr: 0.00292197059494606
+  weight_decay: 0.0
+  clip_norm: null
+  average: null
+  schedule: step
+  warmup_steps: 0
+  decay: 0.1
+  step_epochs: 7
+  patience: 3
+  precision: auto
+  compile: false
+  cuda_graphs: false
+objective:
+- R1_IoU0.5
+- mIoU
+seed: 0
+lineage:
+- id: 0edf48c088b54558b032ec65fdd69888
+  sweep: field_vlgnet_tacos
+  cost:
+    trials: 6
+    epochs: 63
+    device_seconds: 2078.2975936979933
+    failed: 0
+    tests: 1
