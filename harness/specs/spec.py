@@ -178,6 +178,10 @@ class Spec(BaseModel):
             return from_sections({section: getattr(self, section) for section in SECTIONS})
         return self.recipes[model] | {"model.name": model}
 
+    def over_recipe(self, settings: Settings) -> Settings:
+        """These settings, and for the rest the recipe of the model that they train."""
+        return self.recipe(self.model_of(settings)) | settings
+
     def with_recipe(self, recipe: Settings) -> "Spec":
         return self.model_copy(update=to_sections(recipe))
 
@@ -187,8 +191,7 @@ class Spec(BaseModel):
             section, _, key = dotted.partition(".")
             if section not in SECTIONS or not key:
                 raise UserError(f"{dotted} is not a setting. {did_you_mean(dotted, self.recipe())}")
-        model = self.model_of(settings)
-        return run_config(self.model_class(model), self.recipe(model) | settings, self.objective)
+        return run_config(self.model_class(self.model_of(settings)), self.over_recipe(settings), self.objective)
 
     def resolved(self, settings: Settings | None = None) -> Settings:
         """Every setting of the run, defaults included."""

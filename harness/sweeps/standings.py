@@ -109,7 +109,7 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
         mixed_code=mixed_code(plan.folder, compared, model, plan.folder.launch(plan.launch).code[model]),
         training_labels=prepared.fingerprints[labels],
         dataset=_own_data(plan, preparer, config.data),
-        words=_words(prepared, plan.spec.recipe(model) | entry.settings, facts),
+        words=_words(prepared, plan.spec.over_recipe(entry.settings), facts),
         training_queries=preparer.training_queries(config.model, config.data),
         inputs=_inputs(prepared, start),
         start_lineage=start.lineage if start else [],

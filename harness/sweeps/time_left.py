@@ -22,10 +22,11 @@ def seconds_left(plan: Plan) -> float | None:
     usual_seconds, workers = _pace(trials, recent, started)
     timed: dict[str, list[float]] = defaultdict(list)
     for trial in trials:
-        timed[digest(_settings(plan, trial.params))] += [e.seconds for e in trial.history if e.time > started]
+        key = digest(plan.spec.over_recipe(trial.params))
+        timed[key] += [epoch.seconds for epoch in trial.history if epoch.time > started]
 
     def training_seconds(params: Settings, epochs_done: int = 0) -> float:
-        settings = _settings(plan, params)
+        settings = plan.spec.over_recipe(params)
         epoch_seconds = statistics.median_low(timed[digest(settings)] or [usual_seconds])
         return max(settings["train.epochs"] - epochs_done, 0) * epoch_seconds
 
@@ -44,10 +45,6 @@ def _pace(trials: list[Trial], recent: list[Epoch], started: float) -> tuple[flo
         return statistics.median_low(seconds), workers
     on_the_clock = max(epoch.time for epoch in recent) - min(epoch.time - epoch.seconds for epoch in recent)
     return statistics.mean(seconds), sum(seconds) / on_the_clock
-
-
-def _settings(plan: Plan, params: Settings) -> Settings:
-    return plan.spec.recipe(plan.spec.model_of(params)) | params
 
 
 def _search_epochs(plan: SearchPlan) -> float:
