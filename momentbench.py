@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from momentbench.harness.errors import UserError as UserError
     from momentbench.harness.evaluation.protocols import Protocol as Protocol
     from momentbench.harness.readers.queries import Query as Query
-    from momentbench.harness.search.optuna_plugins import CurveSampler as CurveSampler
-    from momentbench.harness.search.optuna_plugins import RungPruner as RungPruner
+    from momentbench.harness.search.pruner import RungPruner as RungPruner
+    from momentbench.harness.search.sampler import CurveSampler as CurveSampler
     from momentbench.harness.training.contract import check_model as check_model
     from momentbench.models.base import Batch as Batch
     from momentbench.models.base import DataShape as DataShape
@@ -56,7 +56,8 @@ _EXPORTS = {
     ],
     "harness.api.find": ["find"],
     "harness.api.trained": ["Moment", "TrainedModel"],
-    "harness.search.optuna_plugins": ["CurveSampler", "RungPruner"],
+    "harness.search.sampler": ["CurveSampler"],
+    "harness.search.pruner": ["RungPruner"],
     "harness.errors": ["SweepFailed", "SweepStopped", "UserError"],
 }
 __all__ = [name for names in _EXPORTS.values() for name in names]

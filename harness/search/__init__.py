@@ -1,1 +1,1 @@
-"""What to try next, what to stop and what has won: decisions over trials, which read no files."""
+"""Decides what to try next, what to stop and what has won. It works from trials alone, and reads no files."""

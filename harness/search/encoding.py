@@ -55,6 +55,18 @@ def contains(shape: Distribution, value: Any) -> bool:
     return abs(steps - round(steps)) < 1e-8
 
 
+def as_drawn(settings: SearchSettings, params: Settings) -> Settings:
+    """Return the parameters as Optuna would have drawn them, without those that lie outside today's space."""
+    values, drawn = settings.recipe | params, {}
+    for key, value in settings.searched(params).items():
+        dimension = settings.space[key]
+        if dimension.above and dimension.high is not None and is_number(value):
+            value = share_of_room(value, values[dimension.above], dimension.high)
+        if contains(distribution(dimension), value):
+            drawn[key] = label(value)
+    return drawn
+
+
 class NumberEncoder:
     """Numbers as one column in which low to high is about 0 to 1. A second marks what is no number, as None is."""
 

@@ -1,12 +1,14 @@
-"""Our pruners: successive halving that allows for noise, and decides from the curves alone.
-
-`learning` also works out from the sweep how far an early lead can be trusted. `rungs` always trusts it.
-"""
+"""Our pruner: successive halving that allows for noise, and learns how far an early lead can be trusted."""
 
 import math
 from collections.abc import Sequence
+from typing import Self
 
-from .observed import FIXED_MEASURES, Observed, SearchSettings, is_ruled_out, second_score, typical_jitter
+import optuna
+from optuna.trial import FrozenTrial
+
+from .observed import EPOCHS, FIXED_MEASURES, Observed, SearchSettings, is_ruled_out, second_score, typical_jitter
+from .optuna_trials import RECORD, observed, observed_trials
 
 LATEST = 0.7  # Past this share of its epochs, stopping a trial saves too little.
 MARGIN = 0.5  # How far a trial may trail and still go on, in deviations of an epoch's score.
@@ -24,8 +26,43 @@ GROWTH = 0.25  # Any trial may trail by this share of what the best trial has ga
 SHARES = [step / 20 for step in range(1, 15)]  # Where comebacks are looked for.
 
 
+class RungPruner(optuna.pruners.BasePruner):
+    """The pruner of a sweep. It stops a trial that trails by more than the study has seen any trial make up.
+
+    It reads each `trial.report` as one epoch's score, and compares trials by their best epoch so far. It never prunes
+    trial 0, or a trial that was enqueued.
+
+    Args:
+        epochs: How many times a full training reports.
+        min_epochs: The first rung. By default it is a tenth of the epochs.
+        reduction: One trial in this many passes a rung, and each rung is this many times as late as the last.
+
+    Example:
+        >>> study = optuna.create_study(direction="maximize", pruner=RungPruner(epochs=30, min_epochs=6))
+    """
+
+    def __init__(self, epochs: int, min_epochs: int | None = None, reduction: int = 3) -> None:
+        if epochs < 1 or (min_epochs is not None and min_epochs < 1) or reduction < 2:
+            raise ValueError("epochs and min_epochs must be at least 1, and reduction at least 2.")
+        self.settings = SearchSettings({}, {EPOCHS: epochs}, min_epochs=min_epochs, reduction=reduction)
+
+    @classmethod
+    def of_sweep(cls, settings: SearchSettings) -> Self:
+        """A sweep knows its constraints and its second objective before any trial has ended."""
+        pruner = cls(settings.epochs())
+        pruner.settings = settings
+        return pruner
+
+    def prune(self, study: optuna.Study, trial: FrozenTrial) -> bool:
+        current = observed(trial, study.directions[0])
+        others = [other for other in observed_trials(study, without=trial) if not other.earlier]
+        if RECORD not in trial.user_attrs:  # In a user's own study the measures are constraints, which hold up to 0.
+            others = [other for other in others if max(other.measures.values(), default=0) <= 0]
+        return current.may_be_pruned and should_prune(current, others, self.settings)
+
+
 def rungs(settings: SearchSettings) -> list[int]:
-    """The epochs at which trials are compared."""
+    """Return the epochs at which trials are compared."""
     found, rung = [], settings.first_rung
     while rung < settings.epochs():
         found.append(rung)
@@ -34,28 +71,6 @@ def rungs(settings: SearchSettings) -> list[int]:
 
 
 def should_prune(trial: Observed, others: Sequence[Observed], settings: SearchSettings) -> bool:
-    """Whether a trial is clearly behind the best of those that reached its last rung.
-
-    It is asked again after every epoch, so a trial that passed a rung for want of rivals stops once they arrive.
-    """
-    if is_ruled_out(trial, settings.constraints):
-        return True
-    done = len(trial.curve)
-    passed = [rung for rung in rungs(settings) if rung <= done]
-    if not passed or done > LATEST * settings.epochs(trial.params):
-        return False
-    rung = passed[-1]
-    rivals = [other for other in others if len(other.curve) >= rung and _competes(other, trial, settings)]
-    places = max(1, (len(rivals) + 1) // settings.reduction)
-    if len(rivals) < places:
-        return False
-    last_place = sorted((rival.best_so_far[rung - 1] for rival in rivals), reverse=True)[places - 1]
-    if trial.value >= last_place:
-        return False
-    return trial.value < last_place - MARGIN * typical_jitter(rivals)
-
-
-def should_prune_warily(trial: Observed, others: Sequence[Observed], settings: SearchSettings) -> bool:
     """Whether a trial trails the best of those that reached its last rung by more than this sweep has seen made up.
 
     Trials are compared at the same share of their own epochs, since those may be searched.
@@ -79,7 +94,7 @@ def should_prune_warily(trial: Observed, others: Sequence[Observed], settings: S
 
 
 def without_hasty_verdicts(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
-    """Without those that were pruned for a gap that has since been seen made up. They would mislead a sampler."""
+    """Leave out the trials that were pruned for a gap which another has since made up. They would mislead a sampler."""
     if settings.pruner != "learning" or not (comebacks := _comebacks(trials, settings)):
         return list(trials)
     best = max(trials, key=lambda trial: trial.value)
@@ -92,7 +107,7 @@ def without_hasty_verdicts(trials: Sequence[Observed], settings: SearchSettings)
 
 
 def _leeway(comebacks: dict[float, float], trial: Observed, best: Observed, settings: SearchSettings) -> float:
-    """How far a trial may trail, by the comebacks that still count for it."""
+    """Return how far a trial may trail, by the comebacks that still count for it."""
     done, large = _share_done(trial, settings), LARGE * (best.value - best.best_so_far[0])
     memory = MEMORY if _may_be_late(trial, best, settings) else 1
 
@@ -115,19 +130,19 @@ def _share_done(trial: Observed, settings: SearchSettings) -> float:
 
 
 def _score_at(trial: Observed, share: float, settings: SearchSettings) -> float:
-    """Its best once it had done this share of its epochs, or its latest."""
+    """Return the trial's best score once it had done this share of its epochs, or its latest if it has done less."""
     epoch = math.ceil(share * settings.epochs(trial.params) - 1e-9)
     return trial.best_so_far[max(1, min(epoch, len(trial.curve))) - 1]
 
 
 def _last_place(rivals: Sequence[Observed], places: int, share: float, settings: SearchSettings) -> float:
-    """The score that takes the last of so many places at this share. -inf if too few have come so far."""
+    """Return the score that takes the last of so many places at this share, or -inf if too few have come so far."""
     scores = [_score_at(rival, share, settings) for rival in rivals if _share_done(rival, settings) >= share]
     return sorted(scores, reverse=True)[places - 1] if len(scores) >= places else -math.inf
 
 
 def _comebacks(trials: Sequence[Observed], settings: SearchSettings) -> dict[float, float]:
-    """By share: the most by which the best trial then trailed a trial that it later clearly passed."""
+    """Return, for each share of the training, how far the best trial trailed one that it later clearly passed."""
     far = [trial for trial in trials if _share_done(trial, settings) >= FAR and math.isfinite(trial.value)]
     if not far:
         return {}
@@ -152,6 +167,3 @@ def _competes(other: Observed, trial: Observed, settings: SearchSettings) -> boo
     if second and second[0] in FIXED_MEASURES:
         return second_score(other, second) >= second_score(trial, second)
     return True
-
-
-PRUNERS = {"learning": should_prune_warily, "rungs": should_prune}

@@ -1,246 +1,114 @@
-"""Our samplers: the next trial is the candidate that is expected to improve most on the best so far.
+"""Our sampler, as Optuna takes it."""
 
-`curves` keeps the recipe unless a trial is clearly better. `gp` does not, and spends its last trials on repeats.
-"""
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
-import math
-from collections.abc import Sequence
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.trial import FrozenTrial, TrialState
 
-import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.special import erfcx, ndtr, ndtri
-from scipy.stats import qmc
-
-from .encoding import Columns, Encoding
-from .observed import Limits, Observed, Proposal, SearchSettings, is_feasible, is_ruled_out, trial_seed, typical_jitter
-from .surrogates import ObjectiveModel, Prospects, informative, measured, most_telling
-
-OPENING = 5  # Trials that must have reached the first rung before the model is trusted.
-NEAR_RECIPE_EVERY = 3  # Until then, one trial in this many lies near the recipe.
-NEAR = 0.2  # Its typical move in each key, as a share of the range.
-OPENING_REACH = 0.9  # The others spread over this share of each range, around its middle.
-CANDIDATES = 150  # Drawn over the whole space, and then as many again at each of the spreads.
-SPREADS = (0.3, 0.15, 0.07)
-CURIOSITY = 1.5  # Widens the model's deviations, which a fit to few trials understates.
-CENTRE_PULL, RECIPE_PULL = 12.0, 4.0  # See _log_plausibility.
-CLOSING = 0.2  # The last share of the budget, in which a repeat may take the place of a new trial.
-LEAST_CHANCE = 0.5  # Of running and of keeping to the constraints, below which a candidate hardly counts.
-
-# The recipe wins unless the best estimate leads its own by so many of their deviations, or that trial's score leads its
-# score by so many deviations of an epoch's.
-CLEAR_LEAD, PLAIN_LEAD = 1.0, 4.0
-
-FINALISTS = 8
-_DRAWS = ndtri((np.arange(101) + 0.5) / 101)  # Evenly likely values of a standard normal.
+from ..specs.space import Dimension
+from .encoding import as_drawn, contains, distribution
+from .observed import EPOCHS, SearchSettings, trial_seed
+from .optuna_trials import begun_trials, observed, observed_trials
+from .proposer import Proposer
+from .ranking import estimates
 
 
-class Proposer:
-    """Chooses one trial. It keeps nothing for the next, so a resumed search chooses as an undisturbed one does."""
+class CurveSampler(optuna.samplers.BaseSampler):
+    """A Gaussian process sampler that learns from learning curves, those of pruned and running trials too.
 
-    def __init__(
-        self, settings: SearchSettings, trials: Sequence[Observed], earlier: Sequence[Observed], number: int
-    ) -> None:
-        self.settings, self.trials, self.earlier, self.number = settings, trials, earlier, number
-        self.known = [*earlier, *trials]
-        self.informative = informative(self.known, settings)
-        self.random = np.random.default_rng(trial_seed(settings.seed, number))
-        self.encoding = Encoding(settings, self.known)
-        self.tried = self.encoding.inputs_of(trials)
-        self.limits = self._limits()
-        self.prospects = Prospects(settings, self.encoding, self.known, self.limits)
+    It reads each `trial.report` as one epoch's score, and steers by `trial.set_constraint` and away from failures.
 
-    def propose(self, left: float | None = None, trials_left: int | None = None) -> Proposal:
-        """`left` is the budget that remains in full trainings, and `trials_left` the same in trials."""
-        if len(self.informative) < OPENING:
-            return self._opening()
-        model = ObjectiveModel(self.settings, self.encoding, self.trials, self.earlier)
-        leader, target = self._leader(model), self._score_to_beat(model)
-        # A trial under way will soon show what its place is worth, and one that failed never will.
-        if unanswered := [trial for trial in self.trials if trial.state in ("open", "failed")]:
-            model.expect(self.encoding.inputs_of(most_telling(unanswered)))
+    Args:
+        recipe: Good values to start from, by parameter name. The first trial takes those that lie in their range,
+            and half of the next few stay near them.
+        seed: With a trial's number and the trials before it, it decides that trial's parameters.
 
-        def merit(points: np.ndarray) -> np.ndarray:
-            columns = self.encoding.draw(points)
-            inputs = self.encoding.inputs(columns)
-            mean, deviation = model.predict(inputs)
-            merits = log_expected_improvement(mean - target, CURIOSITY * deviation)
-            merits += self._log_plausibility(points)
-            chance = self.prospects.log_chance(inputs)
-            # Where nothing has run, the gain that the model imagines would outweigh any small chance.
-            merits += np.where(chance > math.log(LEAST_CHANCE), chance, 100 * chance)
-            if trials_left is None:  # Where trials are counted, a cheap one costs as much as any.
-                merits -= self.prospects.log_cost(columns, inputs)
-            return np.where(self._gaps(inputs) > 0, merits, -np.inf)
-
-        points, centre = self._uniform(), leader.params
-        merits = merit(points)
-        for spread in SPREADS:
-            nearby = self.encoding.mutate(centre, CANDIDATES, spread, self.random)
-            points, merits = np.vstack([points, nearby]), np.concatenate([merits, merit(nearby)])
-            centre = self._at(points[merits.argmax()]).params
-        if merits.max() == -np.inf and (repeat := self._repeat(model)):
-            return repeat
-        best = points[merits.argmax()]
-        if self.settings.sampler == "gp" and self._is_closing(left, trials_left):
-            candidate = self.encoding.inputs(self.encoding.draw(best[None]))
-            if chosen := worth_repeating(model, self.encoding, contenders(self.trials, self.settings), candidate):
-                return Proposal(chosen.params, chosen.number)
-        return self._at(best)
-
-    def _is_closing(self, left: float | None, trials_left: int | None) -> bool:
-        if trials_left is not None and trials_left <= CLOSING * (trials_left + len(self.trials)):
-            return True
-        spent = sum(len(trial.curve) for trial in self.trials) / self.settings.epochs()
-        return left is not None and left <= CLOSING * (left + spent)
-
-    def _opening(self) -> Proposal:
-        """The first of a list of candidates that is new, and about as likely to run as any."""
-        if self.number % NEAR_RECIPE_EVERY == 0:
-            preferred = self.encoding.mutate({}, CANDIDATES, NEAR, self.random)
-        else:
-            preferred = self._evenly_spread(self.number - self.number // NEAR_RECIPE_EVERY - 1)
-        points = np.vstack([preferred, self._uniform()])
-        inputs = self.encoding.inputs(self.encoding.draw(points))
-        new = np.flatnonzero(self._gaps(inputs) > 0)
-        if not len(new):
-            return self._repeat(None) or self._at(points[-1])
-        chance = self.prospects.log_chance(inputs[new])
-        likely = new[chance >= chance.max() - math.log(2)]
-        return self._at(points[likely[0]])
-
-    def _evenly_spread(self, index: int) -> np.ndarray:
-        """One point of the sweep's Sobol sequence, as (1, keys)."""
-        sequence = qmc.Sobol(len(self.settings.space), seed=np.random.default_rng(self.settings.seed))
-        point = sequence.random_base2(index.bit_length())[index]
-        return np.where(self.encoding.ordered, 0.5 + OPENING_REACH * (point - 0.5), point)[None]
-
-    def _log_plausibility(self, points: np.ndarray) -> np.ndarray:
-        """People put a range around what they expect, and a recipe is seldom wrong in every key.
-
-        Without that, a model of few trials goes from corner to corner, where it knows least.
-        The belief fades as trials come in, as in πBO (Hvarfner et al., 2022).
-        """
-        is_range = np.array([not dimension.choices for dimension in self.settings.space.values()])
-        off_centre = ((points[:, is_range] - 0.5) ** 2).sum(1)
-        moves = np.nan_to_num(np.abs(points - self.encoding.point({})))
-        half_a_choice = np.array([0.5 / len(d.choices or [None]) for d in self.settings.space.values()])
-        other_choice = np.where(moves > half_a_choice, 0.25, 0.0)  # Counts as a move over half of a range.
-        off_recipe = np.where(self.encoding.ordered, moves**2, other_choice).sum(1)
-        return -(CENTRE_PULL * off_centre + RECIPE_PULL * off_recipe) / len(self.informative)
-
-    def _leader(self, model: ObjectiveModel) -> Observed:
-        """The trial whose settings promise most, even if it was pruned or belongs to another sweep."""
-        within = [trial for trial in self.informative if not is_ruled_out(trial, self.limits)] or self.informative
-        return within[model.predict(self.encoding.inputs_of(within))[0].argmax()]
-
-    def _score_to_beat(self, model: ObjectiveModel) -> float:
-        """The best estimate of a trial that may yet win, or the worst of any while there is none."""
-        alive = [trial for trial in self.trials if trial.state in ("open", "complete")]
-        if within := [trial for trial in alive if not is_ruled_out(trial, self.limits)]:
-            return model.predict(self.encoding.inputs_of(within))[0].max()
-        return model.predict(self.encoding.inputs_of(self.informative))[0].min()
-
-    def _repeat(self, model: ObjectiveModel | None) -> Proposal | None:
-        """Another seed for the contender that may be best, or None if there is no contender."""
-        entered = contenders(self.trials, self.settings)
-        if not entered:
-            return None
-        if model:
-            mean, deviation = model.predict(self.encoding.inputs_of(entered))
-            chosen = entered[(mean + 2 * deviation).argmax()]
-        else:
-            repeated = [trial.repeats for trial in self.trials]
-            chosen = min(entered, key=lambda trial: (repeated.count(trial.number), -trial.value))
-        return Proposal(chosen.params, chosen.number)
-
-    def _limits(self) -> dict[str, Limits]:
-        """The constraints. With a second objective, two trials in three also get a random limit on that."""
-        limits = dict(self.settings.constraints)
-        if self.settings.second_objective and self.number % 3:
-            name, direction = self.settings.second_objective
-            values = [trial.measures[name] for trial in measured(self.known, name) if is_feasible(trial, limits)]
-            if values:
-                limit = float(np.quantile(np.unique(values), self.random.random()))
-                low, high = limits.get(name, (None, None))
-                limits[name] = (low, limit) if direction == "min" else (limit, high)
-        return limits
-
-    def _uniform(self) -> np.ndarray:
-        return self.random.random((CANDIDATES, len(self.settings.space)))
-
-    def _gaps(self, inputs: np.ndarray) -> np.ndarray:
-        """The distance to the nearest trial. At 0 a candidate would only replay that trial, seed and all."""
-        return cdist(inputs, self.tried).min(1, initial=np.inf).round(9)
-
-    def _at(self, point: np.ndarray) -> Proposal:
-        columns: Columns = self.encoding.draw(point[None])
-        return Proposal(self.settings.searched({key: columns[key][0] for key in self.settings.space}))
-
-
-def log_expected_improvement(lead: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-    """log E[max(0, X)] for a normal X with mean `lead`, which stays finite far below 0."""
-    z = np.maximum(lead / deviation, -1e4)
-    above, below = np.maximum(z, 0), np.minimum(z, 0)
-    ahead = np.log(above * ndtr(above) + np.exp(-(above**2) / 2) / math.sqrt(2 * math.pi))
-    # The same, with Φ(z) = exp(-z²/2) erfcx(-z/√2) / 2 and the exponential taken out.
-    behind = np.log(1 / math.sqrt(2 * math.pi) + below * erfcx(-below / math.sqrt(2)) / 2) - below**2 / 2
-    return np.log(deviation) + np.where(z > 0, ahead, behind)
-
-
-def worth_repeating(
-    model: ObjectiveModel, encoding: Encoding, contenders: Sequence[Observed], candidate: np.ndarray
-) -> Observed | None:
-    """The contender of which one more score would improve the choice of a winner most. None if the candidate's would.
-
-    That improvement is the knowledge gradient (Frazier et al., 2009): how much the best estimate is expected to rise.
-    `candidate` holds the model's inputs for the best new trial, as (1, features).
+    Example:
+        >>> sampler = CurveSampler(recipe={"lr": 1e-3}, seed=0)
+        >>> study = optuna.create_study(direction="maximize", sampler=sampler, pruner=RungPruner(epochs=30))
+        >>> study.optimize(objective, n_trials=40)
+        >>> sampler.winner(study).params
     """
-    if len(contenders) < 2:
-        return None
-    estimates = model.predict(encoding.inputs_of(contenders))[0]
-    finalists = [contenders[index] for index in np.argsort(-estimates)[:FINALISTS]]
-    inputs = np.vstack([encoding.inputs_of(finalists), candidate])
-    means, shifts = model.predict(inputs)[0], model.shifts(inputs)
-    # The candidate can win only if it is trained.
-    after_repeat = [_expected_best(means[:-1], shifts[:-1, index]) for index in range(len(finalists))]
-    after_candidate = _expected_best(means, shifts[:, -1])
-    return finalists[int(np.argmax(after_repeat))] if max(after_repeat) >= after_candidate else None
+
+    def __init__(self, recipe: Mapping[str, Any] | None = None, seed: int = 0) -> None:
+        self.recipe, self.seed = dict(recipe or {}), seed
+        self._declared: SearchSettings | None = None
+
+    @classmethod
+    def of_sweep(cls, settings: SearchSettings) -> Self:
+        """A sweep declares its space and its limits. In any other study they are read from the trials so far."""
+        sampler = cls(seed=settings.seed)
+        sampler._declared = settings
+        return sampler
+
+    def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+        if self._declared:
+            return {key: distribution(dimension) for key, dimension in self._declared.space.items()}
+        self._raise_error_if_multi_objective(study)
+        return _distributions(begun_trials(study, without=trial))
+
+    def sample_relative(
+        self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        if not search_space:
+            return {}
+        settings, number = self._settings(study, trial), observed(trial, study.directions[0]).number
+        return as_drawn(settings, Proposer(settings, observed_trials(study, without=trial), number).propose())
+
+    def sample_independent(
+        self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        """Draw a parameter that no trial has had yet, or whose range has changed."""
+        assert isinstance(param_distribution, CategoricalDistribution | FloatDistribution | IntDistribution)
+        if trial.number == 0 and param_name in self.recipe and contains(param_distribution, self.recipe[param_name]):
+            return self.recipe[param_name]
+        seed = (trial_seed(self.seed, trial.number) + len(trial.params)) % 2**32
+        return optuna.samplers.RandomSampler(seed).sample_independent(study, trial, param_name, param_distribution)
+
+    def winner(self, study: optuna.Study) -> FrozenTrial | None:
+        """Return the feasible trial that is best once noise is allowed for. `study.best_trial` is the luckiest."""
+        ranked = estimates(self._settings(study, None), observed_trials(study))
+        return study.trials[next(iter(ranked))] if ranked else None
+
+    def _settings(self, study: optuna.Study, current: FrozenTrial | None) -> SearchSettings:
+        if self._declared:
+            return self._declared
+        trials = begun_trials(study, without=current)
+        shapes = _distributions(trials)
+        space = {name: _dimension(shape, _condition(name, shapes, trials)) for name, shape in shapes.items()}
+        first = trials[0].params if trials else {}
+        epochs = max([1, *(len(trial.intermediate_values) for trial in trials)])
+        recipe = {**dict.fromkeys(shapes), EPOCHS: epochs, **first, **self.recipe}
+        limits = {name: (None, 0.0) for trial in trials for name in trial.constraints}
+        # Whatever the pruner, no curve that it cut short is too short to learn from.
+        stops = [len(trial.intermediate_values) for trial in trials if trial.state == TrialState.PRUNED]
+        return SearchSettings(space, recipe, self.seed, min_epochs=min(stops, default=None), constraints=limits)
 
 
-def _expected_best(means: np.ndarray, shifts: np.ndarray) -> float:
-    """Rounded, since behind a clear leader all choices tie, and the last digits differ between processors."""
-    return round(float((means + _DRAWS[:, None] * shifts).max(1).mean()), 9)
+def _distributions(trials: Sequence[FrozenTrial]) -> dict[str, BaseDistribution]:
+    """Every parameter that a trial has had, in the order of first use and with its latest range."""
+    latest = {name: shape for trial in trials for name, shape in trial.distributions.items()}
+    return {name: shape for name, shape in latest.items() if not shape.single()}
 
 
-def contenders(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
-    """The complete trials that keep to the constraints, without repeats."""
-    complete = [trial for trial in trials if trial.state == "complete" and math.isfinite(trial.value)]
-    return [trial for trial in complete if trial.repeats is None and is_feasible(trial, settings.constraints)]
+def _dimension(shape: BaseDistribution, when: dict[str, Any]) -> Dimension:
+    if isinstance(shape, CategoricalDistribution):
+        return Dimension(choices=list(shape.choices), when=when)
+    assert isinstance(shape, FloatDistribution | IntDistribution)
+    return Dimension(low=shape.low, high=shape.high, log=shape.log, step=None if shape.log else shape.step, when=when)
 
 
-def estimates(settings: SearchSettings, trials: Sequence[Observed], earlier: Sequence[Observed]) -> dict[int, float]:
-    """Each contender's worth, by its number and best first.
-
-    Under `gp` that is the model's estimate, in which repeats and similar trials discount a lucky score.
-    Under the other samplers it is the trial's own score.
-    """
-    entered = contenders(trials, settings)
-    worths, keeps_recipe = [trial.value for trial in entered], False
-    if settings.has_our_sampler and settings.space and len(entered) > 1:
-        encoding = Encoding(settings, [*earlier, *trials])
-        model = ObjectiveModel(settings, encoding, trials, earlier)
-        inputs = encoding.inputs_of(entered)
-        worths = model.unwarp(model.predict(inputs)[0]).tolist()
-        if settings.sampler == "curves" and entered[0].number == 0:
-            best = int(np.argmax(worths))
-            gap = _mean_score(entered[best], trials) - _mean_score(entered[0], trials)
-            is_near = gap < PLAIN_LEAD * typical_jitter(entered)
-            keeps_recipe = is_near and model.lead(inputs[[best, 0]]) < CLEAR_LEAD
-    ranked = sorted(zip(entered, worths), key=lambda pair: (-pair[1], pair[0].number))
-    ranked.sort(key=lambda pair: not (keeps_recipe and pair[0].number == 0))
-    return {trial.number: worth for trial, worth in ranked}
-
-
-def _mean_score(trial: Observed, trials: Sequence[Observed]) -> float:
-    repeats = [other for other in trials if other.repeats == trial.number and other.state == "complete"]
-    return float(np.mean([each.value for each in (trial, *repeats)]))
+def _condition(name: str, shapes: Mapping[str, BaseDistribution], trials: Sequence[FrozenTrial]) -> dict[str, Any]:
+    """The earlier choice whose value has so far decided whether a trial has this parameter, if there is one."""
+    ended = [trial for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+    without = [trial for trial in ended if name not in trial.params]
+    if not without:
+        return {}
+    for other in list(shapes)[: list(shapes).index(name)]:
+        if isinstance(shapes[other], CategoricalDistribution | IntDistribution):
+            present = list(dict.fromkeys(trial.params.get(other) for trial in trials if name in trial.params))
+            if not any(trial.params.get(other) in present for trial in without):
+                return {other: present}
+    return {}

@@ -40,9 +40,8 @@ class ObjectiveModel:
     together, since how badly a bad trial did says little about where the best one lies.
     """
 
-    def __init__(
-        self, settings: SearchSettings, encoding: Encoding, own: Sequence[Observed], earlier: Sequence[Observed]
-    ) -> None:
+    def __init__(self, settings: SearchSettings, encoding: Encoding, known: Sequence[Observed]) -> None:
+        own, earlier = [trial for trial in known if not trial.earlier], [trial for trial in known if trial.earlier]
         own = most_telling(without_hasty_verdicts(informative(own, settings), settings))
         earlier = most_telling(informative(earlier, settings), max(MOST_TRIALS - len(own), MOST_TRIALS // 4))
         trials = [*own, *earlier]
@@ -82,11 +81,6 @@ class ObjectiveModel:
         (first, second), covariance = self.predict(pair)[0], self.process.covariance(_at_full_length(pair))
         variance = covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1]
         return float((first - second) / math.sqrt(max(variance, 1e-12)))
-
-    def shifts(self, inputs: np.ndarray) -> np.ndarray:
-        """[i, j] is how far the estimate of i moves when a new score of j is one deviation above what was expected."""
-        covariance = self.process.covariance(_at_full_length(inputs))
-        return covariance / np.sqrt(np.diag(covariance) + self.process.noise)
 
     def expect(self, inputs: np.ndarray) -> None:
         self.process.expect(_at_full_length(inputs))
@@ -130,7 +124,7 @@ class MeasureModel:
 
 
 class Prospects:
-    """Models of those, fitted only where the trials and the settings call for one."""
+    """Predicts whether a candidate will run, whether it will keep to the limits, and what it will cost."""
 
     def __init__(
         self, settings: SearchSettings, encoding: Encoding, trials: Sequence[Observed], limits: Mapping[str, Limits]
@@ -147,15 +141,16 @@ class Prospects:
             self._bounded.append((MeasureModel(encoding.inputs_of(ended), failures), (None, 0.4)))
 
         self._pace = None
-        if settings.timed and (timed := most_telling([trial for trial in trials if trial.curve and trial.seconds > 0])):
+        timed = most_telling([trial for trial in trials if trial.curve and trial.seconds > 0])
+        if settings.budget_unit == "seconds" and timed:
             self._pace = MeasureModel(encoding.inputs_of(timed), [trial.seconds / len(trial.curve) for trial in timed])
 
     def log_chance(self, inputs: np.ndarray) -> np.ndarray:
-        """That a candidate neither fails nor breaks a limit."""
+        """Return the log of the chance that each candidate neither fails nor breaks a limit."""
         return sum((model.log_chance_within(inputs, bounds) for model, bounds in self._bounded), np.zeros(len(inputs)))
 
     def log_cost(self, columns: Columns, inputs: np.ndarray) -> np.ndarray:
-        """Of a full training, weighted: in seconds if the budget is, and otherwise in epochs."""
+        """Return the weighted log of a full training's cost: in seconds if the budget is, and otherwise in epochs."""
         cost = np.array(columns[EPOCHS], dtype=float)
         if self._pace:
             cost *= self._pace.predict(inputs)

@@ -125,8 +125,8 @@ def read_steering(raw: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-SAMPLERS = ("curves", "gp", "tpe", "random", "qmc")
-PRUNERS = ("learning", "rungs", "halving", "hyperband", "none")
+SAMPLERS = ("curves", "tpe", "random", "qmc")
+PRUNERS = ("learning", "halving", "hyperband", "none")
 
 
 class Searcher(BaseModel):

@@ -31,7 +31,6 @@ from ..records.lineage import ancestors_by_recipe, lineage_of, with_ancestors
 from ..records.rows import Ancestor, RowRole, distinct_ancestors
 from ..records.seen import Seen
 from ..records.sweep import Code, Earlier, Launch
-from ..search.observed import Observed
 from ..specs.spec import Spec
 from ..training.ceiling import ceiling_facts
 from ..training.starting import load_start
@@ -226,19 +225,20 @@ def _check_models(
 
 def _check_searchers(spec: Spec) -> None:
     """One that is named as module:Class draws a few trials now, which shows a wrong argument or a missing package."""
-    from ..search.study import Study
+    from ..search.study import Search
 
     settings = search_settings(spec)
     named = {setting: name for setting in ("sampler", "pruner") if ":" in (name := getattr(settings, setting))}
     for setting, name in named.items():
         if any(file_of(name.partition(":")[0], folder) for folder in (*spec.plugins.folders, Path.cwd())):
             spec.plugins.find(name, setting)  # The user's own, which then imports from its folder.
-    study = Study(settings, [])
+    search = Search(settings)
     try:
         for number in range(3 if named else 0):
-            trial = Observed(number, study.ask(number).params, curve=[float(number)])
-            study.follow(trial)
-            study.follow(replace(trial, state="complete"))
+            if trial := search.ask(number):
+                measures = dict.fromkeys(spec.steering_metrics, 1.0)
+                search.follow(trial := replace(trial, curve=[float(number)], measures=measures))
+                search.follow(replace(trial, state="complete"))
     except (ImportError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{' with '.join(named.values())} cannot search this space: {cause_of(error)}") from None
 

@@ -17,7 +17,7 @@ from ..records.rows import RowRole
 from ..records.scores import Scoring
 from ..records.sweep import EarlierTrial
 from ..records.trials import Origin, State, Trial, TrialRecord
-from ..search.observed import Observed, Proposal, SearchSettings, TrialStage
+from ..search.observed import Observed, SearchSettings, TrialStage
 from ..settings import Settings
 from ..specs.layers import long_form
 from ..specs.space import Sampler
@@ -109,7 +109,7 @@ class Plan:
                     trial.start_over()
 
     def _add(
-        self, group: str, seed: int, params: Settings, label: str, origin: Origin, proposal: Proposal | None = None
+        self, group: str, seed: int, params: Settings, label: str, origin: Origin, proposal: Observed | None = None
     ) -> Trial:
         record = TrialRecord(
             number=self._next_number[group],
@@ -225,36 +225,37 @@ class SinglePlan(Plan):
 
 class SearchPlan(Plan):
     def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool, recipe: bool = True) -> None:
-        from ..search.study import Study  # It brings SciPy, which a single run need not wait for.
+        from ..search.study import Search  # It brings SciPy, which a single run need not wait for.
 
         super().__init__(folder, spec, launch, test)
         self.searched = self.trials[SEARCH]  # A trial's place in it is its number: the checks allow no gap.
         earlier = folder.earlier()
         informing = [observe_earlier(trial) for sweep in earlier for trial in sweep.trials]
-        self.study = Study(search_settings(spec), [observe(trial) for trial in self.searched], informing)
+        self.search = Search(search_settings(spec), [*informing, *map(observe, self.searched)])
         self.decodings = spec.decodings()
         self.reports_recipe = recipe or any(row.role is RowRole.RECIPE for row in read_result(folder).rows)
         self._with_weights = [trial for trial in self.searched if trial.complete]
         self._training: dict[str, Settings] = {}
         if not self.searched:
-            self._add(SEARCH, spec.seed, self.study.ask(0).params, RECIPE_LABEL, Origin.RECIPE)
+            self.follow(self._add(SEARCH, spec.seed, self.search.settings.searched({}), RECIPE_LABEL, Origin.RECIPE))
         for point in (*spec.enqueue, *(point for sweep in earlier for point in sweep.best)):
             self._enqueue(point)
 
     def _enqueue(self, point: Settings) -> None:
         """Unless a trial that is never pruned has that point already. The budget counts it, but cannot refuse it."""
-        recipe, params = self.spec.recipe(), self.study.settings.searched(point)
+        recipe, params = self.spec.recipe(), self.search.settings.searched(point)
         for trial in self.searched:
             never_pruned = trial.number == 0 or trial.record.origin is Origin.ENQUEUED
             if never_pruned and recipe | trial.params == recipe | params:
                 return
-        trial = self._add(SEARCH, self.spec.seed, params, f"trial {len(self.searched)} (enqueued)", Origin.ENQUEUED)
-        self.study.add(observe(trial))
+        self.follow(
+            self._add(SEARCH, self.spec.seed, params, f"trial {len(self.searched)} (enqueued)", Origin.ENQUEUED)
+        )
 
     def follow(self, trial: Trial) -> bool:
         if trial.group != SEARCH:
             return False
-        prune = self.study.follow(observe(trial))
+        prune = self.search.follow(observe(trial))
         if trial.complete:
             self._with_weights = sorted([*self._with_weights, trial], key=lambda kept: (-kept.value, kept.number))
             while len(self._with_weights) > self.spec.keep:
@@ -263,7 +264,7 @@ class SearchPlan(Plan):
         return prune
 
     def winner(self) -> Trial | None:
-        number = self.study.winner()
+        number = self.search.winner()
         return None if number is None else self.searched[number]
 
     def tasks(self) -> Iterator[Task]:
@@ -284,16 +285,15 @@ class SearchPlan(Plan):
             yield from self._finish(self.entries())
 
     def _next_trial(self) -> Trial | None:
-        left, number = budget_left(self.spec, self.searched), len(self.searched)
-        if left.share == 0:
+        number = len(self.searched)
+        if budget_left(self.spec, self.searched).share == 0:
             return None
-        proposal = self.study.ask(number, left.trainings, trials_left=left.trials)
+        if (proposal := self.search.ask(number)) is None:
+            self.note("The sampler has nothing left to propose, so the search ends before its budget does.")
+            return None
         if proposal.repeats is None:
             return self._add(SEARCH, self.spec.seed, proposal.params, f"trial {number}", Origin.SAMPLED, proposal)
-        if proposal.is_forced:
-            self.note(
-                "The search has found no point left that it has not trained, so it trains points again on new seeds."
-            )
+        self.note("The search has found no point left that it has not trained, so it trains points again on new seeds.")
         seed, label = self.spec.seed + REPEAT_SEEDS + number, f"trial {number} (repeats {proposal.repeats})"
         return self._add(SEARCH, seed, proposal.params, label, Origin.REPEAT, proposal)
 
@@ -344,7 +344,7 @@ def search_settings(spec: Spec) -> SearchSettings:
         reduction=spec.pruner.reduction,
         constraints={name: (bounds.low, bounds.high) for name, bounds in spec.constraints.items()},
         second_objective=(second.measure, second.direction or "max") if second else None,
-        timed=limit.in_hours if limit else spec.trial_budget is None,
+        budget_unit="trials" if spec.trial_budget else "epochs" if limit and not limit.in_hours else "seconds",
     )
 
 
@@ -354,7 +354,6 @@ def observe(trial: Trial) -> Observed:
     return Observed(
         number=trial.number,
         params=trial.params,
-        seed=trial.seed,
         curve=[epoch.objective for epoch in trial.history],
         state="pruned" if trial.outcome and trial.outcome.own_fault is False else state,
         seconds=trial.seconds,
@@ -366,7 +365,7 @@ def observe(trial: Trial) -> Observed:
 
 
 def observe_earlier(trial: EarlierTrial) -> Observed:
-    return Observed(state=_STAGES[trial.state], **trial.model_dump(exclude={"state"}))
+    return Observed(state=_STAGES[trial.state], earlier=True, **trial.model_dump(exclude={"state", "seed"}))
 
 
 @dataclass(frozen=True)

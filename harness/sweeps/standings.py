@@ -58,9 +58,9 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
 
 def _front(plan: SearchPlan) -> list[int]:
     """By the scores that tables and charts show, and not by the search's estimates."""
-    if (second := plan.study.settings.second_objective) is None:
+    if (second := plan.search.settings.second_objective) is None:
         return []
-    ranked = [plan.searched[number] for number in plan.study.ranking()]
+    ranked = [plan.searched[number] for number in plan.search.estimates()]
     return [trial.number for trial in unbeaten(ranked, *second)]
 
 

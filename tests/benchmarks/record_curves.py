@@ -17,7 +17,7 @@ import torch
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 from momentbench.harness.inputs.cache import Preparer  # noqa: E402
-from momentbench.harness.search.study import Study  # noqa: E402
+from momentbench.harness.search.study import Search  # noqa: E402
 from momentbench.harness.specs.loading import load_spec  # noqa: E402
 from momentbench.harness.sweeps.order import Options, open_data  # noqa: E402
 from momentbench.harness.sweeps.plans import search_settings  # noqa: E402
@@ -52,7 +52,7 @@ def main():
     torch.set_num_threads(1)
     keep_freed_memory()
     spec = load_spec(options.spec)
-    study = Study(replace(search_settings(spec), sampler="random", pruner="none"), [])
+    study = Search(replace(search_settings(spec), sampler="random", pruner="none"))
     with tempfile.TemporaryDirectory() as scratch:
         where = Options(Path(scratch), options.data)
         preparer = Preparer(open_data(spec, where), where.cache_folder)

@@ -19,7 +19,8 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(Path(__file__).parent)]
 from simulated import FAMILIES, Misleading, Wide  # noqa: E402
 
-from momentbench.harness.search.study import Observed, SearchSettings, Study  # noqa: E402
+from momentbench.harness.search.observed import Observed, SearchSettings  # noqa: E402
+from momentbench.harness.search.study import Search  # noqa: E402
 from momentbench.harness.specs.space import Dimension  # noqa: E402
 
 EPOCHS = 52
@@ -66,10 +67,8 @@ def replay(study, train, workers, budget):
     allowed = budget * study.settings.epochs()
     while running or spent < allowed:
         while len(running) < workers and spent < allowed:
-            proposal = study.ask(number, (allowed - spent) / study.settings.epochs())
-            running.append(
-                (Observed(number, proposal.params, repeats=proposal.repeats), train(number, proposal.params))
-            )
+            proposal = study.ask(number)
+            running.append((proposal, train(number, proposal.params)))
             number += 1
         spent += len(running)
         running = advanced(study, running)
@@ -96,7 +95,7 @@ def regret(surrogate, task, recipe, seed, search, setting, noisiness=0.1):
         noise = noisiness * gap * (random.standard_normal() + random.standard_normal(EPOCHS) / 2)
         return (surrogate.curve(task, params) + noise).tolist()
 
-    study = Study(SearchSettings(SPACE, recipe | {"train.epochs": EPOCHS}, seed, **search), [])
+    study = Search(SearchSettings(SPACE, recipe | {"train.epochs": EPOCHS}, seed, **search))
     replay(study, train, **setting)
     curve = surrogate.curve(task, study.trials[study.winner()].params)
     return (task["top"] - max(curve[epoch - 1] for epoch in WORTH_AT)) / gap
@@ -119,7 +118,7 @@ def simulated_worth(task, seed, search):
         curve, random = task.curve(params), np.random.default_rng([seed, number, 1])
         return (curve + 0.5 * random.standard_normal() + random.standard_normal(len(curve))).tolist()
 
-    study = Study(SearchSettings(task.space, task.recipe, seed, **search), [])
+    study = Search(SearchSettings(task.space, task.recipe, seed, **search))
     replay(study, train, **SETTINGS["laptop"])
     return float(task.curve(study.trials[study.winner()].params).max())
 
@@ -141,7 +140,7 @@ def recorded(path, orders=50):
     for order in range(orders):
         waiting = [recipe, *(others[index] for index in np.random.default_rng(order).permutation(len(others)))]
         waiting, running = list(enumerate(waiting)), []
-        study = Study(SearchSettings({}, {"train.epochs": len(recipe["curve"])}), [])
+        study = Search(SearchSettings({}, {"train.epochs": len(recipe["curve"])}))
         while waiting or running:
             while waiting and len(running) < SETTINGS["laptop"]["workers"]:
                 number, training = waiting.pop(0)
@@ -156,16 +155,15 @@ def seconds_to_choose(surrogate, trials=1000):
     """The slowest of five proposals, after so many random trials of which one in ten is complete."""
     task = surrogate.tasks[0]
     recipe = task["recipes"]["tuned"][0] | {"train.epochs": EPOCHS}
-    drawing, ended, seconds = Study(SearchSettings(SPACE, recipe, 0, sampler="random"), []), [], []
+    drawing, ended, seconds = Search(SearchSettings(SPACE, recipe, 0, sampler="random")), [], []
     for number in range(trials):
         params, epochs = drawing.ask(number).params, 5 if number % 10 else EPOCHS
         curve, state = surrogate.curve(task, params)[:epochs].tolist(), "pruned" if number % 10 else "complete"
         ended.append(Observed(number, params, curve=curve, state=state))
-    study = Study(SearchSettings(SPACE, recipe, 0), ended)
-    study.ask(trials, 10)  # The first after a resume also rebuilds the study.
-    for number in range(trials + 1, trials + 6):
+    study = Search(SearchSettings(SPACE, recipe, 0), ended)
+    for number in range(trials, trials + 5):
         started = time.perf_counter()
-        study.ask(number, 10)
+        study.ask(number)
         seconds.append(time.perf_counter() - started)
     return max(seconds)
 
@@ -187,7 +185,7 @@ def on_lcbench(options):
 
 def on_misleading(options):
     for family in FAMILIES:
-        for name, search in {"default": {}, "rungs": {"pruner": "rungs"}, "unpruned": {"pruner": "none"}}.items():
+        for name, search in {"default": {}, "halving": {"pruner": "halving"}, "unpruned": {"pruner": "none"}}.items():
             worths = misleading(family, search)
             yield family, name, np.mean(worths), f"the winner scores {mean_and_error(worths)}"
 

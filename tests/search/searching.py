@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from momentbench.harness.search.study import Observed, SearchSettings, Study
+from momentbench.harness.search.observed import Observed, SearchSettings
+from momentbench.harness.search.study import Search
 from momentbench.harness.specs.space import Dimension
 
 SPACE = {
@@ -57,12 +58,14 @@ def search(study, count, train=noisy, resume=False):
     """Add `count` trials. With `resume`, the study is rebuilt from its trials before every step."""
     for number in range(len(study.trials), len(study.trials) + count):
         if resume:
-            study = Study(study.settings, study.trials)
+            study = Search(study.settings, study.trials)
         proposal = study.ask(number)
-        whole = replace(train(number, proposal.params), repeats=proposal.repeats)
+        if proposal is None:
+            break
+        whole = replace(train(number, proposal.params), repeats=proposal.repeats, notes=proposal.notes)
         for epoch in range(1, len(whole.curve)):
             if resume:
-                study = Study(study.settings, study.trials)
+                study = Search(study.settings, study.trials)
             if study.follow(replace(whole, curve=whole.curve[:epoch], state="open")):
                 whole = replace(whole, curve=whole.curve[:epoch], state="pruned")
                 break

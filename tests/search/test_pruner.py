@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from search.searching import LR, RECIPE, finished, settings
 
-from momentbench.harness.search.pruner import should_prune, should_prune_warily, without_hasty_verdicts
-from momentbench.harness.search.study import Observed, Study
+from momentbench.harness.search.observed import Observed
+from momentbench.harness.search.pruner import should_prune, without_hasty_verdicts
+from momentbench.harness.search.study import Search
 
 THIRTY = settings(LR, recipe=RECIPE | {"train.epochs": 30})
 
@@ -14,9 +15,11 @@ def trial(number, curve, epochs=30):
     return Observed(number, {"train.epochs": epochs}, curve=curve, state="complete" if len(curve) == epochs else "open")
 
 
-def stopped_at(curve, others, number=5, prune=should_prune_warily):
+def stopped_at(curve, others, number=5):
     epochs = range(1, len(curve))
-    return next((done for done in epochs if prune(trial(number, curve[:done], len(curve)), others, THIRTY)), None)
+    return next(
+        (done for done in epochs if should_prune(trial(number, curve[:done], len(curve)), others, THIRTY)), None
+    )
 
 
 def test_where_an_early_lead_has_held_a_trial_behind_stops_at_the_first_rung():
@@ -29,7 +32,7 @@ def test_where_an_early_lead_has_held_a_trial_behind_stops_at_the_first_rung():
 def test_after_a_comeback_a_trial_may_trail_by_as_much_but_not_for_ever():
     others = [trial(0, [30.0] * 30), trial(1, [15.0] * 4 + [36.0] * 26)]
     slow_start = [10.0] * 8 + [50.0] * 22
-    assert (stopped_at(slow_start, others), stopped_at(slow_start, others, prune=should_prune)) == (None, 3)
+    assert stopped_at(slow_start, others) is None
     assert 8 < stopped_at([10.0] * 30, others) < 15
 
 
@@ -49,7 +52,7 @@ def test_a_longer_schedule_is_compared_at_the_same_share_of_its_epochs():
         return [level * (1 + epoch / epochs) / 2 for epoch in range(1, epochs + 1)]
 
     others = [trial(0, annealed(50, 30)), trial(1, annealed(45, 10), 10)]
-    assert stopped_at(annealed(52, 60), others) is None and stopped_at(annealed(52, 60), others, prune=should_prune)
+    assert stopped_at(annealed(52, 60), others) is None
     assert stopped_at(annealed(30, 60), others) == 6
 
 
@@ -65,7 +68,7 @@ def test_the_recipe_wins_unless_a_trial_is_clearly_better(gain, least, most):
             trials.append(
                 Observed(number, whole.params, curve=list(whole.curve + random.normal(size=10)), state="complete")
             )
-        kept += Study(settings(LR), trials).winner() == 0
+        kept += Search(settings(LR), trials).winner() == 0
     assert least <= kept <= most
 
 

@@ -126,7 +126,7 @@ def test_new_trials_and_rows_join_old_ones(stored, results, capsys):
 def test_what_the_user_changes_is_still_refused(stored, capsys):
     without_epochs = [argument for argument in stored(COMMANDS["viga"]) if argument != "train.epochs=2"]
     assert "train.epochs: 2 → 24" in call_inline(capsys, *without_epochs, code=2).err
-    assert "sampler: tpe → gp" in call_inline(capsys, *stored(COMMANDS["viga"]), "sampler=gp", code=2).err
+    assert "sampler: tpe → qmc" in call_inline(capsys, *stored(COMMANDS["viga"]), "sampler=qmc", code=2).err
 
 
 def test_an_edited_plug_in_never_meets_its_old_weights(stored, results, tmp_path, capsys):

@@ -13,7 +13,7 @@ from momentbench import SweepFailed, UserError
 from momentbench.harness.inputs.demo import generate
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.trials import checkpoints
-from momentbench.harness.search.study import Study
+from momentbench.harness.search.study import Search
 from momentbench.harness.specs.loading import load_spec
 from momentbench.harness.sweeps.jobs import Attempt, Report
 from momentbench.harness.sweeps.plans import search_settings, searching_seconds
@@ -53,7 +53,7 @@ def test_only_the_winner_and_the_recipe_meet_the_test_split(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("sampler", "pruner"), [("gp", "rungs"), ("tpe", "halving"), ("qmc", "hyperband"), ("random", "none")]
+    ("sampler", "pruner"), [("curves", "learning"), ("tpe", "halving"), ("qmc", "hyperband"), ("random", "none")]
 )
 def test_an_interrupted_sweep_ends_as_an_undisturbed_one(tmp_path, sampler, pruner):
     spec, overrides = toy_spec(tmp_path, sampler=sampler, pruner=pruner), {"trials": 13, "seeds": 1}
@@ -88,7 +88,7 @@ def test_a_budget_in_hours_spans_launches(tmp_path):
     assert len(run_inline(spec, tmp_path, overrides).trials()) == len(trials)
 
 
-@pytest.mark.parametrize("sampler", ["gp", "tpe", "qmc"])
+@pytest.mark.parametrize("sampler", ["curves", "tpe", "qmc"])
 def test_samples_keep_to_ranges_orders_and_conditions(sampler):
     search = {
         "search.train.schedule": ["step", "cosine"],
@@ -96,7 +96,7 @@ def test_samples_keep_to_ranges_orders_and_conditions(sampler):
         "search.model.candidate_counts": [[5, 8], [7]],
     }
     spec = load_spec("vlgnet_tacos", search | {"sampler": sampler})
-    study = Study(search_settings(spec), [])
+    study = Search(search_settings(spec))
     samples = [study.ask(number).params for number in range(40)][1:]
     for params in samples:
         assert 0.2 <= params["model.iou_low"] < params["model.iou_high"] <= 1

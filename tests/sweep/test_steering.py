@@ -36,7 +36,7 @@ WIDER = {"search.train.lr": {"low": 1e-4, "high": 0.3, "log": True}, "search.tra
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sampler", ["gp", "tpe"])
+@pytest.mark.parametrize("sampler", ["curves", "tpe"])
 def test_a_changed_space_keeps_its_trials_through_kills(tmp_path, sampler):
     spec = toy_spec(tmp_path, sampler=sampler)
     run_inline(spec, tmp_path, LOW | {"trials": 3}, "parent", test=False)

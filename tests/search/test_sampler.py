@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 import pytest
 from search.searching import LR, RECIPE, finished, search, settings, worth
 
 from momentbench.harness.search.gaussian_process import GaussianProcess
-from momentbench.harness.search.sampler import log_expected_improvement
-from momentbench.harness.search.study import Observed, Study
+from momentbench.harness.search.observed import Observed
+from momentbench.harness.search.proposer import log_expected_improvement
+from momentbench.harness.search.study import Search
 from momentbench.harness.search.surrogates import MOST_TRIALS, most_telling
 from momentbench.harness.specs.space import Dimension
 
@@ -22,24 +24,26 @@ def at_rates(rates=RATES):
 
 
 def test_it_finds_the_best_from_a_poor_recipe():
-    study = search(Study(settings(), []), 20)
+    study = search(Search(settings()), 20)
     assert worth(study.trials[study.winner()].params) > 29.5 > 6 > worth({})
 
 
 def test_it_learns_from_pruned_trials():
     pruned = [replace(trial, curve=trial.curve[:3], state="pruned") for trial in at_rates()[1:]]
-    assert 1e-3 < Study(settings(LR), [at_rates()[0], *pruned]).ask(6).params["train.lr"] < 1e-2
+    assert 1e-3 < Search(settings(LR), [at_rates()[0], *pruned]).ask(6).params["train.lr"] < 1e-2
 
 
 def test_it_learns_from_another_sweep_whose_trials_never_win():
-    study = Study(settings(LR), [finished(0, {"train.lr": 1e-5})], earlier=at_rates())
+    study = Search(
+        settings(LR), [*(replace(trial, earlier=True) for trial in at_rates()), finished(0, {"train.lr": 1e-5})]
+    )
     assert 1e-3 < study.ask(1).params["train.lr"] < 1e-2
-    assert study.ranking() == [0]
+    assert list(study.estimates()) == [0]
 
 
 @pytest.mark.parametrize(("low", "high", "end"), [(0.012, 0.025, 0.012), (4e-4, 8e-4, 8e-4)])
 def test_it_learns_from_outside_a_narrowed_range(low, high, end):
-    study = Study(settings({"train.lr": Dimension(low=low, high=high, log=True)}), at_rates())
+    study = Search(settings({"train.lr": Dimension(low=low, high=high, log=True)}), at_rates())
     assert study.ask(6).params["train.lr"] == pytest.approx(end, rel=0.1)
 
 
@@ -51,9 +55,9 @@ def test_trials_under_way_spread_out():
         points = np.log([list(proposal.params.values()) for proposal in proposals])
         return min(np.linalg.norm(a - b) for index, a in enumerate(points) for b in points[:index])
 
-    study = Study(chosen, trials)
+    study = Search(chosen, trials)
     together = [study.ask(number) for number in range(6, 9)]
-    unaware = [Study(chosen, trials).ask(number) for number in range(6, 9)]
+    unaware = [Search(chosen, trials).ask(number) for number in range(6, 9)]
     assert closest(together) > 2 * closest(unaware)
 
 
@@ -63,7 +67,7 @@ def test_it_turns_away_from_failures():
             return Observed(number, params, state="failed")
         return finished(number, params, math.log(params["train.lr"]))
 
-    study = search(Study(settings(LR, pruner="none"), []), 20, train)
+    study = search(Search(settings(LR, pruner="none")), 20, train)
     assert sum(trial.state == "failed" for trial in study.trials[10:]) <= 4
     assert study.trials[study.winner()].params["train.lr"] > 0.003
 
@@ -74,14 +78,15 @@ def wider_is_better(number, params):
 
 
 def test_it_steers_by_a_constraint():
-    study = search(Study(settings(LR | WIDTH, constraints={"parameters": (None, 100**2)}), []), 20, wider_is_better)
+    study = search(Search(settings(LR | WIDTH, constraints={"parameters": (None, 100**2)})), 20, wider_is_better)
     assert sum(trial.params["model.width"] > 100 for trial in study.trials[10:]) <= 3
     assert 75 <= study.trials[study.winner()].params["model.width"] <= 100
 
 
 def test_a_second_objective_fills_the_front():
-    study = search(Study(settings(LR | WIDTH, second_objective=("parameters", "min")), []), 24, wider_is_better)
-    widths = [study.trials[number].params["model.width"] for number in study.front()]
+    study = search(Search(settings(LR | WIDTH, second_objective=("parameters", "min"))), 24, wider_is_better)
+    best_first = sorted((study.trials[number] for number in study.estimates()), key=lambda trial: -trial.value)
+    widths = sorted(set(accumulate((trial.params["model.width"] for trial in best_first), min)), reverse=True)
     assert len(widths) >= 5 and widths[0] > 300 and widths[-1] < 40
 
 
@@ -90,7 +95,7 @@ def test_seconds_steer_only_a_budget_in_hours():
         def train(number, params):
             return finished(number, params, seconds=float(params["model.width"]) ** power)
 
-        study = search(Study(settings(LR | WIDTH, timed=timed), []), 12, train)
+        study = search(Search(settings(LR | WIDTH, budget_unit="seconds" if timed else "epochs")), 12, train)
         return [trial.params["model.width"] for trial in study.trials]
 
     assert widths(False, 2) == widths(False, -2)
@@ -102,8 +107,8 @@ def test_epochs_cost_nothing_where_trials_are_counted():
     lengths = [2, 200] * 3
     trials = [finished(n, {"train.lr": lr, "train.epochs": lengths[n]}) for n, lr in enumerate(RATES)]
     trials = [replace(trial, curve=[trial.value + len(trial.curve) / 400] * len(trial.curve)) for trial in trials]
-    assert Study(settings(space), trials).ask(6, 10).params["train.epochs"] == 2
-    assert Study(settings(space), trials).ask(6, trials_left=10).params["train.epochs"] == 200
+    assert Search(settings(space), trials).ask(6).params["train.epochs"] == 2
+    assert Search(settings(space, budget_unit="trials"), trials).ask(6).params["train.epochs"] == 200
 
 
 def test_the_winner_is_not_the_luckiest():
@@ -111,8 +116,8 @@ def test_the_winner_is_not_the_luckiest():
     luck = np.random.default_rng(0).normal(0, 1, len(rates))
     luck[9] = 5
     trials = [finished(n, {"train.lr": lr}, worth({"train.lr": lr}) + luck[n]) for n, lr in enumerate(rates)]
-    assert Study(settings(LR, sampler="tpe"), trials).winner() == 9
-    assert worth(trials[Study(settings(LR), trials).winner()].params) > 29.5
+    assert Search(settings(LR, sampler="tpe"), trials).winner() == 9
+    assert worth(trials[Search(settings(LR), trials).winner()].params) > 29.5
 
 
 def test_a_space_that_is_used_up_is_repeated_and_repeats_decide():
@@ -122,34 +127,17 @@ def test_a_space_that_is_used_up_is_repeated_and_repeats_decide():
         first_seed, other_seeds = {"cosine": (21, 15), "step": (20, 20), "flat": (5, 5)}[params["train.schedule"]]
         return finished(number, params, first_seed if number < 3 else other_seeds)
 
-    study = search(Study(settings(space, pruner="none"), []), 10, train)
+    study = search(Search(settings(space, pruner="none")), 10, train)
     assert len({trial.params["train.schedule"] for trial in study.trials[:3]}) == 3
     assert all(trial.params == study.trials[trial.repeats].params for trial in study.trials[3:])
-    assert [study.trials[number].params["train.schedule"] for number in study.ranking()] == ["step", "cosine", "flat"]
-
-
-def test_the_end_of_a_noisy_search_goes_to_repeats_of_its_contenders():
-    space = {"model.a": Dimension(low=0.0, high=1.0)}
-    repeats = {"early": [], "late": []}
-    for seed in range(8):
-        random, trials = np.random.default_rng(seed), []
-        for number, value in enumerate(np.linspace(0, 1, 12).tolist()):
-            trial = finished(number, {"model.a": value}, 30 - 40 * (value - 0.5) ** 2 + random.normal(0, 2))
-            trials.append(replace(trial, curve=(trial.curve + random.normal(0, 2, 10)).tolist()))
-        study = Study(settings(space, recipe=RECIPE | {"model.a": 0.0}, seed=seed, sampler="gp"), trials)
-        assert Study(replace(study.settings, sampler="curves"), trials).ask(12, 1.0).repeats is None
-        for when, left in (("early", 50.0), ("late", 1.0)):
-            if (proposal := study.ask(12, left)).repeats is not None:
-                repeats[when].append(proposal)
-                assert proposal.params == trials[proposal.repeats].params
-    assert repeats["late"] and not repeats["early"]
+    assert [study.trials[number].params["train.schedule"] for number in study.estimates()] == ["step", "cosine", "flat"]
 
 
 @pytest.mark.parametrize("curve", [[0.0] * 10, [math.nan, 1.0] * 5, [1e9] * 10])
 def test_flat_curves_and_a_recipe_with_no_place_in_a_range(curve):
     space = {"train.decay": Dimension(low=1e-5, high=0.1, log=True), "train.clip": Dimension(low=0.5, high=5.0)}
     chosen = settings(space, recipe=RECIPE | {"train.decay": 0, "train.clip": None})
-    study = search(Study(chosen, []), 8, lambda number, params: Observed(number, params, curve=curve, state="complete"))
+    study = search(Search(chosen), 8, lambda number, params: Observed(number, params, curve=curve, state="complete"))
     assert len({trial.params["train.decay"] for trial in study.trials}) > 4
     assert all(math.isfinite(estimate) for estimate in study.estimates().values())
 
