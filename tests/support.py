@@ -135,12 +135,13 @@ def run_inline(spec, results, overrides=(), name="s", test=None, runner=None, co
     The model has its demo sizes, on any data. A search is tested and a grid is not, unless `test` says otherwise.
     """
     from momentbench.harness.records.folder import SweepFolder
+    from momentbench.harness.specs.continuing import continued
     from momentbench.harness.specs.loading import load_request
-    from momentbench.harness.specs.stored import stored_defaults
     from momentbench.harness.sweeps.order import Options, Order
 
     folder, options = SweepFolder(results, name), Options(results, demo="data" not in options, **options)
-    loaded, request = load_request(str(spec), dict(overrides), True, None, stored_defaults(folder))
+    loaded, request = load_request(str(spec), dict(overrides), True, None)
+    loaded = continued(folder, loaded, request) if folder.exists else loaded
     command = command or ("ablate" if loaded.is_grid else "sweep")
     test = command == "sweep" if test is None else test
     return drive_inline(Order(command, loaded, request, folder, options, test), runner)

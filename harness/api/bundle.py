@@ -19,7 +19,6 @@ from ..inputs.dataset import load_dataset, with_only
 from ..plugins.reads import checksum, path_of
 from ..plugins.source import Source
 from ..records.folder import STARTS, SweepFolder
-from ..records.lineage import lineage_of
 from ..records.rows import RowRole
 from ..records.trials import WEIGHTS
 from ..reporting.paper.contents import PaperTable, paper_table
@@ -48,7 +47,7 @@ def write_bundle(
     if any(output.resolve().is_relative_to(listed.result.folder.path) for listed in rows):
         raise UserError(f"{output} lies within a sweep that the bundle is to hold. Choose another --output.")
     with new_folder(output, last="README.md") as bundle:
-        for folder in _sweeps(list(rows), results):
+        for folder in _sweeps(list(rows)):
             _copy_sweep(folder, bundle / RESULTS / folder.name, weights)
         sections = [
             _bundled_row(trained_row(listed.full_name, results), bundle, carrier) for listed in rows if listed.row.runs
@@ -64,14 +63,10 @@ def write_bundle(
     carrier.tell(output)
 
 
-def _sweeps(rows: list[OurRow], results: Path) -> list[SweepFolder]:
-    """Theirs, and those that a lineage which is not on record is worked out from."""
+def _sweeps(rows: list[OurRow]) -> list[SweepFolder]:
     folders = {listed.result.name: listed.result.folder for listed in rows}
-    for folder in list(folders.values()):
-        if folder.live_launch() is not None:
-            raise UserError(f"{folder.name} is running. Wait for it to end.")
-        if folder.last_launch().lineage is None:
-            folders |= {each.sweep: SweepFolder(results, each.sweep) for each in lineage_of(folder)}
+    if running := [name for name, folder in folders.items() if folder.live_launch() is not None]:
+        raise UserError(f"{running[0]} is running. Wait for it to end.")
     return list(folders.values())
 
 
@@ -161,9 +156,8 @@ def _check_side_inputs(trained: TrainedRow, recipe: Settings) -> None:
     preparer = Preparer(
         with_only(dataset, trained.data.splits), cache, with_videos=False, encoders=trained.launch.encoders
     )
-    recorded = set(trained.launch.fingerprints.values())
-    for key, found in preparer.prepare(config.model, config.data).fingerprints.items():
-        if key.startswith((EXTRA, ALSO)) and found not in recorded:
+    for key in trained.launch.unknown_parts(preparer.prepare(config.model, config.data).fingerprints):
+        if key.startswith((EXTRA, ALSO)):
             raise UserError(f"The values of the {key} are not those that {trained.name} ran with. Put them back.")
 
 
@@ -200,11 +194,11 @@ def _with_carried_inputs(trained: TrainedRow, recipe: Settings, bundle: Path, ca
 
 
 def _fingerprints(trained: TrainedRow) -> dict[str, str]:
-    """A cell's own take the place of its recipe's. Those of format 1 were of another kind."""
+    """A cell's own take the place of its recipe's."""
     recorded, own = trained.launch.fingerprints, f" of {trained.row.cell}"
     shared = {key: value for key, value in recorded.items() if " of " not in key and not key.startswith("start ")}
     cells = {key.removesuffix(own): value for key, value in recorded.items() if key.endswith(own)}
-    return shared | cells if trained.launch.format > 1 else {}
+    return shared | cells
 
 
 def _packages(trained: TrainedRow) -> list[str]:

@@ -209,9 +209,8 @@ def _check_shape(found: DataShape, trained: DataShape, dataset: Dataset) -> None
 
 
 def _check_extras(trained: TrainedRow, prepared: Prepared) -> None:
-    recorded = set(trained.launch.fingerprints.values())
-    for key, found in prepared.fingerprints.items():
-        if key.startswith(EXTRA) and not key.endswith(f" in {TRAIN}") and found not in recorded:
+    for key in trained.launch.unknown_parts(prepared.fingerprints):
+        if key.startswith(EXTRA) and not key.endswith(f" in {TRAIN}"):
             raise UserError(
                 f"The values of the {key} are not those that {trained.name} ran with. Put them back, or train it "
                 "again. To score it with these, name their file as data.extras.NAME.path."

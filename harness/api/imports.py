@@ -2,7 +2,6 @@
 
 import math
 import time
-import uuid
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -25,12 +24,10 @@ from ..readers.queries import Query, is_labelled, video_key
 from ..readers.spreadsheet import TableReading
 from ..records.data import DataInfo
 from ..records.figures import figures, score_of
-from ..records.folder import LAUNCHES, STANDINGS, SweepFolder, note_test, write_copy
-from ..records.legacy.launches import upgrade
-from ..records.results import data_of
+from ..records.folder import STANDINGS, SweepFolder, note_test, write_copy
 from ..records.rows import AnswerCounts, Cost, Row, RowRole, Standings, SweepState
 from ..records.scores import Prediction, Score, ScoreFolder, Scoring, as_lines
-from ..records.sweep import Kind, Launch, Manifest
+from ..records.sweep import Kind, Launch
 from ..settings import Settings
 from ..specs.stored import stored_benchmark
 from ..specs.validation import validated
@@ -77,13 +74,10 @@ def import_predictions(
         for fact in check_report_splits(dataset):
             say(f"Note: {fact}")
     with folder.driving():
-        upgrade(folder)
         for plugin in dataset.benchmark.plugins:
             if plugin.source:
                 write_copy(folder, plugin.source.checksum, plugin.source.files)
-        launch = folder.append(LAUNCHES, _launch(name, spec, dataset, data))
-        if not folder.exists:
-            folder.write_manifest(Manifest(id=uuid.uuid4().hex, kind=Kind.IMPORTED, time=time.time(), dataset=data))
+        launch = folder.add_launch(_launch(name, spec, dataset, data), Kind.IMPORTED)
         _record(folder, launch, by_split, supervision, reading.settled)
     return folder
 
@@ -94,7 +88,7 @@ def _labels_of_board(labelling: Labelling, split: str | None, options: Options) 
         raise UserError("--board decides the benchmark, the protocol and how labels are read. Give either it or them.")
     sibling = SweepFolder.open(options.results, labelling.board or "")
     launch = sibling.last_launch()
-    theirs, config = data_of(sibling, launch), validated(DataConfig, launch.spec["data"], "data")
+    theirs, config = launch.dataset, validated(DataConfig, launch.spec["data"], "data")
     where, benchmark = options.data or data_folder_of(sibling), stored_benchmark(sibling, config)
     alone = split or next(reversed(theirs.splits))
     dataset = load_dataset(config, where, options.cache_folder, alone, benchmark, labels_only=True)

@@ -3,7 +3,6 @@
 import functools
 import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,11 +31,11 @@ from ..records.results import read_result
 from ..records.sweep import Request
 from ..reporting.tracking.processes import is_own_store, mirrored, tracking_uri
 from ..reporting.winner import winner_spec
+from ..specs.continuing import continued
 from ..specs.files import find_spec
 from ..specs.layers import Raw
-from ..specs.loading import load_request, load_spec
+from ..specs.loading import load_request, read_layer
 from ..specs.spec import Spec
-from ..specs.stored import stored_defaults
 from ..sweeps.checks import check_datasets, check_launch
 from ..sweeps.dispatcher import run_here
 from ..sweeps.driver import Runner, drive
@@ -74,23 +73,26 @@ def plan_launch(
         name = f"{stem}_{winner}" if winner else default_name(with_base, options)
     folder = SweepFolder(options.results, name)
     folder.require_trained_here("it cannot be trained. Choose another --name")
-    spec, request = load_request(spec_name, overrides, options.demo, recipe, stored_defaults(folder))
+    spec, request = load_request(spec_name, overrides, options.demo, recipe)
     if spec.is_grid != (command == "ablate"):
         kind, fix = ("is a grid", "ablate") if spec.is_grid else ("has no `variants` or `grid`", "sweep")
         raise UserError(f"{stem} {kind}. Run it with `{fix}`.")
     _refuse_what_has_no_effect(command, request, stem)
     if folder.exists:
-        with suppress(UserError):  # What the user wrote may fit only the shipped spec as it was.
-            if changes := differences(spec, load_spec(spec_name, overrides, options.demo, recipe)):
-                note = f"Note: {name} keeps the shipped settings that it began with. Under a new --name it would have:"
-                say("\n".join([note, *changes.values()]))
+        asked, spec = spec, continued(folder, spec, request, recipe if isinstance(recipe, dict) else None)
+        if changes := differences(spec, asked):
+            note = f"Note: {name} keeps the settings that it began with. Under a new --name it would have:"
+            say("\n".join([note, *changes.values()]))
     return Order(command, spec, request, folder, options, test)
 
 
 def _refuse_what_has_no_effect(command: Command, request: Request, stem: str) -> None:
     """A grid may extend a spec that has a search, and `train` may run one. But neither searches."""
     on_the_command_line = [key for key, value in request.overrides.items() if value]
-    given = {"sweep": [], "train": on_the_command_line, "ablate": on_the_command_line + request.own_keys}[command]
+    own_file = str(find_spec(request.spec))
+    layer = read_layer(request.files[own_file], own_file) if own_file in request.files else {}
+    in_own_file = [key for key, value in layer.items() if value and key not in request.overrides]
+    given = {"sweep": [], "train": on_the_command_line, "ablate": on_the_command_line + in_own_file}[command]
     if idle := [key for key in given if key.partition(".")[0] in SEARCH_KEYS]:
         where = "Leave it out" if idle[0] in on_the_command_line else f"Move it from {stem} to a spec that this extends"
         way = ", or sweep first and pass --winner" if command == "ablate" else ", or run `sweep`"

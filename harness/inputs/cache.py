@@ -13,7 +13,6 @@ from ..errors import UserError, errors_prefixed
 from ..evaluation.scorer import Scorer
 from ..files import build_once, digest, read_json, write_json
 from ..readers.queries import Query, video_key
-from ..records.legacy.migrations import FIRST_READING
 from ..splits import TRAIN, Role
 from . import fingerprints
 from .config import FEATURE_KEYS, AlsoTrain, DataConfig, Extra
@@ -23,7 +22,6 @@ from .extras import PreparedExtra, joint_shape, prepare_extra
 from .labels import further_labels, labels, share_of, trainable
 from .other_data import check_own_inputs, config_of, load_other
 from .ragged import Ragged
-from .snapshots import find_encoder, with_first_reading
 from .videos import StoredVideos, store_videos
 from .words import ENCODER, SENTENCES, SHARES_WORDS, VECTORS, prepare_text, prepare_word_table
 
@@ -128,22 +126,13 @@ class Preparer:
 
     def others(self, config: DataConfig) -> list["Preparer"]:
         """One for each of `data.also_train`."""
-        config = self._with_reading(config) if config.also_train else config
+        config = self._with_its_encoder(config) if config.also_train else config
         return [self._other(each, config_of(each, config, self.dataset.folder)) for each in config.also_train]
 
-    def _with_reading(self, config: DataConfig) -> DataConfig:
-        """Sentences are read as the sweep has read them so far, or else as the captions that they are matched with."""
-        if (asked := config.text_encoder) is None:
-            return config
-        first = with_first_reading(asked)
-        origins = [stream.origin for stream in self.dataset.streams if stream.captions and stream.origin]
-        origins = [origin for origin in origins if origin.revision.endswith(FIRST_READING)]
-        if used := self.encoders.get(asked, next(iter(self.encoders.values()), "")):
-            is_first = used.endswith(FIRST_READING)
-        else:
-            found = find_encoder(first, self.dataset.folder) if origins else None
-            is_first = any(found and origin.is_by(found.name, found.revision) for origin in origins)
-        return config.model_copy(update={"text_encoder": first}) if is_first else config
+    def _with_its_encoder(self, config: DataConfig) -> DataConfig:
+        """A sweep goes on with the very version of the text encoder that it began with."""
+        used = self.encoders.get(config.text_encoder or "")
+        return config.model_copy(update={"text_encoder": used}) if used else config
 
     def training_queries(self, model: ModelConfig, config: DataConfig) -> int | None:
         """How many it learns from, if that is a share of them or leaves out those that have no moment."""
@@ -237,7 +226,7 @@ class Preparer:
 
     def _prepare_text(self, kind: TextInput, config: DataConfig) -> PreparedText:
         if self.word_table is None:
-            folder = prepare_text(self.queries, kind, self._with_reading(config), self.dataset.folder, self.cache)
+            folder = prepare_text(self.queries, kind, self._with_its_encoder(config), self.dataset.folder, self.cache)
         else:
             folder = prepare_word_table(self.queries, self.dataset.files[TRAIN].queries, self.word_table, self.cache)
         return PreparedText(

@@ -395,12 +395,13 @@ def shared_from(dataset: Dataset, config: DataConfig, encoder: str | None, sente
     first, same_size = 0, []
     for stream, found in dataset.streams.items():
         if found.size == sentence_size:
-            # Every reading gives two towers' pictures alike.
-            if (
-                stream.origin
-                and stream.origin.is_by(name, revision)
-                and (not stream.captions or stream.origin.revision.endswith(reading))
-            ):
+            if stream.origin and stream.origin.is_by(name, revision):
+                # Every reading gives two towers' pictures alike, but not their sentences.
+                if stream.captions and not stream.origin.revision.endswith(reading):
+                    raise UserError(
+                        f"{stream.path} has other vectors than {name} gives here, since another release made them. "
+                        "Extract the captions again into a new file, or set data.shared_space=false."
+                    )
                 return first
             same_size.append(first)
         first += found.size

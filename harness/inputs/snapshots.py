@@ -10,7 +10,7 @@ from pathlib import Path
 from ..console import say
 from ..errors import UserError
 from ..files import digest
-from ..records.legacy.migrations import FIRST_READING
+from ..readers.features import FIRST_READING
 
 SETTINGS = ["*.json", "*.txt", "*.model"]
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # Transformers loads the second with `weights_only`.

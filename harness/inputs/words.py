@@ -15,14 +15,13 @@ from ..files import build_once, digest, file_stamp, write_json
 from ..readers.features import NUMPY, TORCH, read_array
 from ..readers.queries import MAX_WORDS, Edges, Parse, Query
 from ..readers.sentences import given_parses
-from ..records.legacy.migrations import FIRST_READING
 from .config import DataConfig, locate
 from .encoders import Encoder, open_encoder
 from .fingerprints import of_words
 from .language import chain, check_length, parse_sentences, pipeline, pipeline_version, plain_words, word_vectors
 from .locations import find_query_features
 from .ragged import Ragged, write_ragged
-from .snapshots import Snapshot, find_encoder
+from .snapshots import FIRST_READING, Snapshot, find_encoder
 
 VECTORS, TOKENS, EDGES = "vectors.bin", "tokens.bin", "edges.bin"
 WORDS = "words.json"  # What each row of the vectors stands for, if that is known.

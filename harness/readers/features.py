@@ -15,9 +15,9 @@ import numpy as np
 
 from ..errors import UserError, first_few
 from ..files import file_stamp
-from ..records.legacy.migrations import with_reading
 from .queries import MAX_FRAMES, any_spelling, video_key
 
+FIRST_READING = "+1"  # Of an encoder's outputs, in a store whose revision names no reading.
 NUMPY, TORCH = (".npy", ".npz"), (".pt", ".pth")
 READ = "Features are read from HDF5, .npy, .npz and .pt files."
 _UNREADABLE = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -141,9 +141,8 @@ class StoreOrigin:
         if not all(field.name in file.attrs for field in fields(cls)):
             return None
         found = file.attrs
-        return cls(
-            str(found["encoder"]), with_reading(str(found["revision"])), float(found["stride"]), str(found["source"])
-        )
+        revision = str(found["revision"]) + ("" if "+" in str(found["revision"]) else FIRST_READING)
+        return cls(str(found["encoder"]), revision, float(found["stride"]), str(found["source"]))
 
 
 class FeatureStore:

@@ -1,15 +1,15 @@
 """What all records share: a format number, and reading and writing as JSON."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from ..errors import DamagedRecord, UserError
 from ..files import read_json, write_json
-from .legacy.migrations import migrated
+from .migrations.records import migrated
 
-FORMAT = 3
+FORMAT = 4
 
 
 class Part(BaseModel):
@@ -19,13 +19,16 @@ class Part(BaseModel):
 
 
 class Record(Part):
-    """One file. Each says its own format, since a resumed folder holds files of several."""
+    """One JSON file. Each says its own format, since a resumed folder holds files of several formats."""
 
     format: int = FORMAT  # As it was stored. An older record is brought up to date in memory only.
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        content = read_json(path)
+        return cls.from_json(read_json(path), path)
+
+    @classmethod
+    def from_json(cls, content: Any, path: Path) -> Self:
         try:
             if content.get("format", 0) > FORMAT:
                 raise UserError(f"{path} has format {content['format']}, from a newer momentbench. Upgrade.")

@@ -1,13 +1,8 @@
 """The record of a row's data: the benchmark that it is scored on, and what its model read."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator
-
 from ..evaluation.average_precision import HIGHLIGHT_METRICS
 from ..splits import VALIDATION, Role, splits_with
 from .base import Part
-from .legacy.migrations import with_reading
 
 CAPTIONS = "captions"  # The kind of features that are made from timed text.
 
@@ -27,7 +22,7 @@ class SplitInfo(Part):
 class Extraction(Part):
     """How `extract` made one stream of features from video files."""
 
-    encoder: Annotated[str, AfterValidator(with_reading)]  # NAME@REVISION+READING
+    encoder: str  # NAME@REVISION+READING
     stride: float
 
 

@@ -1,11 +1,13 @@
 """One sweep's folder: its manifest, launches, trials, standings, copies of source and notes of tests."""
 
 import time
+import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePath
+from types import ModuleType
 
 from filelock import FileLock, Timeout
 
@@ -13,10 +15,9 @@ from ..errors import UserError, did_you_mean
 from ..files import atomic, digest, file_stamp
 from ..plugins.reads import Reads
 from ..settings import Settings
-from .base import Record
+from .base import FORMAT, Record
 from .data import DataInfo
-from .legacy.migrations import record_within
-from .rows import Cost, Standings, SweepState
+from .rows import Ancestor, Cost, Standings, SweepState, distinct_ancestors
 from .seen import Seen
 from .sweep import Code, Earlier, FilesRead, Kind, Launch, Manifest, TestNote, UsedStart
 from .times import Activity, TimeSpent
@@ -63,6 +64,11 @@ def numbered_paths(folder: Path, pattern: str) -> dict[int, Path]:
     return dict(sorted((int(path.stem), path) for path in folder.glob(pattern) if path.stem.isdecimal()))
 
 
+def record_within(trial: Path) -> Path:
+    """A trial that is not in the ledger has its record in its own folder."""
+    return trial / "trial.json"
+
+
 def note_test(sweep: Path, row: str, settings: Settings, code: str | None, elsewhere: str | None = None) -> None:
     """Record, before it happens, that a row is scored on a report split with these settings.
 
@@ -97,6 +103,13 @@ class CountedTests:
         """The same for each other data set on which there was a test, by its fingerprint."""
         counts = {data: self.count(row, data) for data in self._configurations if data}
         return {data: count for data, count in counts.items() if count}
+
+
+def _migrations() -> ModuleType:
+    """They open other folders, so they import this module."""
+    from .migrations import folders
+
+    return folders
 
 
 class SweepFolder:
@@ -211,8 +224,19 @@ class SweepFolder:
 
     def launch(self, number: int) -> Launch:
         if number not in self._launches:
-            self._launches[number] = Launch.read(self.path / LAUNCHES / f"{number:04}.json")
+            self._launches[number] = _migrations().read_launch(self, self.path / LAUNCHES / f"{number:04}.json")
         return self._launches[number]
+
+    def add_launch(self, launch: Launch, kind: Kind) -> int:
+        """Return its number. The first launch makes the folder a sweep, and a copy's next gives it its own id."""
+        if self.exists and self.manifest.format < FORMAT:
+            _migrations().raise_format(self)
+        if self.exists and (identity := self.identity) != self.manifest.id:
+            self.write_manifest(self.manifest.model_copy(update={"id": identity}))
+        number = self.append(LAUNCHES, launch)
+        if not self.exists:
+            self.write_manifest(Manifest(id=uuid.uuid4().hex, kind=kind, time=launch.time, dataset=launch.dataset))
+        return number
 
     def launches(self) -> list[Launch]:
         return [self.launch(number) for number in self.series(LAUNCHES)]
@@ -221,9 +245,18 @@ class SweepFolder:
         return self.launch(max(self.series(LAUNCHES), default=1))
 
     def stored_standings(self) -> Standings | None:
-        """Of the last launch that ran to its end. `read_result` also brings older rows up to date."""
+        """Return what the last launch that ran to its end has stored, as it is."""
         series = self.series(STANDINGS)
         return Standings.read(series[max(series)]) if series else None
+
+    def standings(self) -> Standings | None:
+        """Return the rows as they stand. If the last launch failed, they are those of the last one that finished."""
+        if (standings := self.stored_standings()) is None:
+            return None
+        if standings.state is SweepState.FAILED and standings.rows:
+            stored = (Standings.read(path) for path in reversed(self.series(STANDINGS).values()))
+            standings = next((each for each in stored if each.state is SweepState.FINISHED), standings)
+        return _migrations().renewed_standings(self, standings)
 
     def state(self, live_launch: int | None) -> SweepState:
         standings = self.stored_standings()
@@ -339,6 +372,16 @@ class SweepFolder:
 
     def tests(self) -> CountedTests:
         return CountedTests(self.path / TESTED)
+
+    def lineage(self) -> list[Ancestor]:
+        """Return the earlier sweeps that helped to choose its settings."""
+        return distinct_ancestors(self.last_launch().lineage, self.identity)
+
+    def with_ancestors(self) -> list[Ancestor]:
+        """Return the lineage of whatever builds on this sweep now."""
+        starts = [ancestor for start in self.last_launch().starts.values() for ancestor in start.lineage]
+        earlier = distinct_ancestors([*self.lineage(), *starts], self.identity)
+        return [*earlier, Ancestor(id=self.identity, sweep=self.name, cost=self.cost())]
 
 
 def copy_path(folder: SweepFolder, checksum: str) -> Path:

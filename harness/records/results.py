@@ -9,9 +9,8 @@ from pathlib import Path
 from ..console import say
 from ..errors import UserError
 from .data import DataInfo
-from .folder import STANDINGS, CountedTests, SweepFolder
-from .legacy.results import completed_dataset, renewed_standings
-from .rows import Cost, Row, Standings, SweepState
+from .folder import CountedTests, SweepFolder
+from .rows import Cost, Row, Standings
 from .scores import ScoreFolder
 from .sweep import Launch, Manifest
 from .trials import Trial
@@ -34,9 +33,9 @@ class Result:
     def rows(self) -> list[Row]:
         return self.standings.rows if self.standings else []
 
-    @cached_property
+    @property
     def dataset(self) -> DataInfo:
-        return data_of(self.folder, self.launch)
+        return self.launch.dataset
 
     def data_of(self, row: Row) -> DataInfo:
         return row.dataset or self.dataset
@@ -61,19 +60,11 @@ class Result:
         return self.folder.cost()
 
 
-def data_of(folder: SweepFolder, launch: Launch) -> DataInfo:
-    return launch.dataset or completed_dataset(folder)
-
-
 def read_result(folder: SweepFolder) -> Result:
-    manifest, standings = folder.manifest, folder.stored_standings()
+    manifest, standings = folder.manifest, folder.standings()
     if standings is None:
         return Result(folder, manifest, folder.last_launch(), None)
-    if standings.state is SweepState.FAILED and standings.rows:
-        stored = (Standings.read(path) for path in reversed(folder.series(STANDINGS).values()))
-        standings = next((each for each in stored if each.state is SweepState.FINISHED), standings)
-    standings = _with_later_tests(renewed_standings(folder, standings), folder.tests())
-    return Result(folder, manifest, folder.launch(standings.launch), standings)
+    return Result(folder, manifest, folder.launch(standings.launch), _with_later_tests(standings, folder.tests()))
 
 
 def _with_later_tests(standings: Standings, tests: CountedTests) -> Standings:

@@ -12,6 +12,8 @@ from .data import DataInfo
 from .rows import Ancestor
 from .trials import State
 
+BENCHMARK = "sentences, evaluation labels and features"  # The name of a fingerprint that covers all of those.
+
 
 class Kind(StrEnum):
     SEARCH = "search"  # A single run too: it is a search's trial 0.
@@ -63,23 +65,6 @@ class FilesRead(Record):
     files: Reads
 
 
-class ModelDefaults(Part):
-    version: int
-    model: dict[str, Any]
-    train: dict[str, Any]
-    supervision: str
-    demo: dict[str, dict[str, Any]]
-
-
-class Defaults(Part):
-    """All that a release adds to what the user writes. A sweep keeps those that it started with."""
-
-    specs: dict[str, dict[str, Any]]  # Shipped specs, by name.
-    models: dict[str, ModelDefaults]  # Of built-in models.
-    spec: dict[str, Any]  # Top-level keys, and the `data` and `train` sections.
-    demo: dict[str, Any]
-
-
 class Request(Part):
     """What the user gave, apart from what it resolved to."""
 
@@ -87,9 +72,7 @@ class Request(Part):
     files: dict[str, str]  # The text of each of the user's own spec files.
     overrides: Settings
     demo: bool
-    defaults: Defaults
-    own_keys: list[str] = []  # The top-level keys that the spec's own file gives a value, and no override another.
-    gives_seeds: bool = False
+    builds_on: list[str] | None = None  # The shipped specs that the user named, and WINNER. None if it is not known.
 
 
 class UsedStart(Part):
@@ -104,15 +87,14 @@ class Launch(Record):
     time: float
     request: Request | None = None
     spec: dict[str, Any]  # With every default filled in.
-    dataset: DataInfo | None = None  # `data_of` gives it for any launch.
-    fingerprints: dict[str, str]  # Of the data.
-    aliases: dict[str, str] = {}  # Today's fingerprints, by those that earlier releases gave the same data.
+    dataset: DataInfo
+    fingerprints: dict[str, str]  # Of each part of the data, and of the starting weights.
     code: dict[str, Code]  # By model.
     plugins: dict[str, Code] = {}  # The user's benchmark and metrics, by module:Name.
     encoders: dict[str, str] = {}  # Each text encoder that the spec names, with its revision.
     starts: dict[str, UsedStart] = {}  # By each value of `train.init_from`.
     accepted_source_change: list[str]
-    lineage: list[Ancestor] | None = []  # `lineage_of` gives it for any launch.
+    lineage: list[Ancestor] = []  # The sweeps that helped to choose its settings.
     data_folder: str  # A hint for `predict` and `--winner`. Nothing that resumes or ranks depends on it.
     git_commit: str | None
     versions: dict[str, str]
@@ -137,6 +119,10 @@ class Launch(Record):
         settings = self.settings_of(changed)
         start, others = self.starts.get(settings.get("train.init_from") or ""), settings.get("data.also_train")
         return digest(start.weights if start else None, others or []) if start or others else None
+
+    def unknown_parts(self, fingerprints: dict[str, str]) -> list[str]:
+        """Return the names of those fingerprints that are of something which this launch did not read."""
+        return [part for part, found in fingerprints.items() if found not in self.fingerprints.values()]
 
     @property
     def is_grid(self) -> bool:

@@ -8,7 +8,6 @@ import yaml
 from ..evaluation.metrics import Recall
 from ..files import PACKAGE_ROOT
 from ..records.data import CAPTIONS, DataInfo, label_suffix
-from ..records.lineage import lineage_of
 from ..records.results import Result
 from ..records.rows import Ancestor, Cost, Figure, Figures, Row, RowRole, distinct_ancestors
 from ..records.scores import Scoring
@@ -169,7 +168,7 @@ def _dumped(figures: Figures) -> Json:
 
 def rows_of(result: Result) -> list[OurRow]:
     """Those with no seed that trained are among them, and have no figures."""
-    lineage = lineage_of(result.folder)
+    lineage = result.folder.lineage()
     return [
         OurRow(row.model, row, result)
         if row.role in RULES

@@ -3,7 +3,6 @@
 import yaml
 
 from ..errors import UserError
-from ..records.lineage import with_ancestors
 from ..records.results import Result
 from ..records.sweep import Kind
 from ..settings import Settings, to_sections
@@ -27,7 +26,7 @@ def finished_spec(result: Result, recipe: Settings) -> Json:
         spec["environment"] = names
     if result.dataset.synthetic:
         spec["shrunk"] = True
-    return spec | {"lineage": [ancestor.model_dump() for ancestor in with_ancestors(result.folder)]}
+    return spec | {"lineage": [ancestor.model_dump() for ancestor in result.folder.with_ancestors()]}
 
 
 def _settings(result: Result, trial: int | None) -> Settings:

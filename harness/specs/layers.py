@@ -12,18 +12,9 @@ from .spec import Spec
 
 # These are merged key by key. Others are replaced whole.
 MERGED = (*SECTIONS, "search", "decode", "resources", "sampler", "pruner", "constraints", "metrics")
-REAL_FILES = (
-    "text_encoder",
-    "shared_space",
-    "streams",
-    "layout",
-    "stride",
-    "pad",
-    "fit",
-    "tests",
-    "columns",
-    "fps",
-)  # Not those of --demo.
+# These describe a user's own files, so --demo leaves them out.
+REAL_FILES = ("text_encoder", "shared_space", "streams", "layout", "stride", "pad", "fit", "tests", "columns", "fps")
+DEMO_TRIALS, DEMO_EPOCHS, DEMO_BATCH_SIZES = 12, 15, [16, 32]
 LIMITS = ("trials", "hours", "budget")
 
 Raw = dict[str, Any]
@@ -33,7 +24,7 @@ def long_form(key: str, value: Any) -> Any:
     """Of a top-level value: `pruner: none` is `pruner: {name: none}`."""
     if key in ("model", "data", "sampler", "pruner") and isinstance(value, str):
         return {"name": value}
-    if key in ("objective", "start_from", "model_folders", "environment") and isinstance(value, str):
+    if key in ("objective", "start_from", "lineage", "model_folders", "environment") and isinstance(value, str):
         return [value]
     if key == "metrics" and isinstance(value, str | list):
         return as_metrics(value)
@@ -116,11 +107,12 @@ def _pin(raw: Raw, key: str, value: Any) -> None:
 
 
 def keys_in(raw: Raw) -> set[str]:
-    """Return the top-level keys that one file sets, and the dotted keys of all that it sets within those."""
-    return {*raw, *(f"{key}.{inner}" for key in MERGED if isinstance(raw.get(key), dict) for inner in raw[key])}
+    """Return the keys that one layer sets. In a section that is merged they are dotted, unless it is emptied."""
+    sections = {key: value for key, value in raw.items() if key in MERGED and value}
+    return {*raw.keys() - sections.keys(), *(f"{key}.{inner}" for key, value in sections.items() for inner in value)}
 
 
-def shrink(raw: Raw, demo: dict[str, dict[str, Any]], for_all: dict[str, Any], given: Collection[str]) -> None:
+def shrink(raw: Raw, demo: dict[str, dict[str, Any]], given: Collection[str]) -> None:
     """Lay a model's demo sizes over the spec. They are pinned, unless it has a demo range for them too.
 
     `given` are the keys that the user's own files set. Those stay, apart from the data's.
@@ -129,7 +121,7 @@ def shrink(raw: Raw, demo: dict[str, dict[str, Any]], for_all: dict[str, Any], g
     def others(section: str, values: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in values.items() if f"{section}.{key}" not in given}
 
-    ranges = others("search", {"train.batch_size": for_all["batch_sizes"]} | demo.get("search", {}))
+    ranges = others("search", {"train.batch_size": DEMO_BATCH_SIZES} | demo.get("search", {}))
     for key, value in others("model", demo.get("model", {})).items():
         raw.setdefault("model", {})[key] = value
         if f"model.{key}" not in ranges and not {f"search.model.{key}", f"decode.model.{key}"} & set(given):
@@ -137,14 +129,14 @@ def shrink(raw: Raw, demo: dict[str, dict[str, Any]], for_all: dict[str, Any], g
     raw["search"] |= {key: value for key, value in copy.deepcopy(ranges).items() if key in raw["search"]}
     if "search.train.epochs" not in given:
         raw["search"].pop("train.epochs", None)
-    raw["train"] = raw.get("train", {}) | others("train", {"epochs": for_all["epochs"]} | demo.get("train", {}))
+    raw["train"] = raw.get("train", {}) | others("train", {"epochs": DEMO_EPOCHS} | demo.get("train", {}))
     raw["data"] = raw.get("data", {}) | {"vectors": VECTORS, "query_features": None}
     for key in REAL_FILES:
         raw["data"].pop(key, None)
     if "/" in str(raw["data"].get("features")) or "." in str(raw["data"].get("features")):
         del raw["data"]["features"]
     if "trials" not in given and "budget" not in given:
-        raw |= {"trials": for_all["trials"], "budget": None}
+        raw |= {"trials": DEMO_TRIALS, "budget": None}
     if "hours" not in given:
         raw["hours"] = None
     if "pruner.min_epochs" not in given:

@@ -7,21 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from momentbench import models
-
 from ..errors import UserError, did_you_mean, errors_prefixed
 from ..files import read_text
 from ..plugins.plugin import Plugins
-from ..records.sweep import Defaults, ModelDefaults, Request
-from ..settings import SECTIONS, Settings, from_sections
+from ..records.sweep import Request
+from ..settings import SECTIONS, Settings, from_sections, to_sections
 from ..training.registry import ModelCode, find_model
-from .defaults import inherited, model_defaults, our_ancestor, todays_defaults
 from .files import find_spec, parse_yaml, shipped_name
 from .layers import Raw, keys_in, long_form, merge, overridden, shrink
 from .resolve import resolve
-from .spec import Spec
+from .spec import Spec, default_settings
 
 MAX_SPEC_BYTES = 256 * 1024
+WINNER = "a winner"
 
 
 def parse_overrides(words: Sequence[str]) -> Settings:
@@ -35,7 +33,7 @@ def parse_overrides(words: Sequence[str]) -> Settings:
 
 
 def parse_point(text: str) -> Any:
-    """Overrides that spaces or commas part, or a YAML mapping."""
+    """Read one point of a search: overrides separated by spaces or commas, or a YAML mapping."""
     if text.strip().startswith("{"):
         return parse_yaml(text, text)
     return parse_overrides(re.split(r"[\s,;]+(?=[A-Za-z_][\w.]*\s*=)", text.strip(" ,;")))
@@ -44,69 +42,70 @@ def parse_point(text: str) -> Any:
 def load_spec(
     name: str, overrides: Mapping[str, Any] | None = None, demo: bool = False, base: str | Raw | None = None
 ) -> Spec:
-    """Under today's defaults. `base` replaces what the spec extends: another spec's name, or a winner's spec."""
-    return load_request(name, overrides or {}, demo, base, todays_defaults())[0]
+    """`base` replaces what the spec extends. It is another spec's name, or a winner's spec."""
+    return load_request(name, overrides or {}, demo, base)[0]
 
 
-def load_request(
-    name: str, overrides: Mapping[str, Any], demo: bool, base: str | Raw | None, defaults: Defaults
-) -> tuple[Spec, Request]:
-    """The resolved spec, and the record of what it was resolved from."""
-    path = find_spec(name)
-    reader = _Reader(defaults, dict(overrides), demo and not isinstance(base, dict))
-    written = reader.read(path, base)
+def load_request(name: str, overrides: Mapping[str, Any], demo: bool, base: str | Raw | None) -> tuple[Spec, Request]:
+    """Return the resolved spec, and the record of what it was resolved from."""
+    path, winner = find_spec(name), base if isinstance(base, dict) else None
+    reader = _Reader(dict(overrides), demo and not winner, builds_on=[WINNER] if winner else [])
+    written = reader.read(path, base, is_named=True)
     with errors_prefixed(path.name):
-        spec = reader.resolve(written, base if isinstance(base, dict) else None)
-    used = defaults.model_copy(update={"specs": reader.shipped, "models": reader.built_in})
+        spec = reader.resolve(written, winner)
     given = {key: str(value) if isinstance(value, Path) else value for key, value in overrides.items()}
-    request = Request(
-        spec=name,
-        files=reader.files,
-        overrides=given,
-        demo=demo,
-        defaults=used,
-        own_keys=[key for key, value in reader.in_first_file.items() if value and key not in overrides],
-        gives_seeds="seeds" in reader.given or "seeds" in overrides,
-    )
-    return spec, request
+    return spec, Request(spec=name, files=reader.files, overrides=given, demo=demo, builds_on=reader.builds_on)
+
+
+def read_layer(text: str, place: str) -> Raw:
+    """Return what one spec file says, with each key in its long form."""
+    content = parse_yaml(text, place)
+    with errors_prefixed(place):
+        if not isinstance(content, dict):
+            raise UserError("a spec must be a mapping with at least `model` and `data`, or `extends`.")
+        return {key: long_form(key, value) for key, value in content.items()}
+
+
+def chosen_keys(files: Mapping[str, str], overrides: Settings) -> set[str]:
+    """Return the keys that the user has set, in their own files or on the command line."""
+    chosen = {key for place, text in files.items() for key in keys_in(read_layer(text, place))}
+    for dotted, value in overrides.items():
+        section, _, key = dotted.partition(".")
+        key = key.partition(".")[0] if section in SECTIONS else key
+        own = keys_in({section: {key: value} if key else long_form(section, value)})
+        pinned = {f"{where}.{name}" for name in own for where in ("search", "decode") if section in SECTIONS}
+        chosen |= own | pinned
+    return chosen
 
 
 @dataclass
 class _Reader:
-    defaults: Defaults
     overrides: Settings
     shrinks: bool
-    # What has been read so far.
+    # The rest is filled in as files are read.
+    builds_on: list[str]
     paths: list[Path] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
-    shipped: dict[str, Raw] = field(default_factory=dict)
-    built_in: dict[str, ModelDefaults] = field(default_factory=dict)
-    given: set[str] = field(default_factory=set)  # The keys that the user's own files set.
-    in_first_file: Raw = field(default_factory=dict)
 
-    def read(self, path: Path, base: str | Raw | None) -> Raw:
-        """The spec laid over all the files that it extends."""
+    def read(self, path: Path, base: str | Raw | None, is_named: bool) -> Raw:
+        """Return the spec laid over all the files that it extends. `is_named` says that the user named this file."""
         if any(path.samefile(child) for child in self.paths):
             raise UserError(f"Specs extend one another in a circle: {' → '.join(p.name for p in (*self.paths, path))}.")
         self.paths.append(path)
-        content = self._content(path)
+        text, shipped = read_text(path, MAX_SPEC_BYTES), shipped_name(path)
+        if not shipped:
+            self.files[str(path)] = text
+        elif is_named:
+            self.builds_on.append(shipped)
+        raw = read_layer(text, str(path))
+        parent = raw.pop("extends", None)
+        if isinstance(base, str):
+            return merge(self.read(find_spec(base), None, is_named=True), raw)
+        if parent is None or base is not None:
+            return merge({}, raw)
         with errors_prefixed(str(path)):
-            if not isinstance(content, dict):
-                raise UserError("a spec must be a mapping with at least `model` and `data`, or `extends`.")
-            parent = content.pop("extends", None)
-            raw = {key: long_form(key, value) for key, value in content.items()}
-            self.given |= set() if shipped_name(path) else keys_in(raw)
-            self.in_first_file = self.in_first_file if self.paths[1:] else copy.deepcopy(raw)
-            parent_path = None if parent is None or base is not None else find_spec(str(parent), path)
-        parent_path = find_spec(base) if isinstance(base, str) else parent_path
-        return merge(self.read(parent_path, None) if parent_path else {}, raw)
-
-    def _content(self, path: Path) -> Any:
-        if (name := shipped_name(path)) is None:
-            text = self.files[str(path)] = read_text(path, MAX_SPEC_BYTES)
-            return parse_yaml(text, str(path))
-        self.shipped[name] = self.defaults.specs.get(name) or parse_yaml(read_text(path, MAX_SPEC_BYTES), str(path))
-        return copy.deepcopy(self.shipped[name])
+            parent_path = find_spec(str(parent), path)
+        return merge(self.read(parent_path, None, is_named=not shipped), raw)
 
     def resolve(self, written: Raw, winner: Raw | None) -> Spec:
         whole = merge(winner, written) if winner else written
@@ -126,48 +125,29 @@ class _Reader:
         raw["recipes"] = {other.name: self._recipe_of(other, shared) | given.get(other.name, {}) for other in others}
         return resolve(raw, code, Plugins(folders))
 
-    def _defaults_of(self, code: ModelCode) -> ModelDefaults:
-        with code.running() as kind:
-            found = model_defaults(code.name, kind, self.defaults)
-        if code.name in models.BUILT_IN:
-            self.built_in[code.name] = found
-        elif ancestor := our_ancestor(kind):
-            name, parent = ancestor
-            ours = self.built_in[name] = self.defaults.models.get(name) or model_defaults(name, parent, self.defaults)
-            return found.model_copy(update={"model": inherited(kind, parent, ours.model)})
-        return found
-
-    def _bottom_layer(self, own: ModelDefaults) -> Raw:
-        sections = {"model": own.model, "train": own.train, "data": {"supervision": own.supervision}}
-        return copy.deepcopy(merge(self.defaults.spec, sections))
-
     def _completed(self, written: Raw, code: ModelCode) -> Raw:
-        """The spec as it is for one model: over that model's defaults, and under its demo sizes and the overrides."""
-        own, raw = self._defaults_of(code), copy.deepcopy(written)
+        """Return the spec as it is for one model, under that model's demo sizes and the overrides."""
+        raw = copy.deepcopy(written)
         if self.shrinks and not raw.get("shrunk"):
-            shrink(raw, own.demo, self.defaults.demo, self.given)
-        return merge(self._bottom_layer(own), overridden(raw, self.overrides))
+            with code.running() as kind:
+                shrink(raw, kind.demo, chosen_keys(self.files, {}))
+        return overridden(raw, self.overrides)
 
     def _recipe_of(self, other: ModelCode, written: Raw) -> Settings:
         """Another model takes over what the spec itself sets, as far as it has those settings."""
         raw = self._completed(written, other)
         with other.running() as kind:
             raw["model"] = {key: value for key, value in raw["model"].items() if key in kind.Config.model_fields}
-        return from_sections(raw)
+            return default_settings(kind) | from_sections(raw)
 
     def _without_defaults(self, content: Raw, code: ModelCode) -> Raw:
         """A winner's spec spells out its model's defaults, which are not meant for any other model."""
-        bottom = self._bottom_layer(self._defaults_of(code))
         with code.running() as kind:
-            declared = {name: setting.default for name, setting in kind.Config.model_fields.items()}
-        bottom["model"] = declared | bottom["model"]
-        chosen = dict(content)
-        for section in SECTIONS:
-            defaults = bottom[section]
-            chosen[section] = {
-                key: value for key, value in content[section].items() if key not in defaults or defaults[key] != value
-            }
-        return chosen
+            defaults = default_settings(kind)
+        settings = from_sections(content)
+        return content | to_sections(
+            {key: value for key, value in settings.items() if (key, value) not in defaults.items()}
+        )
 
 
 def _models_of_cells(raw: Raw) -> list[str]:

@@ -16,6 +16,7 @@ from pydantic import (
     PositiveInt,
     PrivateAttr,
 )
+from pydantic_core import to_jsonable_python
 
 from momentbench.models.base import Model
 
@@ -86,8 +87,8 @@ class Spec(BaseModel):
     published: str | None = None  # The table in results/published that this grid repeats.
     recipes: dict[str, Settings] = {}  # Of the other models that cells name.
 
+    lineage: list[Ancestor | str] = []  # The sweeps that chose this recipe. A user gives their names.
     # We write these into a winner's spec.
-    lineage: list[Ancestor] = []  # The sweeps that chose this recipe.
     model_folders: list[str] = []  # Where to look for a user's code that does not lie beside the spec.
     fingerprints: dict[str, str] = {}  # Of the data that a bundled row read.
     shrunk: bool = False  # It has the demo's sizes already, so that --demo only supplies the data.
@@ -228,6 +229,15 @@ class Spec(BaseModel):
             for variant, settings in (self.variants or {"": {}}).items():
                 cells[" ".join([variant, *place]).strip()] = settings | point
         return cells
+
+
+def default_settings(kind: type[Model]) -> Settings:
+    """Return what a spec of this model has where it says nothing."""
+    fields = kind.Config.model_fields.items()
+    declared = {name: field.get_default(call_default_factory=True) for name, field in fields if not field.is_required()}
+    data = DataConfig(name="", supervision=kind.supervisions[0]).model_dump(mode="json", exclude={"name"})
+    train = TrainConfig().model_dump(mode="json") | kind.train_defaults
+    return from_sections({"model": to_jsonable_python(declared), "data": data, "train": train})
 
 
 def run_config(kind: type[Model], settings: Settings, objective: list[str]) -> RunConfig:

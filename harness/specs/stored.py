@@ -11,21 +11,11 @@ from ..plugins.plugin import Plugin, Plugins
 from ..plugins.source import Source
 from ..records.export import Export
 from ..records.folder import SweepFolder, copy_path, read_copy
-from ..records.legacy.launches import is_part_of, is_same_uncopied_code, unrecorded_defaults
-from ..records.sweep import Code, Defaults, Launch
+from ..records.sweep import Code, Launch
 from ..settings import Settings, from_sections, to_sections
 from ..training.registry import ModelCode, find_model
-from .defaults import todays_defaults
 from .resolve import resolve, resolve_recipe
-from .spec import Spec
-
-
-def stored_defaults(folder: SweepFolder) -> Defaults:
-    """Those under which a launch in this folder is resolved."""
-    if not folder.exists:
-        return todays_defaults()
-    request = folder.last_launch().request
-    return request.defaults if request else unrecorded_defaults()
+from .spec import Spec, default_settings
 
 
 def stored_spec(launch: Launch, code: dict[str, ModelCode], plugins: Plugins) -> Spec:
@@ -47,7 +37,7 @@ def _fitted(recipe: Settings, code: ModelCode, recorded: Code) -> Settings:
         sections["model"] = models.migrated(code.name, recorded.version, sections["model"])
     with code.running() as kind:
         sections["model"] = {key: value for key, value in sections["model"].items() if key in kind.Config.model_fields}
-    return from_sections(sections)
+        return default_settings(kind) | from_sections(sections)
 
 
 def copied_code(folder: SweepFolder, name: str, recorded: Code) -> ModelCode | None:
@@ -78,13 +68,12 @@ def stored_plugins(folder: SweepFolder, launch: Launch) -> Plugins:
     return Plugins(launch.code_folders, {name: Plugin(name, source) for name, source in sources.items() if source})
 
 
-def is_same_code(folder: SweepFolder, today: ModelCode, recorded: Code) -> bool | None:
-    """Whether a user's model is as a launch recorded it. None if that cannot be known."""
+def is_same_code(folder: SweepFolder, today: ModelCode, recorded: Code) -> bool:
+    """A fingerprint depends on Python's version, so it is also worked out anew from the sweep's copy."""
     if today.fingerprint == recorded.fingerprint:
         return True
-    if copy := copied_code(folder, today.name, recorded):
-        return copy.fingerprint == today.fingerprint or is_part_of(folder, copy, today)
-    return is_same_uncopied_code(today, recorded)
+    copy = copied_code(folder, today.name, recorded)
+    return copy is not None and copy.fingerprint == today.fingerprint
 
 
 def stored_code(folder: SweepFolder, launch: Launch, name: str) -> ModelCode:
@@ -95,14 +84,14 @@ def stored_code(folder: SweepFolder, launch: Launch, name: str) -> ModelCode:
     if copy := copied_code(folder, name, recorded):
         return copy
     today = find_model(name, launch.code_folders)
-    same = is_same_code(folder, today, recorded)
-    if same is None or (not same and today.live):
+    if today.fingerprint != recorded.fingerprint:
+        # Without a copy, the fingerprint may also cover a script, or models of ours that have changed since.
+        if today.source and not any(models.__name__.encode() in text for text in today.source.files.values()):
+            raise UserError(
+                f"The source of {name} has changed since it trained {folder.name}, which keeps no copy of it. "
+                "Put that version of the file back, or train again."
+            )
         say(f"Note: {folder.name} keeps no copy of {name}, so nothing shows that today's code is what trained it.")
-    elif not same:
-        raise UserError(
-            f"The source of {name} has changed since it trained {folder.name}, which keeps no copy of it. "
-            "Put that version of the file back, or train again."
-        )
     return today
 
 

@@ -12,7 +12,6 @@ from ..inputs.leaks import check_split, seen_in
 from ..inputs.overlap import DROP
 from ..records.export import EXPORT, EXPORTED_WEIGHTS, START, Export, StartingPoint
 from ..records.folder import SweepFolder
-from ..records.lineage import with_ancestors
 from ..records.seen import Seen
 from ..records.sweep import UsedStart
 from ..splits import Role
@@ -41,7 +40,7 @@ class StartingWeights:
 def start_of(trained: TrainedRow, cache: Path) -> StartingWeights:
     if (weights := checkpoints.load(trained.trial.weights)) is None:
         raise DamagedRecord(trained.trial.weights)
-    lineage, seen = with_ancestors(trained.result.folder), seen_by(trained, cache)
+    lineage, seen = trained.result.folder.with_ancestors(), seen_by(trained, cache)
     record = StartingPoint(row=trained.name, dataset=trained.data, lineage=lineage, seen=seen)
     return StartingWeights(record, weights_of_fold(weights))
 

@@ -1,7 +1,6 @@
 """Whether a model still computes what it did when it trained a sweep's trials: by its source, files and proofs."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from momentbench.models.base import DataShape
 
@@ -32,7 +31,7 @@ def todays_code(folder: SweepFolder, code: ModelCode) -> tuple[Code, str | None]
     same_source = [each for each in recorded if code.built_in or each.fingerprint == record.fingerprint]
     cause = None
     if same_source:
-        cause = drift(folder, code, same_source[-1], _witnesses(folder, code, same_source[-1]))
+        cause = drift(folder, code, same_source[-1], _trials_to_prove(folder, code, same_source[-1]))
         record = record.model_copy(update={"revision": same_source[-1].revision + bool(cause)})
     if not recorded or recorded[-1].identity == record.identity:
         return record, None
@@ -52,7 +51,7 @@ def drift(folder: SweepFolder, code: ModelCode, recorded: Code, trials: list[Tri
     return None
 
 
-def _witnesses(folder: SweepFolder, code: ModelCode, recorded: Code) -> list[Trial]:
+def _trials_to_prove(folder: SweepFolder, code: ModelCode, recorded: Code) -> list[Trial]:
     """The trials whose proofs to work out: one, or after a change to our own models, one for each configuration."""
     trials = [trial for group in (SEARCH, RETRAINS) for trial in folder.trials(group) if trial.history]
     own = [
@@ -87,12 +86,6 @@ def _proof_holds(folder: SweepFolder, code: ModelCode, trial: Trial) -> bool:
 def _known_fingerprint(folder: SweepFolder, code: ModelCode, launches: list[Launch]) -> str:
     """Code that this sweep has run before keeps the fingerprint under which its trials know it."""
     for launch in [] if code.built_in else reversed(launches):
-        same = is_same_code(folder, code, launch.code[code.name])
-        if same or (same is None and _untouched_since(code, launch.time)):
+        if is_same_code(folder, code, launch.code[code.name]):
             return launch.code[code.name].fingerprint
     return code.fingerprint
-
-
-def _untouched_since(code: ModelCode, time: float) -> bool:
-    paths = [Path(origin) for origin in code.source.origins.values()] if code.source else []
-    return all(path.stat().st_mtime <= time for path in paths if path.exists())

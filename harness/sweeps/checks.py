@@ -24,13 +24,12 @@ from ..inputs.leaks import check_report_splits, check_training
 from ..inputs.words import check_known_words
 from ..plugins.plugin import Plugin
 from ..plugins.source import file_of
+from ..readers.features import FIRST_READING
 from ..records.data import DataInfo
 from ..records.folder import SEARCH, SweepFolder
-from ..records.legacy import launches as legacy
-from ..records.lineage import ancestors_by_recipe, lineage_of, with_ancestors
 from ..records.rows import Ancestor, RowRole, distinct_ancestors
 from ..records.seen import Seen
-from ..records.sweep import Code, Earlier, Launch
+from ..records.sweep import BENCHMARK, Code, Earlier, Launch
 from ..specs.spec import Spec
 from ..training.ceiling import ceiling_facts
 from ..training.starting import load_start
@@ -109,7 +108,7 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
                 f"{' '.join(changed.values())} Pass --accept-source-change to go on (its rows will say so), "
                 "or start afresh under another --name."
             )
-        spec = resuming.continued_spec(folder, spec)
+        resuming.check_spec(folder, spec)
         resuming.check_trials(folder)
         if folder.manifest.dataset.synthetic != order.options.demo:
             raise UserError(f"{folder.name} cannot mix demo and real data. Choose another --name.")
@@ -118,25 +117,27 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         _check_searchers(spec)
     prepared = prepare_all(spec, preparer)
     fingerprints = fingerprints_by_cell(prepared) | {f"start {name}": own.used.weights for name, own in starts.items()}
-    aliases = legacy.aliases(order.options.results, preparer, run_configs(spec).values())
     dataset = data_record(preparer.dataset, order.options.demo)
     if resumes:
-        resuming.check_data(folder, spec, preparer, aliases)
+        resuming.check_data(folder, spec, preparer)
         resuming.check_scoring(folder, spec, dataset)
         dataset = dataset.model_copy(update={"label": resuming.kept_label(folder, dataset)})
     if spec.data["shared_space"] and not resumes and not any(each.encoder for each in prepared.values()):
         raise UserError("data.shared_space has no effect without data.text_encoder, which says whose space it is.")
+    if not resumes and any((each.encoder or "").endswith(FIRST_READING) for each in prepared.values()):
+        raise UserError(f"data.text_encoder: the reading {FIRST_READING} is only for old weights. Leave it out.")
     if text := prepared[""].text:
         _note(check_known_words(text, spec.run_config().data))
     notes = _check_models(spec, prepared, preparer.dataset, starts)
-    earlier = _new_starts(order, {*fingerprints.values(), *aliases}, dataset, code[spec.model["name"]])
+    if resumes and BENCHMARK in folder.last_launch().fingerprints:
+        notes.append(f"{folder.name} had no record of its training labels and word vectors, so those were not checked.")
+    earlier = _new_starts(order, fingerprints, dataset, code[spec.model["name"]])
     launch = Launch(
         time=time.time(),
         request=order.request,
         spec=spec.model_dump(mode="json"),
         dataset=dataset,
         fingerprints=fingerprints,
-        aliases=aliases,
         code=code,
         plugins=plugin_records([*preparer.dataset.benchmark.plugins, *spec.other_benchmarks()]),
         encoders=_encoders(spec, prepared),
@@ -173,9 +174,8 @@ def _other_run(order: Order, preparer: Preparer, starts: dict[str, StartingWeigh
     if before.model != order.spec.model["name"]:
         return f"{folder.name} ran {before.model}."
     try:
-        spec = resuming.continued_spec(folder, order.spec)
-        aliases = legacy.aliases(order.options.results, preparer, run_configs(spec).values())
-        resuming.check_data(folder, spec, preparer, aliases)
+        resuming.check_spec(folder, order.spec)
+        resuming.check_data(folder, order.spec, preparer)
     except resuming.Changed as changed:
         return f"This differs from the last run of {folder.name} ({'; '.join(changed.changes)})."
     if moved := [name for name, start in starts.items() if start.used.weights != before.starts[name].weights]:
@@ -243,7 +243,7 @@ def _check_searchers(spec: Spec) -> None:
         raise UserError(f"{' with '.join(named.values())} cannot search this space: {cause_of(error)}") from None
 
 
-def _new_starts(order: Order, fingerprints: set[str], dataset: DataInfo, code: Code) -> list[Earlier]:
+def _new_starts(order: Order, fingerprints: dict[str, str], dataset: DataInfo, code: Code) -> list[Earlier]:
     folder, found = order.folder, []
     taken = {earlier.lineage[-1].id: earlier.lineage[-1] for earlier in folder.earlier()}
     present = {other.name for other in SweepFolder.all(order.options.results)}
@@ -264,11 +264,17 @@ def _lineage(order: Order, new_starts: list[Earlier]) -> list[Ancestor]:
     """What is known at a sweep's start stands: a parent that runs on informs it only if it is started from again."""
     folder = order.folder
     found = [ancestor for earlier in (*folder.earlier(), *new_starts) for ancestor in earlier.lineage]
+    known = folder.lineage() if folder.exists else []
+    for declared in order.spec.lineage:
+        if isinstance(declared, Ancestor):
+            found += [] if folder.exists else [declared]
+        elif all(ancestor.sweep != declared for ancestor in known):
+            with errors_prefixed("lineage"):
+                found += SweepFolder.open(order.options.results, declared).with_ancestors()
     if folder.exists:
-        return distinct_ancestors([*lineage_of(folder), *found], folder.identity)
-    found += order.spec.lineage or ancestors_by_recipe(folder, order.spec.recipe(), time.time())
+        return distinct_ancestors([*known, *found], folder.identity)
     if order.command == "train" and (runs := earlier_runs(folder)):
-        found += with_ancestors(runs[max(runs)])
+        found += runs[max(runs)].with_ancestors()
     return distinct_ancestors(found)
 
 

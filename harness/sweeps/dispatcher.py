@@ -147,8 +147,7 @@ class Dispatcher:
         if cause := report.unfit or report.retry:
             self.on_lost(trial_id, cause, False, report.place, report.traceback)
             return True
-        # A sweep that began when graphs were the default has not asked for them.
-        for note in () if self._has_graphs_by_default() else report.notes:
+        for note in report.notes:
             self.plan.note(note)
         if report.fault:
             with suppress(OSError):  # The fault may be a full disk.
@@ -204,10 +203,6 @@ class Dispatcher:
         if self._seconds:
             self.plan.folder.write_time_spent(self.plan.launch, self._seconds)
         self._seconds_written = time.monotonic()
-
-    def _has_graphs_by_default(self) -> bool:
-        request = self.plan.folder.launch(self.plan.launch).request
-        return request is None or request.defaults.spec["train"].get("cuda_graphs", True)
 
     def hand_back(self, trial_id: str) -> None:
         """The job was not begun, and is for another worker."""

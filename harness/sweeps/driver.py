@@ -1,7 +1,6 @@
 """A launch of sweeps, grids or a single run, from their checks to their standings."""
 
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,11 +12,10 @@ from ..inputs.dataset import Dataset
 from ..inputs.fingerprints import data_record
 from ..inputs.leaks import seen_in
 from ..process import stopping_on_signals
-from ..records.folder import EARLIER, LAUNCHES, SEARCH, STANDINGS, SweepFolder, write_copy
-from ..records.legacy.launches import upgrade
-from ..records.results import data_of, read_result
+from ..records.folder import EARLIER, SEARCH, STANDINGS, SweepFolder, write_copy
+from ..records.results import read_result
 from ..records.rows import RowRole, Standings, SweepState
-from ..records.sweep import Kind, Manifest
+from ..records.sweep import Kind
 from ..specs.spec import Spec
 from .borrowing import keep_start
 from .checks import CheckedLaunch, check_datasets, check_launch, earlier_runs
@@ -135,10 +133,6 @@ def _record(order: Order, checked: CheckedLaunch, preparer: Preparer) -> int:
     """The launch's number. Whatever its record refers to is written before it."""
     folder = order.folder
     say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
-    identity = folder.identity if folder.exists else uuid.uuid4().hex
-    upgrade(folder)
-    if folder.exists and identity != folder.manifest.id:
-        folder.write_manifest(folder.manifest.model_copy(update={"id": identity}))
     for source in checked.spec.sources():
         write_copy(folder, source.checksum, source.files)
     for own in {preparer.of(config.data) for config in run_configs(checked.spec).values()}:
@@ -149,12 +143,7 @@ def _record(order: Order, checked: CheckedLaunch, preparer: Preparer) -> int:
         keep_start(folder, start)
     for earlier in checked.earlier:
         folder.append(EARLIER, earlier)
-    launch = folder.append(LAUNCHES, checked.launch)
-    if not folder.exists:
-        kind = Kind.GRID if checked.spec.is_grid else Kind.SEARCH
-        data = data_of(folder, checked.launch)
-        folder.write_manifest(Manifest(id=identity, kind=kind, time=checked.launch.time, dataset=data))
-    return launch
+    return folder.add_launch(checked.launch, Kind.GRID if checked.spec.is_grid else Kind.SEARCH)
 
 
 def _conclude(plan: Plan, preparer: Preparer) -> None:

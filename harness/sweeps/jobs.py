@@ -249,9 +249,7 @@ class Attempt:
 
     def _progress(self, kind: type[Model], trainer: Trainer) -> Report:
         why = trainer.learner.unused_graphs
-        notes = (
-            [f"train.cuda_graphs was asked for, but {self.job.code.name} takes ordinary steps: {why}."] if why else []
-        )
+        notes = [f"train.cuda_graphs is on, but {self.job.code.name} takes ordinary steps: {why}."] if why else []
         notes += [trainer.start_note] if trainer.start_note else []
         if not trainer.finished:
             self._checkpoint(trainer)

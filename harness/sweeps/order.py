@@ -13,6 +13,7 @@ from ..inputs.demo import demo_folder
 from ..records.folder import SweepFolder
 from ..records.sweep import Request
 from ..settings import Settings
+from ..specs.loading import chosen_keys
 from ..specs.spec import Spec
 from ..sweeps import STALL_SECONDS
 from ..training.config import RunConfig
@@ -73,7 +74,8 @@ class Order:
     @property
     def seeds(self) -> int:
         """How many a reported row gets. `train` trains one, unless the user has asked for more."""
-        return self.spec.seeds if self.command != "train" or self.request.gives_seeds else 1
+        chosen = chosen_keys(self.request.files, self.request.overrides)
+        return self.spec.seeds if self.command != "train" or "seeds" in chosen else 1
 
     @property
     def encoders(self) -> dict[str, str]:

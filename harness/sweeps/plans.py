@@ -12,7 +12,7 @@ from ..console import say
 from ..evaluation.metrics import at_rank_five
 from ..files import digest
 from ..records.folder import RETRAINS, SEARCH, SweepFolder, changed_code, note_test
-from ..records.results import data_of, read_result
+from ..records.results import read_result
 from ..records.rows import RowRole
 from ..records.scores import Scoring
 from ..records.sweep import EarlierTrial
@@ -56,7 +56,7 @@ class Entry:
 class Plan:
     def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool) -> None:
         self.folder, self.spec, self.launch, self.test = folder, spec, launch, test
-        self.dataset = data_of(folder, folder.launch(launch))
+        self.dataset = folder.launch(launch).dataset
         self.trials = {group: folder.trials(group) for group in (SEARCH, RETRAINS)}
         self._next_number = {group: folder.next_number(group) for group in self.trials}
         self.notes: list[str] = []  # On how this launch ran. They stand under its results.

@@ -8,10 +8,8 @@ from ..inputs.config import SETTLING_KEYS, without_paths
 from ..inputs.dataset import with_only
 from ..records.data import DataInfo, label_suffix
 from ..records.folder import SEARCH, SweepFolder
-from ..records.legacy.launches import models_with_kept_recipes
-from ..records.results import data_of
 from ..records.rows import RowRole
-from ..records.sweep import Kind
+from ..records.sweep import BENCHMARK, Kind
 from ..settings import ONLY_SPEED, value_text
 from ..specs.spec import Spec
 from ..specs.stored import stored_spec
@@ -52,13 +50,10 @@ def differences(before: Spec, now: Spec) -> dict[str, str]:
     }
 
 
-def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
-    """The spec with which the sweep goes on. It may search other ranges and more keys, and have more cells."""
+def check_spec(folder: SweepFolder, spec: Spec) -> None:
+    """A sweep may go on to search other ranges and more keys, and a grid may gain cells."""
     launch = folder.last_launch()
     before = stored_spec(launch, {name: spec.code(name) for name in launch.code}, spec.plugins)
-    old_models = models_with_kept_recipes(folder)
-    kept = {name: before.recipes[name] for name in spec.recipes if name in old_models & before.recipes.keys()}
-    spec = spec.model_copy(update={"recipes": spec.recipes | kept})
     allowed = {f"search.{key}" for key in spec.search}
     allowed |= {f"cell {name}" for name in spec.cells().keys() - before.cells().keys()}
     allowed |= {
@@ -66,18 +61,19 @@ def continued_spec(folder: SweepFolder, spec: Spec) -> Spec:
     }
     if changes := [line for key, line in differences(before, spec).items() if key not in allowed]:
         raise Changed(f"{folder.name} was started with another spec:", changes)
-    return spec
 
 
-def check_data(folder: SweepFolder, spec: Spec, preparer: Preparer, aliases: dict[str, str]) -> None:
+def check_data(folder: SweepFolder, spec: Spec, preparer: Preparer) -> None:
     """A test split may be added or renamed. One name never means two splits, since scores are stored by name."""
     last = folder.last_launch()
-    ever = {key: aliases.get(value, value) for each in folder.launches() for key, value in each.fingerprints.items()}
-    before = {key: ever[key] for key in last.fingerprints}
-    now = fingerprints_by_cell(prepare_all(spec, preparer))
+    before, ever = (
+        last.fingerprints,
+        {key: value for each in folder.launches() for key, value in each.fingerprints.items()},
+    )
+    now = fingerprints_by_cell(prepare_all(spec, preparer)) | {BENCHMARK: preparer.dataset.fingerprint}
     labels = {split: now[f"{split} annotations"] for split in preparer.dataset.roles}
     known = [split for split in labels if f"{split} annotations" in before or labels[split] in before.values()]
-    if len(known) < len(labels):
+    if 0 < len(known) < len(labels):
         as_before = Preparer(
             with_only(preparer.dataset, known), preparer.cache.parent, with_videos=False, encoders=preparer.encoders
         )
@@ -104,7 +100,7 @@ def scoring_changes(before: DataInfo, now: DataInfo, spec: Spec) -> list[str]:
 
 
 def check_scoring(folder: SweepFolder, spec: Spec, now: DataInfo) -> None:
-    if changes := scoring_changes(data_of(folder, folder.last_launch()), now, spec):
+    if changes := scoring_changes(folder.last_launch().dataset, now, spec):
         raise UserError(f"{folder.name} has chosen by another definition of {' and '.join(changes)}. {ANOTHER_NAME}")
 
 

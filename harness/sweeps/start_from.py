@@ -6,18 +6,15 @@ from ..inputs.config import without_paths
 from ..plugins.reads import changed_on_disk
 from ..records.data import DataInfo
 from ..records.folder import SweepFolder
-from ..records.lineage import with_ancestors
-from ..records.results import data_of
 from ..records.sweep import Code, Earlier, EarlierTrial, Kind
-from ..settings import ONLY_SPEED, Settings, from_sections
-from ..specs.defaults import todays_defaults
-from ..specs.spec import Spec
+from ..settings import ONLY_SPEED, Settings
+from ..specs.spec import Spec, default_settings
 from .resuming import scoring_changes
 
 BEST_POINTS = 3  # Tried here when the other sweep's scores do not carry over.
 
 
-def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: Code) -> Earlier:
+def take_from(other: SweepFolder, spec: Spec, fingerprints: dict[str, str], dataset: DataInfo, code: Code) -> Earlier:
     """Its scores inform this search only if a trial here would score the same. Its best point is always tried."""
     launch = other.last_launch()
     if launch.model != spec.model["name"]:
@@ -36,7 +33,7 @@ def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: D
     if differences := _differences(other, spec, fingerprints, dataset, code):
         best = [point(trial.params) for trial in complete[:BEST_POINTS]]
         say(f"{other.name} differs in {first_few(differences)}, so its scores are not used. Its best points are tried.")
-        return Earlier(lineage=with_ancestors(other), best=best, trials=[])
+        return Earlier(lineage=other.with_ancestors(), best=best, trials=[])
     trials = [
         EarlierTrial(
             number=trial.number,
@@ -50,18 +47,20 @@ def take_from(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: D
         )
         for trial in ended
     ]
-    return Earlier(lineage=with_ancestors(other), best=[point(complete[0].params)], trials=trials)
+    return Earlier(lineage=other.with_ancestors(), best=[point(complete[0].params)], trials=trials)
 
 
-def _differences(other: SweepFolder, spec: Spec, fingerprints: set[str], dataset: DataInfo, code: Code) -> list[str]:
-    """`fingerprints` holds the data's, with their aliases."""
+def _differences(
+    other: SweepFolder, spec: Spec, fingerprints: dict[str, str], dataset: DataInfo, code: Code
+) -> list[str]:
     launch, ours = other.last_launch(), without_paths(spec.recipe())
-    theirs = without_paths(from_sections(todays_defaults().spec) | launch.recipe)
+    theirs = without_paths(default_settings(spec.model_class(launch.model)) | launch.recipe)
     settings = [key for key in ours if key not in spec.search and key not in (*ONLY_SPEED, "data.lengths")]
     found = [key for key in settings if key in launch.space or theirs.get(key, ours[key]) != ours[key]]
-    if launch.objective != spec.objective or scoring_changes(data_of(other, launch), dataset, spec):
+    if launch.objective != spec.objective or scoring_changes(launch.dataset, dataset, spec):
         found.append("the objective")
-    if not {value for key, value in launch.fingerprints.items() if " of " not in key} <= fingerprints:
+    theirs_as_read = {value for key, value in launch.fingerprints.items() if " of " not in key}
+    if not theirs_as_read <= set(fingerprints.values()):
         found.append("the data")
     codes = [each.code[launch.model] for each in other.launches()]
     is_same = all(not each.revision and (each.built_in or each.fingerprint == code.fingerprint) for each in codes)

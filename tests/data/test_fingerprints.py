@@ -11,7 +11,6 @@ from momentbench.harness.inputs.cache import Preparer
 from momentbench.harness.inputs.config import DataConfig
 from momentbench.harness.inputs.dataset import load_dataset
 from momentbench.harness.inputs.demo import generate
-from momentbench.harness.records.legacy.launches import data_fingerprints
 from momentbench.harness.splits import Role
 from momentbench.models.prior import PriorConfig
 from momentbench.models.viga.config import ViGAConfig
@@ -112,62 +111,16 @@ def test_features_vectors_and_parses_count(folder):
     assert changed(third, fingerprints(folder)) == {"words"}
 
 
-def stored_by_format_1(folder, text, settings):
-    generate(settings.get("name", "custom"), folder, {"train": 6, "val": 3, "test": 3})
-    if "query_features" in settings:
-        write_query_features(folder)
-    preparer, config = preparer_for(folder, **settings)
-    found = data_fingerprints(preparer.prepare(MODELS[text], config, test=True))
-    found["features"] = preparer.dataset.features.fingerprint
-    return [preparer.dataset.fingerprint, *(found[key] for key in FORMAT_1_KEYS)]
-
-
-FORMAT_1_KEYS = ["features", "train annotations", "val annotations", "test annotations", "words"]
-# The benchmark, and then those keys, as commit 4046453 computes them.
-FORMAT_1 = [
-    (
-        "parses",
-        {},
-        "a0369b7e9c5930ee 0d4c623903ea47a1 split-8001b0901de4f707 "
-        "split-faa763fe6fecdc6a split-6f46bcd92e2c9ad8 92e136b6cd331c2b",
-    ),
-    (
-        "words",
-        {"supervision": "glance"},
-        "a0369b7e9c5930ee 0d4c623903ea47a1 split-c5df90725f854cb8 "
-        "split-35ac0967c7ba79f1 split-6f46bcd92e2c9ad8 7ef0ab7296483968",
-    ),
-    (
-        "none",
-        {"supervision": "relaxed", "glance_seed": 3},
-        "a0369b7e9c5930ee 0d4c623903ea47a1 split-5e5b36efcc4419dc split-23478f1e67ed7a41 split-6f46bcd92e2c9ad8 none",
-    ),
-    (
-        "parses",
-        {"query_features": "clip"},
-        "a0369b7e9c5930ee 0d4c623903ea47a1 split-8001b0901de4f707 "
-        "split-faa763fe6fecdc6a split-6f46bcd92e2c9ad8 42bbbcd0aeb3f0e6",
-    ),
-    (
-        "words",
-        {"name": "charades"},
-        "629a72017350e774 ff632e30c5d78abb split-c19d2a05b0e68ccb "
-        "split-dedaee33895b150f split-59a08f4f3d360635 e6bc8357f911c61f",
-    ),
-    (
-        "parses",
-        {"name": "didemo", "protocol": "official"},
-        "1b7fc4ac5263d4db 850c24380f826139 split-815788deeb869a89 "
-        "split-c1ec7ccfba68190f split-c13a19d5e349951b 90b34a16b4c5d085",
-    ),
-    (
-        "none",
-        {"name": "tacos_tall"},
-        "bdd65384655371a0 0d4c623903ea47a1 split-44a1094fbf972929 split-0d2b33d8f59be139 split-ceacfba78c19fe72 none",
-    ),
-]
-
-
-@pytest.mark.parametrize(("text", "settings", "expected"), FORMAT_1)
-def test_format_1_fingerprints_never_change(tmp_path, text, settings, expected):
-    assert stored_by_format_1(tmp_path / "data", text, settings) == expected.split()
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, "a0369b7e9c5930ee"),
+        ({"supervision": "glance"}, "a0369b7e9c5930ee"),
+        ({"name": "charades"}, "629a72017350e774"),
+        ({"name": "didemo", "protocol": "official"}, "1b7fc4ac5263d4db"),
+        ({"name": "tacos_tall"}, "bdd65384655371a0"),
+    ],
+)
+def test_the_fingerprint_of_a_whole_data_set_is_the_one_that_every_release_has_stored(tmp_path, settings, expected):
+    generate(settings.get("name", "custom"), tmp_path / "data", {"train": 6, "val": 3, "test": 3})
+    assert preparer_for(tmp_path / "data", **settings)[0].dataset.fingerprint == expected

@@ -36,8 +36,8 @@ def test_whatever_starts_from_a_winner_counts_its_search(tmp_path, capsys):
     call(capsys, "winner", "s", "--output", best := tmp_path / "elsewhere/best.yaml", "--results", results)
     call_inline(capsys, "train", best, "--demo", "--test", "--results", results)
     call_inline(capsys, "train", best, "--demo", "--results", tmp_path / "other_results")
-    typed = f"train.lr={search['settings']['train.lr']:.3g}"
-    call_inline(capsys, "train", tmp_path / "toy.yaml", typed, "--demo", "--name", "typed", "--results", results)
+    typed = f"train.lr={search['settings']['train.lr']:.3g}", "lineage=s"
+    call_inline(capsys, "train", tmp_path / "toy.yaml", *typed, "--demo", "--name", "typed", "--results", results)
     call_inline(capsys, "train", tmp_path / "toy.yaml", "--demo", "--name", "unrelated", "--results", results)
 
     rows = momentbench.leaderboard(results).set_index("name")

@@ -4,9 +4,8 @@ from support import call, write_spec
 
 from momentbench import UserError
 from momentbench.harness.api.launch import SEARCH_KEYS
-from momentbench.harness.records.legacy.launches import unrecorded_defaults
 from momentbench.harness.specs.files import shipped_specs
-from momentbench.harness.specs.loading import load_request, load_spec, parse_overrides
+from momentbench.harness.specs.loading import load_spec, parse_overrides
 
 
 def load(name, *words, **options):
@@ -32,16 +31,6 @@ def test_a_dry_run_prints_a_spec_that_resolves_to_itself(name, tmp_path, capsys,
     (tmp_path / "copy.yaml").write_text(printed)
     unused = SEARCH_KEYS if load(name).is_grid else set()  # A grid inherits them, and may not give them itself.
     assert load(tmp_path / "copy.yaml").model_dump(exclude=unused) == load(name).model_dump(exclude=unused)
-
-
-def test_a_subclass_of_one_of_our_models_keeps_the_defaults_that_its_sweep_began_with(tmp_path):
-    (tmp_path / "toy.py").write_text("from momentbench.models.spotter.model import Spotter\nclass Toy(Spotter): pass")
-    path, defaults = str(write_spec(tmp_path, model="toy:Toy", data="custom")), unrecorded_defaults()
-    for _ in range(2):
-        spec, request = load_request(path, {}, False, None, defaults)
-        defaults = request.defaults
-        assert spec.model["glance_length"] == 0.06
-    assert load(path).model["glance_length"] is None
 
 
 def test_extending_merges_key_by_key(tmp_path):

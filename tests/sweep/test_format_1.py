@@ -53,7 +53,7 @@ def test_rows_keep_their_keys_figures_and_order(results, capsys):
         assert new["epochs"] >= old["epochs"] and new["trials"] >= old["trials"]
 
 
-def test_rows_get_todays_intervals_budgets_and_lineage(results):
+def test_rows_get_todays_intervals_and_budgets(results):
     folder = SweepFolder(results, "vlgnet")
     winner, _, prior = rows_of(folder)
     scores = [
@@ -63,9 +63,13 @@ def test_rows_get_todays_intervals_budgets_and_lineage(results):
     assert winner["test"]["R1_IoU0.5"] == pytest.approx(expected._asdict()) and not winner["old_intervals"]
     assert winner["epochs"] == sum(len(trial.history) for trial in all_trials(folder))
     assert prior["old_intervals"] and all(value["high"] > 0 for value in prior["test"].values())
+
+
+def test_a_lineage_that_was_not_stored_can_be_declared(stored, results, capsys):
+    assert not rows_of(SweepFolder(results, "winner_grid"))[0]["lineage"]
+    call_inline(capsys, *stored(COMMANDS["winner_grid"]), "lineage=vlgnet")
     cell = rows_of(SweepFolder(results, "winner_grid"))[0]
     assert ([parent["sweep"] for parent in cell["lineage"]], cell["trials"]) == (["vlgnet"], 3)
-    assert not rows_of(SweepFolder(results, "single"))[0]["lineage"]
 
 
 def test_status_is_as_it_was(results, capsys):
@@ -92,7 +96,7 @@ def test_a_finished_sweep_resumes_with_nothing_to_train(stored, results, capsys,
         call_inline(capsys, *stored(COMMANDS[name]))
     folder = SweepFolder(results, name)
     assert outcomes(folder) == written and all(path.read_bytes() == content for path, content in files.items())
-    assert folder.manifest.format == 3
+    assert folder.manifest.format == 4
     for old, new in zip(before, rows_of(folder), strict=True):
         assert means(new) == pytest.approx(means(old)) and not new["old_intervals"]
         assert all(new[key] == old[key] for key in ("name", "settings", "trials", "epochs", "times_tested", "lineage"))
@@ -117,16 +121,20 @@ def test_new_trials_and_rows_join_old_ones(stored, results, capsys):
     call_inline(capsys, *stored(COMMANDS["single"]), "--name", "new", "--test")
     table = call(capsys, "leaderboard", "--results", results, "--dataset", "data").out
     rows = momentbench.leaderboard(results).set_index("name")
-    assert rows["training_labels"]["new"] == rows["training_labels"]["vlgnet"] and "training labels" not in table
+    assert "training labels" not in table
     assert rows["board_sweeps"]["new"] == rows["board_sweeps"]["vlgnet"] == len(COMMANDS)
     for name in ("vlgnet", "decoding_grid", "interrupted"):
         call(capsys, "report", name, "--results", results)
 
 
 def test_what_the_user_changes_is_still_refused(stored, capsys):
-    without_epochs = [argument for argument in stored(COMMANDS["viga"]) if argument != "train.epochs=2"]
-    assert "train.epochs: 2 → 24" in call_inline(capsys, *without_epochs, code=2).err
+    assert "train.epochs: 2 → 3" in call_inline(capsys, *stored(COMMANDS["viga"]), "train.epochs=3", code=2).err
     assert "sampler: tpe → qmc" in call_inline(capsys, *stored(COMMANDS["viga"]), "sampler=qmc", code=2).err
+
+
+def test_other_evaluation_labels_are_still_refused(stored, tmp_path, capsys):
+    edit_json(tmp_path / "data/val.json", lambda labels: next(iter(labels.values()))["timestamps"].reverse())
+    assert "The data has changed" in call_inline(capsys, *stored(COMMANDS["viga"]), code=2).err
 
 
 def test_an_edited_plug_in_never_meets_its_old_weights(stored, results, tmp_path, capsys):
@@ -154,6 +162,7 @@ def test_a_sweep_of_todays_format_outlives_changed_specs_and_defaults(stored, re
     assert "train.lr: 0.0025 → 0.001" in printed and "train.clip_norm: 1 → 5" in printed
     assert outcomes(SweepFolder(results, "new")) == written
     assert "train.lr: 0.0025 → 0.002" in call_inline(capsys, *arguments, "train.lr=2e-3").err
+    assert "train.lr: 0.002 → 0.001" in call_inline(capsys, *arguments, "--dry-run").err  # The override is taken back.
     assert list(outcomes(SweepFolder(results, "new~1")).values()) == list(written.values())
 
 

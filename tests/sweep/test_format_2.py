@@ -86,7 +86,7 @@ def test_a_finished_sweep_resumes_with_nothing_to_train(stored, results, capsys,
         command.append("--no-test")
     call_inline(capsys, *command)
     folder = SweepFolder(results, name)
-    assert outcomes(folder) == written and folder.manifest.format == 3
+    assert outcomes(folder) == written and folder.manifest.format == 4
     assert rows_of(folder) == before
     other = {"pictures": "captions", "captions": "pictures"}.get(name, "theirs")
     if name not in ("untested", "precision", "grid"):
@@ -101,11 +101,13 @@ def test_a_suite_on_two_kinds_of_features_keeps_its_two_columns(stored, results,
     assert [{key: line[key] for key in before[0]} for line in now] == before
 
 
-def test_an_interrupted_sweep_ends_as_the_release_would_have_ended_it(stored, results, capsys):
+def test_an_interrupted_sweep_keeps_its_trials_and_ends_under_todays_search(stored, results, capsys):
     call_inline(capsys, *stored(COMMANDS["interrupted"]))
     trials = {trial.id: trial for trial in all_trials(SweepFolder(results, "interrupted"))}
+    assert SweepFolder(results, "interrupted").last_launch().spec["sampler"] == "curves"
     assert trials.keys() == EXPECTED["resumed"].keys() and len(trials["trials/0006"].attempts) == 2
-    for key, before in EXPECTED["resumed"].items():
+    for key in (f"trials/{number:04}" for number in range(7)):
+        before = EXPECTED["resumed"][key]
         assert (trials[key].params, trials[key].seed) == (pytest.approx(before["params"]), before["seed"])
         assert [epoch.figures["train/loss"] for epoch in trials[key].history] == pytest.approx(before["losses"], 1e-3)
 

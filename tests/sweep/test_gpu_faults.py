@@ -186,7 +186,7 @@ def test_a_trial_is_held_to_its_share_of_a_card(monkeypatch):
 def test_graphs_are_off_by_default_and_their_absence_is_explained(tmp_path, capsys):
     assert "cuda_graphs" not in " ".join(summary(run_small(toy_spec(tmp_path), tmp_path)).notes)
     folder = run_small(toy_spec(tmp_path), tmp_path, {"train.cuda_graphs": True}, name="asked")
-    said = "train.cuda_graphs was asked for, but toy:Toy takes ordinary steps: it trains on a CPU."
+    said = "train.cuda_graphs is on, but toy:Toy takes ordinary steps: it trains on a CPU."
     assert capsys.readouterr().err.count(said) == 1 and summary(folder).notes[-1] == said
 
 

@@ -27,7 +27,7 @@ from momentbench import SweepFailed, UserError
 from momentbench.harness.api import evaluate
 from momentbench.harness.cli import main
 from momentbench.harness.inputs.demo import generate
-from momentbench.harness.records import lineage
+from momentbench.harness.records import folder as folders
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.rows import distinct_ancestors
 from momentbench.harness.reporting.paper import caption
@@ -426,7 +426,7 @@ def _with_the_budget_as_asked(patch):
 
 
 def _with_itself_among_its_ancestors(patch):
-    for module in (checks, lineage):
+    for module in (checks, folders):
         patch.setattr(module, "distinct_ancestors", lambda ancestors, own=None: distinct_ancestors(ancestors))
 
 

@@ -14,7 +14,6 @@ from support import (
     call,
     call_inline,
     call_json,
-    edit_json,
     rows_of,
     run_inline,
     run_jobs,
@@ -161,23 +160,6 @@ def test_a_file_that_the_model_writes_is_no_input(tmp_path):
     (spec.parent / "shifting.py").write_text(SHIFTING.format(head=head))
     before = story(run_small(spec, tmp_path / "results"))
     assert story(run_small(spec, tmp_path / "results")) == before
-
-
-def test_a_sweep_of_format_2_resumes_though_it_did_not_copy_other_folders(tmp_path):
-    from momentbench.harness.plugins.source import read_source
-    from momentbench.harness.records.folder import write_copy
-
-    spec = shifting_spec(tmp_path, "imported")
-    folder, partial = run_small(spec, tmp_path / "results"), read_source("shifting", spec.parent, [spec.parent])
-    write_copy(folder, partial.checksum, partial.files)
-    old = {"fingerprint": partial.fingerprint, "copy_of": partial.checksum, "origins": partial.origins}
-    edit_json(folder.path / "launches/0001.json", lambda launch: launch["code"]["shifting:Shifting"].update(old))
-    edit_json(folder.path / "launches/0001.json", lambda launch: launch.update(format=2))
-    before = story(folder)
-    assert story(run_small(spec, tmp_path / "results")) == before
-    set_shift(spec.parent, 0.25)
-    with pytest.raises(UserError, match="The source of shifting:Shifting has changed"):
-        run_small(spec, tmp_path / "results")
 
 
 @pytest.mark.slow

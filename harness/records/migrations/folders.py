@@ -2,20 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ...errors import UserError
 from ...files import digest, read_json
-from ...splits import TRAIN, Role
+from ...splits import Role
 from ..data import DataInfo
 from ..figures import figures, row_figures, scores_by_seed
-from ..folder import RETRAINS, SEARCH, STANDINGS, SweepFolder, code_labels, mixed_code, words_source
+from ..folder import LAUNCHES, RETRAINS, SEARCH, SweepFolder, code_labels, mixed_code, words_source
 from ..rows import Figure, Row, RowRole, Standings
 from ..scores import Score, Scoring, read_lines
+from ..sweep import BENCHMARK, Launch
 from ..trials import Trial, cost_of, unbeaten
 
 
-def completed_dataset(folder: SweepFolder) -> DataInfo:
+def read_launch(folder: SweepFolder, path: Path) -> Launch:
+    """Formats 1 and 2 described the data once, in the manifest. Format 1 has only one fingerprint that still holds."""
+    content = read_json(path)
+    if content.get("format", 1) > 2:
+        return Launch.read(path)
+    launch = Launch.from_json(content | {"dataset": folder.manifest.dataset}, path)
+    fingerprints = launch.fingerprints or {BENCHMARK: launch.dataset.benchmark}
+    return launch.model_copy(update={"dataset": _completed_dataset(folder), "fingerprints": fingerprints})
+
+
+def _completed_dataset(folder: SweepFolder) -> DataInfo:
     """Formats 1 and 2 had one hash for all of the data. Sweeps that share it have the same splits."""
     data = folder.manifest.dataset
     splits = dict(data.splits)
@@ -24,7 +36,7 @@ def completed_dataset(folder: SweepFolder) -> DataInfo:
             found = (_split_fingerprint(twin, name) for twin in _on_the_same_data(folder))
             fingerprint = next(filter(None, found), digest(data.benchmark, name))
             splits[name] = split.model_copy(update={"fingerprint": fingerprint})
-    features = folder.last_launch().fingerprints.get("features", "")
+    features = _stored_fingerprints(folder).get("features", "")
     return data.model_copy(update={"splits": splits, "features_fingerprint": features})
 
 
@@ -43,8 +55,7 @@ def _on_the_same_data(folder: SweepFolder) -> Iterator[SweepFolder]:
 def _split_fingerprint(folder: SweepFolder, split: str) -> str | None:
     """Format 1 and imports lack today's kind, but stored predictions repeat all that goes into it."""
     with suppress(UserError, OSError):
-        launch = folder.last_launch()
-        if launch.format > 1 and (known := launch.fingerprints.get(f"{split} annotations")):
+        if known := _stored_fingerprints(folder).get(f"{split} annotations"):
             return known
         stored = folder.path.glob(f"*/*/scores/{split}-*.jsonl")
         if path := min(stored, default=None):
@@ -53,18 +64,14 @@ def _split_fingerprint(folder: SweepFolder, split: str) -> str | None:
     return None
 
 
-def _aliases_in(folder: SweepFolder) -> dict[str, str]:
-    """Today's fingerprints by format 1's. A row of format 2 had both for its training labels."""
-    aliases = dict(folder.last_launch().aliases)
-    for path in folder.series(STANDINGS).values():
-        for row in read_json(path)["rows"]:
-            if row.get("training_labels") and (old := row.get("training_labels_format_1")):
-                aliases[old] = row["training_labels"]
-    return aliases
+def _stored_fingerprints(folder: SweepFolder) -> dict[str, str]:
+    launches = folder.series(LAUNCHES)
+    latest = read_json(launches[max(launches)])
+    return latest["fingerprints"] if latest.get("format", 1) > 1 else {}
 
 
 def renewed_standings(folder: SweepFolder, standings: Standings) -> Standings:
-    """Rows of format 1 get today's intervals, full budgets, and their code and labels.
+    """Rows of format 1 get today's intervals, full budgets, and their code.
 
     Format 2 left out failed seeds without a word, paired only the seeds that two rows shared, and chose its front by
     estimates.
@@ -93,20 +100,10 @@ class _Renewal:
         against = f":{self.launch.baseline or 'recipe'}"
         self.baseline = next((row for row in standings.rows if row.suffix == against), None)
         self.rows = standings.rows
-        self.aliases: dict[str, str] = {}
-        for other in _on_the_same_data(folder):
-            with suppress(UserError, OSError, KeyError):
-                self.aliases |= _aliases_in(other)
-
-    def _known(self, fingerprint: str) -> str:
-        return self.aliases.get(fingerprint, fingerprint)
 
     def row(self, row: Row) -> Row:
-        fingerprints, labels = self.launch.fingerprints, f"{TRAIN} annotations"
         if row.role is RowRole.PRIOR:
-            full = self.launch.recipe["data.supervision"] == "full"
-            same_labels = {"training_labels": self._known(fingerprints[labels]) if full else None}
-            return row.model_copy(update=self._prior_figures(row) | same_labels)
+            return row.model_copy(update=self._prior_figures(row))
         runs = self._runs(row)
         compared = [*runs, *(self._runs(self.baseline) if self.baseline else [])]
         if row.role is RowRole.WINNER:
@@ -114,7 +111,6 @@ class _Renewal:
         update: dict[str, Any] = {
             "code": code_labels(self.folder, runs),
             "mixed_code": mixed_code(self.folder, compared, row.model, self.launch.code[row.model]),
-            "training_labels": self._known(fingerprints.get(f"{labels} of {row.cell}", fingerprints[labels])),
             "words": words_source(self.launch.recipe | row.settings),
         }
         cost = cost_of(self._spent(row), row.cost.trials, row.cost.tests)
@@ -176,3 +172,11 @@ class _Renewal:
                 sums = {name: [mean * count for count in score.queries] for name, mean in certain.items()}
                 result[split] |= figures([Score(metrics=certain, sums=sums, queries=score.queries)])
         return {"figures": result}
+
+
+def raise_format(folder: SweepFolder) -> None:
+    """Enter the trials in the ledger, and raise the format so that an earlier release keeps out. All else stays."""
+    for group in (SEARCH, RETRAINS):
+        for trial in folder.trials(group):
+            folder.add_trial(group, trial.record)
+    folder.write_manifest(folder.manifest)
