@@ -12,20 +12,24 @@ __path__ = [os.path.dirname(os.path.abspath(__file__))]
 _IMPORT_TIME = time.time()  # A model's file that is older cannot have changed since this process imported it.
 
 if TYPE_CHECKING:
+    from momentbench.harness.api.evaluate import evaluate as evaluate
+    from momentbench.harness.api.export import export as export
     from momentbench.harness.api.find import find as find
-    from momentbench.harness.api.notebook import ablate as ablate
-    from momentbench.harness.api.notebook import compare as compare
-    from momentbench.harness.api.notebook import evaluate as evaluate
-    from momentbench.harness.api.notebook import export as export
-    from momentbench.harness.api.notebook import leaderboard as leaderboard
-    from momentbench.harness.api.notebook import load as load
-    from momentbench.harness.api.notebook import study as study
-    from momentbench.harness.api.notebook import suite as suite
-    from momentbench.harness.api.notebook import sweep as sweep
-    from momentbench.harness.api.notebook import trials as trials
-    from momentbench.harness.api.notebook import winner as winner
+    from momentbench.harness.api.imports import import_answers as import_answers
+    from momentbench.harness.api.launch import ablate as ablate
+    from momentbench.harness.api.launch import sweep as sweep
+    from momentbench.harness.api.launch import train as train
+    from momentbench.harness.api.results import compare as compare
+    from momentbench.harness.api.results import leaderboard as leaderboard
+    from momentbench.harness.api.results import study as study
+    from momentbench.harness.api.results import table as table
+    from momentbench.harness.api.results import trials as trials
+    from momentbench.harness.api.results import winner as winner
+    from momentbench.harness.api.score import score as score
+    from momentbench.harness.api.suite import suite as suite
     from momentbench.harness.api.trained import Moment as Moment
     from momentbench.harness.api.trained import TrainedModel as TrainedModel
+    from momentbench.harness.api.trained import load as load
     from momentbench.harness.benchmarks.base import Benchmark as Benchmark
     from momentbench.harness.errors import SweepFailed as SweepFailed
     from momentbench.harness.errors import SweepStopped as SweepStopped
@@ -50,12 +54,15 @@ _EXPORTS = {
     "harness.evaluation.protocols": ["Protocol"],
     "harness.readers.queries": ["Query"],
     "harness.training.contract": ["check_model"],
-    "harness.api.notebook": [
-        *("ablate", "compare", "evaluate", "export", "leaderboard", "load"),
-        *("study", "suite", "sweep", "trials", "winner"),
-    ],
+    "harness.api.evaluate": ["evaluate"],
+    "harness.api.export": ["export"],
+    "harness.api.imports": ["import_answers"],
+    "harness.api.launch": ["ablate", "sweep", "train"],
+    "harness.api.results": ["compare", "leaderboard", "study", "table", "trials", "winner"],
+    "harness.api.score": ["score"],
+    "harness.api.suite": ["suite"],
     "harness.api.find": ["find"],
-    "harness.api.trained": ["Moment", "TrainedModel"],
+    "harness.api.trained": ["Moment", "TrainedModel", "load"],
     "harness.search.sampler": ["CurveSampler"],
     "harness.search.pruner": ["RungPruner"],
     "harness.errors": ["SweepFailed", "SweepStopped", "UserError"],

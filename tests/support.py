@@ -134,17 +134,19 @@ def run_inline(spec, results, overrides=(), name="s", test=None, runner=None, co
 
     The model has its demo sizes, on any data. A search is tested and a grid is not, unless `test` says otherwise.
     """
+    from momentbench.harness.options.launches import AblateOptions, SweepOptions, TrainOptions
     from momentbench.harness.records.folder import SweepFolder
     from momentbench.harness.specs.continuing import continued
     from momentbench.harness.specs.loading import load_request
-    from momentbench.harness.sweeps.order import Options, Order
+    from momentbench.harness.sweeps.order import Order
 
-    folder, options = SweepFolder(results, name), Options(results, demo="data" not in options, **options)
+    folder = SweepFolder(results, name)
     loaded, request = load_request(str(spec), dict(overrides), True, None)
     loaded = continued(folder, loaded, request) if folder.exists else loaded
     command = command or ("ablate" if loaded.is_grid else "sweep")
-    test = command == "sweep" if test is None else test
-    return drive_inline(Order(command, loaded, request, folder, options, test), runner)
+    kind = {"sweep": SweepOptions, "ablate": AblateOptions, "train": TrainOptions}[command]
+    options = kind.of(spec=spec, results=results, test=test, demo="data" not in options, **options)
+    return drive_inline(Order(loaded, request, folder, options), runner)
 
 
 def run_small(spec, results, overrides=(), **options):

@@ -1,1 +1,1 @@
-"""What the command line and the Python API both call."""
+"""What the commands do. The functions marked `public` are the Python API."""

@@ -23,9 +23,9 @@ from ..reporting.rows import OurRow
 from ..reporting.summary import verdict_on
 from ..reporting.tables import Table, figure
 from ..specs.stored import stored_benchmark
-from ..specs.validation import validated
 from ..sweeps.trained_rows import data_folder_of
-from .score import Judged, query_values
+from ..systems.judging import Judged, query_values
+from ..validation import validated
 
 
 @dataclass(frozen=True)

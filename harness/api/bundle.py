@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
@@ -16,6 +15,7 @@ from ..files import atomic, digest, new_folder, write_text
 from ..inputs.cache import ALSO, EXTRA, Preparer
 from ..inputs.config import PATH_KEYS, locate
 from ..inputs.dataset import load_dataset, with_only
+from ..options.tables import BundleOptions, OfRows, TableOptions
 from ..plugins.reads import checksum, path_of
 from ..plugins.source import Source
 from ..records.folder import STARTS, SweepFolder
@@ -23,13 +23,11 @@ from ..records.rows import RowRole
 from ..records.trials import WEIGHTS
 from ..reporting.paper.contents import PaperTable, paper_table
 from ..reporting.paper.output import as_text
-from ..reporting.paper.request import TableRequest
 from ..reporting.rows import OurRow
 from ..reporting.tables import markdown, markdown_text
 from ..reporting.winner import finished_spec
 from ..settings import Settings
 from ..specs.stored import spec_as_trained, stored_benchmark, stored_code, stored_plugins
-from ..sweeps.order import Options
 from ..sweeps.trained_rows import TrainedRow, data_folder_of, trained_row
 from .carrying import Carrier
 
@@ -37,12 +35,10 @@ RESULTS = "results"
 LEFT_OUT = (".*", "lock", "report.html", "epoch-*.pt")
 
 
-def write_bundle(
-    results: Path, request: TableRequest, output: Path, weights: bool = False, include: Sequence[Path] = ()
-) -> None:
-    """`include` names files that it may take although they look private."""
-    carrier = Carrier(include)
-    table = paper_table(results, request)
+def write_bundle(options: BundleOptions) -> None:
+    results, output, weights, carrier = options.results, options.output, options.weights, Carrier(options.include)
+    request = TableOptions(**options.model_dump(include=set(OfRows.model_fields)))
+    table = paper_table(request)
     rows = {listed.full_name: listed for group in table.groups for listed in group.ours}.values()
     if any(output.resolve().is_relative_to(listed.result.folder.path) for listed in rows):
         raise UserError(f"{output} lies within a sweep that the bundle is to hold. Choose another --output.")
@@ -54,7 +50,7 @@ def write_bundle(
         ]
         carrier.check_named()
         text = markdown(as_text(table))
-        if markdown(as_text(paper_table(bundle / RESULTS, request))) != text:
+        if markdown(as_text(paper_table(request.model_copy(update={"results": bundle / RESULTS})))) != text:
             raise UserError(
                 "The table rests on further sweeps, so a bundle of these would give another. Name their rows too."
             )
@@ -150,7 +146,7 @@ def _check_side_inputs(trained: TrainedRow, recipe: Settings) -> None:
     """A sweep keeps their fingerprints and no copy, so today's files must be the ones that the row read."""
     if not recipe.get("data.extras"):
         return
-    folder, cache = trained.result.folder, Options(trained.result.folder.path.parent).cache_folder
+    folder, cache = trained.result.folder, trained.usual_cache
     config = spec_as_trained(folder, trained.launch, trained.row.settings).run_config()
     dataset = load_dataset(config.data, data_folder_of(folder), cache, benchmark=stored_benchmark(folder, config.data))
     preparer = Preparer(

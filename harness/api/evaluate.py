@@ -1,9 +1,9 @@
 """`evaluate`: a row's model on any split of any data set, or a checkpoint that a model's authors released."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,48 +28,50 @@ from ..inputs.leaks import check_report_splits
 from ..inputs.other_data import input_files
 from ..inputs.snapshots import find_encoder
 from ..inputs.words import check_known_words
+from ..options.base import WithData, public
+from ..options.trained import EvaluateOptions
 from ..records.folder import changed_code
 from ..records.scores import Prediction, Score, as_submission
 from ..records.sweep import Code
 from ..settings import Settings, with_value
+from ..specs.loading import load_spec
 from ..specs.resolve import FILE_SETTINGS
 from ..specs.spec import Spec
 from ..specs.stored import is_same_code, stored_benchmark
-from ..specs.validation import validated
-from ..splits import TRAIN, VALIDATION, Role, split_as_typed
-from ..sweeps.admission import Candidate, admit
+from ..splits import TRAIN, VALIDATION, Role, is_report_name, split_as_typed
 from ..sweeps.changes import code_record
-from ..sweeps.order import Options, open_data
+from ..sweeps.order import open_data
+from ..sweeps.scoring_checks import ScoredWeights, check_and_count
 from ..sweeps.trained_rows import TrainedRow, data_folder_of, owner_of, seen_by, trained_row
+from ..training import inference
+from ..training.device import choose_device
 from ..training.folds import Weights
-from ..training.inference import evaluate
 from ..training.proof import holds, weights_checksum
 from ..training.scoring import score_and_predictions
+from ..validation import validated
 from .trained import StoredModel, from_row
 
 CHANGEABLE = (*FILE_SETTINGS, "data.query_features", "data.extras", "data.vectors", "data.lengths", "data.unseen")
 
 
-@dataclass(frozen=True)
-class Evaluated:
-    metrics: dict[str, float]  # With "queries". A split without labels has only that.
-    output: Path
+@public()
+def evaluate(options: EvaluateOptions) -> dict[str, float]:
+    """Run a row's model on a split, write its predictions, and return its metrics. Scoring a test split is counted.
+
+    With a `checkpoint`, it scores weights that a model's own authors released, to confirm their paper's figures.
+
+    Example:
+        >>> momentbench.evaluate("viga_kitchen", data="garage", output="garage.jsonl")["mIoU"]
+    """
+    return _score_checkpoint(options.checkpoint, options) if options.checkpoint else _score_row(options)
 
 
-def evaluate_row(
-    name: str,
-    split: str,
-    overrides: Mapping[str, Any],
-    options: Options,
-    device: torch.device,
-    output: Path | None,
-    metrics: Sequence[str] = (),
-    seed: int | None = None,
-) -> Evaluated:
-    trained = trained_row(name, options.results, seed)
-    stored, split = from_row(trained), split_as_typed(split)
+def _score_row(options: EvaluateOptions) -> dict[str, float]:
+    name, overrides, output, device = options.name, options.overrides, options.output, choose_device(options.device)
+    trained = trained_row(name, options.results, options.seed)
+    stored, split = from_row(trained), split_as_typed(options.split)
     config = _data_config(stored, overrides)
-    benchmark = stored_benchmark(trained.result.folder, config, as_metrics(metrics))
+    benchmark = stored_benchmark(trained.result.folder, config, as_metrics(options.metrics))
     dataset = load_dataset(config, _data_folder(trained, config, options), options.cache_folder, split, benchmark)
     is_own = dataset.fingerprint == trained.data.benchmark
     if dataset.folds and not is_own and split in (TRAIN, VALIDATION):  # Only its own videos were dealt into folds.
@@ -103,15 +105,17 @@ def evaluate_row(
     settings = trained.row.settings | {
         key: value for key, value in overrides.items() if key.startswith(("data.extras", "data.vectors"))
     }
-    for fact in (*admit(_candidate(trained, settings, code, options), dataset, split), *facts):
+    for fact in (*check_and_count(_scored_weights(trained, settings, code, options), dataset, split), *facts):
         say(f"Note: {fact}")
     data = SplitData(prepared, split, device)
     with stored.code.running():
-        score, lines = score_and_predictions(evaluate(model, data, stored.spec.run_config().train, fold_models), data)
+        score, lines = score_and_predictions(
+            inference.evaluate(model, data, stored.spec.run_config().train, fold_models), data
+        )
     output = output or _default_output(trained, dataset, split, is_own)
     write_text(output, as_submission(lines))
     say(f"{name}, seed {trained.trial.seed}, on the {split} split of {dataset.label}. Predictions: {output}")
-    return Evaluated({"queries": len(data), **score.metrics}, output)
+    return {"queries": len(data), **score.metrics}
 
 
 def _check_other_data(trained: TrainedRow, dataset: Dataset, overrides: Mapping[str, Any]) -> list[str]:
@@ -151,7 +155,7 @@ def _data_config(stored: StoredModel, overrides: Mapping[str, Any]) -> DataConfi
     return validated(DataConfig, own, "data")
 
 
-def _data_folder(trained: TrainedRow, config: DataConfig, options: Options) -> Path:
+def _data_folder(trained: TrainedRow, config: DataConfig, options: WithData) -> Path:
     own = trained.data
     if options.data:
         return options.data
@@ -160,11 +164,11 @@ def _data_folder(trained: TrainedRow, config: DataConfig, options: Options) -> P
     return data_folder_of(trained.result.folder) if config.name == own.name else default_folder(config.name)
 
 
-def _candidate(trained: TrainedRow, settings: Settings, code: Code, options: Options) -> Candidate:
+def _scored_weights(trained: TrainedRow, settings: Settings, code: Code, options: WithData) -> ScoredWeights:
     folder, row = trained.result.folder, trained.row
     seen = seen_by(trained, options.cache_folder)
     changed = changed_code(folder, row.model, code)
-    return Candidate(folder, row.suffix, settings, changed, trained.data, data_folder_of(folder), seen)
+    return ScoredWeights(folder, row.suffix, settings, changed, trained.data, data_folder_of(folder), seen)
 
 
 def _with_its_own_words(config: DataConfig, stored: StoredModel, is_own: bool) -> DataConfig:
@@ -230,18 +234,22 @@ def _default_output(trained: TrainedRow, dataset: Dataset, split: str, is_own: b
     return plain
 
 
-def score_released(
-    spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device, output: Path | None = None
-) -> dict[str, float]:
+def _score_checkpoint(checkpoint: Path, options: EvaluateOptions) -> dict[str, float]:
+    if options.seed is not None:
+        raise UserError("--seed chooses among a row's seeds, so it does not go with a checkpoint.")
+    if options.split != VALIDATION and not is_report_name(options.split):
+        raise UserError(f"--split must be val or a test split, not {options.split}.")
+    metrics = {"metrics": options.metrics} if options.metrics else {}
+    spec = load_spec(options.name, options.overrides | metrics, options.demo)
     with spec.code(spec.model["name"]).running():
-        score, lines = _score(spec, checkpoint, options, split, device)
-    if output:
-        write_text(output, as_submission(lines))
+        score, lines = _score(spec, checkpoint, options, options.split, choose_device(options.device))
+    if options.output:
+        write_text(options.output, as_submission(lines))
     return {"queries": len(lines), **score.metrics}
 
 
 def _score(
-    spec: Spec, checkpoint: Path, options: Options, split: str, device: torch.device
+    spec: Spec, checkpoint: Path, options: WithData, split: str, device: torch.device
 ) -> tuple[Score, list[Prediction]]:
     config = spec.run_config()
     try:
@@ -266,15 +274,15 @@ def _score(
     except ValueError as error:
         raise UserError(f"{checkpoint} cannot be scored under this spec: {error}.") from None
     if trained:
-        facts += _admit_checkpoint(trained, spec, weights, dataset, split, options)
+        facts += _check_own_checkpoint(trained, spec, weights, dataset, split, options)
     for fact in facts:
         say(f"Note: {fact}")
     data = SplitData(prepared, split, device)
-    return score_and_predictions(evaluate(model.to(device), data, config.train), data)
+    return score_and_predictions(inference.evaluate(model.to(device), data, config.train), data)
 
 
-def _admit_checkpoint(
-    trained: TrainedRow, spec: Spec, weights: Weights, dataset: Dataset, split: str, options: Options
+def _check_own_checkpoint(
+    trained: TrainedRow, spec: Spec, weights: Weights, dataset: Dataset, split: str, options: WithData
 ) -> list[str]:
     """Under other settings or other code than its own, it is another configuration."""
     folder, trial, row = trained.result.folder, trained.trial, trained.row
@@ -295,6 +303,6 @@ def _admit_checkpoint(
             f"These are the weights of {trial.label} in {folder.name}, and under this spec they do not give the "
             f"outputs that they gave when they were trained. `evaluate {trained.name}` uses their own settings."
         )
-    facts = admit(_candidate(trained, trial.params | other, code, options), dataset, split)
+    facts = check_and_count(_scored_weights(trained, trial.params | other, code, options), dataset, split)
     say(f"These are the weights of {trial.label} in {folder.name}, where any test of them is counted.")
     return facts

@@ -1,7 +1,6 @@
 """`export`: a row's model as a folder that needs neither its sweep nor the user's source."""
 
 import shutil
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -13,6 +12,8 @@ from ..errors import UserError
 from ..files import atomic, new_folder, write_text
 from ..inputs.config import locate
 from ..inputs.snapshots import find_encoder
+from ..options.base import public
+from ..options.trained import ExportOptions
 from ..plugins.reads import BESIDE, Reads, path_of
 from ..readers.sentences import PARSES
 from ..records.data import Extraction
@@ -22,7 +23,6 @@ from ..reporting.winner import finished_spec
 from ..settings import Settings
 from ..sweeps.borrowing import start_of
 from ..sweeps.jobs import cause_of
-from ..sweeps.order import Options
 from ..sweeps.trained_rows import TrainedRow, trained_row
 from .carrying import Carrier
 from .trained import StoredModel, from_export, from_row
@@ -30,12 +30,21 @@ from .trained import StoredModel, from_export, from_row
 VECTORS = "vectors.txt"
 
 
-def export_row(
-    name: str, results: Path, output: Path, data: Path | None = None, include: Sequence[Path] = ()
-) -> StoredModel:
-    """The folder appears only when it is whole. `include` names files that it may take although they look private."""
-    trained = trained_row(name, results)
-    stored = from_row(trained, data)
+@public("output", "results")
+def export(options: ExportOptions) -> None:
+    """Write a row's model to a folder that `load` takes, even once the sweep and your source are gone.
+
+    Example:
+        >>> momentbench.export("viga_kitchen", "kitchen_model")
+    """
+    export_row(options)
+
+
+def export_row(options: ExportOptions) -> StoredModel:
+    """The folder appears only when it is whole."""
+    name, output = options.name, options.output
+    trained = trained_row(name, options.results)
+    stored = from_row(trained, options.data)
     if stored.code.live:
         raise UserError(
             f"{stored.code.name} was defined in a script or a notebook, so there is no source to export. "
@@ -45,7 +54,7 @@ def export_row(
         stored.build()
     if changed := stored.changed_files():
         raise UserError(f"{name} is no longer the model that was scored. {changed} Undo that, or train it again.")
-    carrier = Carrier(include)
+    carrier = Carrier(options.include)
     with new_folder(output, last=EXPORT) as partial:
         _write(trained, stored, partial, carrier)
         carrier.check_named()
@@ -57,7 +66,7 @@ def export_row(
 def _write(trained: TrainedRow, stored: StoredModel, folder: Path, carrier: Carrier) -> None:
     code, source = stored.code, stored.code.source
     carrier.add(source.origins.values() if source else [])
-    start_of(trained, Options(trained.result.folder.path.parent).cache_folder).write(folder)
+    start_of(trained, trained.usual_cache).write(folder)
     for path, content in (source.files if source else {}).items():
         with atomic(folder / SOURCE / path) as file:
             file.write(content)

@@ -1,9 +1,7 @@
 """`find`: a video file and a sentence in, moments out."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +12,8 @@ from ..extraction.sources import Item, items_of
 from ..files import digest
 from ..inputs.encoders import encoder_for
 from ..inputs.snapshots import find_encoder, require_extra
+from ..options.base import public
+from ..options.trained import FindOptions
 from ..readers.features import FeatureStore
 from ..readers.sentences import checked_sentence
 from ..training.device import choose_device
@@ -23,47 +23,26 @@ from .trained import Moment, TrainedModel, as_moments
 ENCODER, STRIDE = "google/siglip-base-patch16-224", 1.0
 
 
-def find(
-    video: Path | str,
-    sentence: str,
-    top: int = 5,
-    *,
-    model: TrainedModel | None = None,
-    encoder: str | None = None,
-    stride: float | None = None,
-    cache: Path | str | None = None,
-    extras: Mapping[str, Any] | None = None,
-    anyway: bool = False,
-    fps: float | None = None,
-) -> list[Moment]:
-    """The moments of a video file that a sentence describes, best first, in seconds.
-
-    Args:
-        video: The file. Its features are kept, so that the next sentence is quick.
-        sentence: What to find.
-        top: The most moments to return.
-        model: From `momentbench.load`. Without one, the frames' likeness to the sentence decides.
-        encoder: A Hugging Face model that reads pictures. Default: the model's own, or else SigLIP.
-        stride: The seconds from one picture to the next. Default: the model's own, or else 1.
-        cache: Where features are kept. Default: ~/.cache/momentbench.
-        extras: For a model that ranks with side inputs, each one's array or file, by name.
-        anyway: Give the best moments even if the model says that none fits. Otherwise there are none then.
-        fps: If `video` is a folder of frames, how many of them make a second.
+@public("top")
+def find(options: FindOptions) -> list[Moment]:
+    """Return the moments of a video file that a sentence describes, best first, in seconds.
 
     Example:
         >>> momentbench.find("street.mp4", "a red car")[0].start
     """
-    sentence, item = checked_sentence(sentence, "The query"), _item(Path(video), fps)
-    home = Path(cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "momentbench")
-    if top < 1:
-        raise UserError(f"top must be at least 1, not {top}.")
-    if model is None and extras:
+    model, encoder, stride, top = options.model, options.encoder, options.stride, options.top
+    if isinstance(model, str | Path):
+        model = TrainedModel(str(model), options.results, trust_code=options.trust_code)
+    sentence, item = checked_sentence(options.sentence, "The query"), _item(options.video, options.fps)
+    home = options.cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "momentbench"
+    if model is None and options.extras:
         raise UserError("Side inputs are for a trained model. Name one with --model.")
     if model is None:
         return _by_likeness(item, sentence, top, encoder or ENCODER, STRIDE if stride is None else stride, home)
     stores = [_features(item, name, seconds, home) for name, seconds in _streams_of(model, encoder, stride)]
+    duration = _read(stores[0], item)[1]
     return model.predict(
-        stores, _read(stores[0], item)[1], sentence, top, video=item.video, extras=extras, anyway=anyway
+        stores, duration, sentence, top, video=item.video, extras=options.extras, anyway=options.anyway
     )
 
 

@@ -1,52 +1,43 @@
 """`import`: another tool's predictions as a row of a board."""
 
-import math
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..benchmarks.catalog import benchmark_of_file, default_folder, name_as_typed, open_benchmark
 from ..console import say
 from ..errors import UserError, did_you_mean, errors_prefixed, first_few
-from ..evaluation.protocols import Clip
 from ..files import digest
 from ..inputs.config import DataConfig
 from ..inputs.dataset import Dataset, load_dataset
 from ..inputs.fingerprints import data_record
 from ..inputs.leaks import check_report_splits
+from ..options.answers import ImportOptions
+from ..options.base import public
 from ..readers.answers import Reading
 from ..readers.matching import match
-from ..readers.predictions import GivenAnswer, Predicted, read_entries
-from ..readers.queries import Query, is_labelled, video_key
-from ..readers.spreadsheet import TableReading
+from ..readers.predictions import GivenAnswer, read_entries
+from ..readers.queries import Query
 from ..records.data import DataInfo
-from ..records.figures import figures, score_of
+from ..records.figures import figures
 from ..records.folder import STANDINGS, SweepFolder, note_test, write_copy
 from ..records.rows import AnswerCounts, Cost, Row, RowRole, Standings, SweepState
 from ..records.scores import Prediction, Score, ScoreFolder, Scoring, as_lines
 from ..records.sweep import Kind, Launch
 from ..settings import Settings
 from ..specs.stored import stored_benchmark
-from ..specs.validation import validated
 from ..splits import TEST, VALIDATION, Role, is_report_name, split_as_typed
 from ..sweeps.checks import plugin_records, provenance
-from ..sweeps.order import Options
 from ..sweeps.trained_rows import data_folder_of
-from .score import query_values, read_run
+from ..systems.judging import scored_lines
+from ..validation import validated
+from .results import own_rows
+from .score import read_run, table_of
 
-
-@dataclass(frozen=True)
-class Labelling:
-    """Which labels the answers are to: those of a sweep, or else `Options.data` as a benchmark reads it."""
-
-    board: str | None = None
-    benchmark: str | None = None
-    protocol: str | None = None
-    split: str | None = None
-    table: TableReading = field(default_factory=TableReading)
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class ScoredSeed(NamedTuple):
@@ -56,20 +47,29 @@ class ScoredSeed(NamedTuple):
     facts: list[str]
 
 
-def import_predictions(
-    files: list[Path], name: str, labelling: Labelling, supervision: str, options: Options, reading: Reading
-) -> SweepFolder:
+@public()
+def import_answers(options: ImportOptions) -> "DataFrame":
+    """Put another tool's predictions on a board, as a row that is marked imported, and return that row.
+
+    Example:
+        >>> momentbench.import_answers("answers.jsonl", name="qwen", board="spotter_kitchen", supervision="none")
+    """
+    return own_rows(import_row(options))
+
+
+def import_row(options: ImportOptions) -> SweepFolder:
     """Files for one split are seeds of one model, or parts of one run. The same name again replaces the row."""
-    folder, split = SweepFolder(options.results, name), split_as_typed(labelling.split) if labelling.split else None
+    name, reading = options.name, Reading.checked(options)
+    folder, split = SweepFolder(options.results, name), split_as_typed(options.split) if options.split else None
     folder.check_is_ours()
-    dataset, data, spec = (_labels_of_board if labelling.board else _labels_alone)(labelling, split, options)
+    dataset, data, spec = (_labels_of_board if options.board else _labels_alone)(options, split)
     if folder.exists and (
         folder.manifest.kind is not Kind.IMPORTED or folder.manifest.dataset.benchmark != data.benchmark
     ):
         raise UserError(f"{name} already names a sweep, or predictions for other data. Choose another --name.")
     for fact in dataset.facts:
         say(f"Note: {fact}")
-    by_split = _scored_files(files, dataset, split, reading)
+    by_split = _scored_files(options.files, dataset, split, reading)
     if any(dataset.roles[scored] is Role.REPORT for scored in by_split):
         for fact in check_report_splits(dataset):
             say(f"Note: {fact}")
@@ -78,18 +78,18 @@ def import_predictions(
             if plugin.source:
                 write_copy(folder, plugin.source.checksum, plugin.source.files)
         launch = folder.add_launch(_launch(name, spec, dataset, data), Kind.IMPORTED)
-        _record(folder, launch, by_split, supervision, reading.settled)
+        _record(folder, launch, by_split, options.supervision.value, reading.settled)
     return folder
 
 
-def _labels_of_board(labelling: Labelling, split: str | None, options: Options) -> tuple[Dataset, DataInfo, Settings]:
+def _labels_of_board(options: ImportOptions, split: str | None) -> tuple[Dataset, DataInfo, Settings]:
     """The labels, their record, and the parts of a spec that say what is scored."""
-    if labelling.benchmark or labelling.protocol or labelling.table.columns or labelling.table.fps:
+    if options.benchmark or options.protocol or options.columns or options.fps:
         raise UserError("--board decides the benchmark, the protocol and how labels are read. Give either it or them.")
-    sibling = SweepFolder.open(options.results, labelling.board or "")
+    sibling = SweepFolder.open(options.results, options.board or "")
     launch = sibling.last_launch()
     theirs, config = launch.dataset, validated(DataConfig, launch.spec["data"], "data")
-    where, benchmark = options.data or data_folder_of(sibling), stored_benchmark(sibling, config)
+    where, benchmark = options.labels or data_folder_of(sibling), stored_benchmark(sibling, config)
     alone = split or next(reversed(theirs.splits))
     dataset = load_dataset(config, where, options.cache_folder, alone, benchmark, labels_only=True)
     data = data_record(dataset, theirs.synthetic)
@@ -101,23 +101,21 @@ def _labels_of_board(labelling: Labelling, split: str | None, options: Options) 
     return dataset, data.model_copy(update=kept), spec
 
 
-def _labels_alone(labelling: Labelling, split: str | None, options: Options) -> tuple[Dataset, DataInfo, Settings]:
-    if options.data is None and labelling.benchmark is None:
+def _labels_alone(options: ImportOptions, split: str | None) -> tuple[Dataset, DataInfo, Settings]:
+    if options.labels is None and options.benchmark is None:
         raise UserError("Say what the answers are to: --labels FILE, --benchmark NAME, or --board with a sweep's name.")
-    name = name_as_typed(labelling.benchmark or "custom")
-    where = options.data or default_folder(name)
+    name = name_as_typed(options.benchmark or "custom")
+    where = options.labels or default_folder(name)
     if not where.exists():
         raise UserError(f"There is no file or folder {where}. Name the labels with --labels.")
     if where.is_file():
-        found = benchmark_of_file(where, labelling.benchmark, labelling.protocol, {}, labelling.table)
+        found = benchmark_of_file(where, options.benchmark, options.protocol, {}, table_of(options))
         offers_it = found.protocol in found.definition.protocols
         name, protocol = found.name if offers_it else "custom", found.protocol.name
     else:
-        protocol = labelling.protocol or ""
-    benchmark = open_benchmark(name, protocol or None)
-    config = DataConfig(
-        name=name, protocol=benchmark.protocol.name, columns=dict(labelling.table.columns), fps=labelling.table.fps
-    )
+        protocol = options.protocol or ""
+    benchmark, table = open_benchmark(name, protocol or None), table_of(options)
+    config = DataConfig(name=name, protocol=benchmark.protocol.name, columns=dict(table.columns), fps=table.fps)
     if split and split != VALIDATION and not is_report_name(split):
         raise UserError(f"--split must be val or a test split, not {split}.")
     dataset = load_dataset(config, where, options.cache_folder, split or TEST, benchmark, labels_only=True)
@@ -146,7 +144,9 @@ def _scored_files(
                     f"{first_with[content]} and {name} hold the same predictions, so they are not two seeds."
                 )
             first_with[content] = name
-            by_split[split].append(ScoredSeed(*_scored(run.lines, queries, dataset), run.counts, run.facts))
+            by_split[split].append(
+                ScoredSeed(*scored_lines(dataset.benchmark.scorer, queries, run.lines), run.counts, run.facts)
+            )
     if len({len(seeds) for seeds in by_split.values()}) > 1:
         given = ", ".join(f"{len(seeds)} for {split}" for split, seeds in by_split.items())
         raise UserError(f"Give one file for each seed and split. There are {given}.")
@@ -190,36 +190,6 @@ def _split_of(path: Path, entries: list[GivenAnswer], dataset: Dataset, asked: s
     if dataset.is_withheld(split):
         raise UserError(f"{path} is for the {split} split, whose labels are withheld, so it cannot be scored.")
     return split
-
-
-def _scored(lines: list[Predicted], queries: list[Query], dataset: Dataset) -> tuple[Score, list[Prediction]]:
-    """As a sweep scores its own. The data set's labels are clipped already, where its protocol does that."""
-    scorer = dataset.benchmark.scorer
-    if bare := next((query for query in queries if not is_labelled(query)), None):
-        raise UserError(f"{bare.where} has no start and end, which scoring needs.")
-    values = query_values(scorer, queries, lines, Clip.NONE)
-    predictions = [
-        Prediction(
-            qid=query.qid,
-            vid=video_key(query.video),
-            query=query.sentence,
-            duration=query.duration,
-            relevant_windows=[list(window) for window in query.windows],
-            pred_relevant_windows=_with_scores(line)[: scorer.depth],
-            pred_saliency_scores=line.saliency if "HL_mAP" in values else None,
-            pred_exist_score=line.exists,
-            unanswered=line.unanswered,
-            iou=float(overlap) / 100 if query.windows else None,
-        )
-        for query, line, overlap in zip(queries, lines, values["mIoU"])
-    ]
-    return score_of(values, [line.vid for line in predictions], scorer), predictions
-
-
-def _with_scores(line: Predicted) -> list[list[float]]:
-    """Where scores are lacking, made-up ones keep the order."""
-    scores = line.scores if all(map(math.isfinite, line.scores)) else [-place for place in range(len(line.windows))]
-    return [[*window, score] for window, score in zip(line.windows, scores)]
 
 
 def _launch(name: str, scoring: Settings, dataset: Dataset, data: DataInfo) -> Launch:

@@ -1,31 +1,13 @@
-"""Sweeps, grids and single runs, from a spec's name to a finished folder; and --dry-run, which records nothing."""
+"""`sweep`, `ablate` and `train`, from a spec's name to a finished folder."""
 
 import functools
-import tempfile
-from collections.abc import Mapping
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import torch
-import yaml
-
-from ..benchmarks.catalog import default_folder
-from ..cluster.connection import connected, run_on_cluster, user_packages
-from ..cluster.resources import (
-    THIS_MACHINE,
-    Allocation,
-    Node,
-    local_gpu_faults,
-    no_node_fits,
-    plan_gpus,
-    request_for,
-    usable_cores,
-)
+from ..cluster.connection import run_on_cluster
 from ..console import say
 from ..errors import UserError
-from ..files import digest
-from ..inputs.cache import Preparer
+from ..options.base import public
+from ..options.launches import AblateOptions, LaunchOptions, OnCluster, SweepOptions, TrainOptions
 from ..records.folder import SweepFolder
 from ..records.results import read_result
 from ..records.sweep import Request
@@ -35,36 +17,69 @@ from ..specs.continuing import continued
 from ..specs.files import find_spec
 from ..specs.layers import Raw
 from ..specs.loading import load_request, read_layer
-from ..specs.spec import Spec
-from ..sweeps.checks import check_datasets, check_launch
+from ..specs.spec import SEARCH_KEYS
 from ..sweeps.dispatcher import run_here
 from ..sweeps.driver import Runner, drive
-from ..sweeps.order import Command, Options, Order, default_name, open_data
+from ..sweeps.order import Order, default_name
 from ..sweeps.resuming import differences
+from ..sweeps.trained_rows import data_folder_of
 from ..training.device import choose_device, unused_gpu_note
-from ..training.gpus import cards
+from .dry_run import dry_run
+from .overfit import overfit
+from .results import own_rows
 
-SEARCH_KEYS = {
-    *("search", "decode", "trials", "hours", "budget", "sampler", "pruner", "keep"),
-    *("enqueue", "start_from", "constraints", "second_objective"),
-}
-GRID_KEYS = {"variants", "grid", "baseline", "published", "recipes"}
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
-def plan_launch(
-    command: Command,
-    spec_name: str,
-    overrides: Mapping[str, Any],
-    options: Options,
-    name: str | None = None,
-    base: str | None = None,
-    winner: str | None = None,
-    test: bool = False,
-) -> Order:
-    """A grid's recipe is what it extends, unless `base` names another spec or `winner` a finished sweep."""
-    if base and winner:
-        raise UserError("Give --base or --winner, not both.")
-    stem = find_spec(spec_name).stem
+@public()
+def sweep(options: SweepOptions) -> "DataFrame | str":
+    """Search, retrain the winner and the recipe on fresh seeds, and return their rows. Called again, it resumes.
+
+    A dry run returns the resolved spec as text.
+
+    Example:
+        >>> rows = momentbench.sweep("viga_custom", {"train.epochs": 20}, budget="10x", test=False, data="kitchen")
+    """
+    return _launched(order_for(options))
+
+
+@public()
+def ablate(options: AblateOptions) -> "DataFrame | str":
+    """Run or resume a grid, and return its rows, with their paired differences from the baseline.
+
+    A dry run returns the resolved spec as text.
+
+    Example:
+        >>> cells = momentbench.ablate("viga_loss", winner="viga_kitchen")
+    """
+    return _launched(order_for(options))
+
+
+@public()
+def train(options: TrainOptions) -> "DataFrame | str | dict[str, float]":
+    """Train a spec's recipe in this process, and return its row. An earlier run of that name is kept.
+
+    A dry run returns the resolved spec as text, and `overfit` the last epoch's figures.
+
+    Example:
+        >>> momentbench.train("spotter_custom", {"train.lr": 1e-3}, data="kitchen", seeds=3)["mIoU"]
+    """
+    order = order_for(options)
+    return overfit(order, options.overfit, options.device) if options.overfit else _launched(order)
+
+
+def _launched(order: Order) -> "DataFrame | str":
+    if order.options.dry_run:
+        return dry_run(order)
+    run(order)
+    return own_rows(order.folder)
+
+
+def order_for(options: LaunchOptions) -> Order:
+    """A grid's recipe is the spec that it extends, unless `base` names another spec or `winner` a finished sweep."""
+    base, winner = (options.base, options.winner) if isinstance(options, AblateOptions) else (None, None)
+    stem, name, command = find_spec(options.spec).stem, options.name, options.command
     recipe: str | Raw | None = base
     if winner:
         recipe, options = _winner_recipe(SweepFolder.open(options.results, winner), options)
@@ -73,7 +88,7 @@ def plan_launch(
         name = f"{stem}_{winner}" if winner else default_name(with_base, options)
     folder = SweepFolder(options.results, name)
     folder.require_trained_here("it cannot be trained. Choose another --name")
-    spec, request = load_request(spec_name, overrides, options.demo, recipe)
+    spec, request = load_request(options.spec, options.overrides | options.as_overrides(), options.demo, recipe)
     if spec.is_grid != (command == "ablate"):
         kind, fix = ("is a grid", "ablate") if spec.is_grid else ("has no `variants` or `grid`", "sweep")
         raise UserError(f"{stem} {kind}. Run it with `{fix}`.")
@@ -83,10 +98,10 @@ def plan_launch(
         if changes := differences(spec, asked):
             note = f"Note: {name} keeps the settings that it began with. Under a new --name it would have:"
             say("\n".join([note, *changes.values()]))
-    return Order(command, spec, request, folder, options, test)
+    return Order(spec, request, folder, options)
 
 
-def _refuse_what_has_no_effect(command: Command, request: Request, stem: str) -> None:
+def _refuse_what_has_no_effect(command: str, request: Request, stem: str) -> None:
     """A grid may extend a spec that has a search, and `train` may run one. But neither searches."""
     on_the_command_line = [key for key, value in request.overrides.items() if value]
     own_file = str(find_spec(request.spec))
@@ -99,116 +114,23 @@ def _refuse_what_has_no_effect(command: Command, request: Request, stem: str) ->
         raise UserError(f"`{command}` does not search, so {idle[0]} would have no effect. {where}{way}.")
 
 
-def _winner_recipe(folder: SweepFolder, options: Options) -> tuple[Raw, Options]:
-    """The winner as the content of a spec, and where its data is."""
+def _winner_recipe(folder: SweepFolder, options: LaunchOptions) -> tuple[Raw, LaunchOptions]:
+    """Return the winner as the content of a spec, and options that say where its data is."""
     result = read_result(folder)
-    if result.dataset.synthetic:
-        return winner_spec(result), replace(options, demo=True)
-    return winner_spec(result), replace(options, data=options.data or Path(folder.last_launch().data_folder))
+    data = {"demo": True} if result.dataset.synthetic else {"data": options.data or data_folder_of(folder)}
+    return winner_spec(result), options.of(**dict(options) | data)
 
 
-def run(order: Order, device: str = "auto") -> None:
+def run(order: Order) -> None:
     options = order.options
-    # The results folder's own store needs no waiting for, since `ui` brings it up to date before it shows it.
     uri = tracking_uri(options.results, options.tracking_uri)
-    wait = order.command != "train" or not is_own_store(uri, options.results)
-    mirror = functools.partial(mirrored, uri=uri, wait=wait)
-    runner: Runner = functools.partial(run_on_cluster, options=options)
-    if order.command == "train":
-        chosen = choose_device(device)
-        runner = functools.partial(run_here, device=chosen, note=unused_gpu_note() if device == "auto" else None)
-    drive([order], mirror, runner)
-
-
-def dry_run(order: Order, device: str = "auto") -> str:
-    """The resolved spec as YAML that runs as it is, under comments on what a launch would do."""
-    spec, lines = checked_outline(order, device)
-    content = spec.model_dump(mode="json", exclude=SEARCH_KEYS if spec.is_grid else GRID_KEYS)
-    if not spec.is_grid:
-        content["search"] = {key: each.model_dump(exclude_defaults=True) for key, each in spec.search.items()}
-    if order.command == "train":
-        content["seeds"] = order.seeds
-    return "".join(f"# {line}\n" for line in lines) + yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
-
-
-def checked_outline(order: Order, device: str = "auto") -> tuple[Spec, list[str]]:
-    """The spec with which a launch would run, and a few lines on what it would do."""
-    options, folder = order.options, order.folder
-    tracking_uri(options.results, options.tracking_uri)
-    if order.command == "train":
-        choose_device(device)
-    folder.check_is_ours()
-    if folder.live_launch() is not None:
-        raise folder.already_running()
-    spec = _checked_spec(order)
-    lines = [f"{folder.name}: {_work(order)}.", f"Folder: {folder.path}{' (exists)' if folder.exists else ''}"]
-    if order.command != "train":
-        lines.append(f"Resources: {_checked_resources(order)}.")
-    return spec, lines
-
-
-def _checked_spec(order: Order) -> Spec:
-    options, usual = order.options, default_folder(order.spec.data["name"])
-    if not (options.demo or options.data or usual.exists() or order.folder.exists):
-        # Reading a shipped spec is what one does before getting its data.
-        say(f"Warning: only the spec was checked. There is no {usual}, so a launch would need --data or --demo.")
-        return order.spec
-    with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
-        cache = options.existing_cache(otherwise=Path(scratch, "cache"))
-        dataset = open_data(order.spec, replace(options, results=Path(scratch), cache=cache))
-        preparer = Preparer(dataset, cache, with_videos=False, encoders=order.encoders)
-        check_datasets(order, preparer)
-        checked = check_launch(order, preparer)
-    for note in checked.notes:
-        say(f"Note: {note}")
-    if checked.replaces_run:
-        say(f"{checked.replaces_run} So it would be trained anew, and the earlier run set aside.")
-    return checked.spec
-
-
-def _work(order: Order) -> str:
-    spec = order.spec
-    if order.command == "train":
-        return f"{order.seeds} trial{'s' * (order.seeds > 1)}, in this process"
-    if spec.is_grid:
-        trainings = len({digest(spec.separate(cell)[0]) for cell in spec.cells().values()})
-        return f"{len(spec.cells())} cells × {spec.seeds} seeds: {trainings * spec.seeds} trials"
-    limits = []
-    if spec.trial_budget:
-        limits.append(f"{spec.trial_budget} trials")
-    if spec.spending_limit:
-        limits.append(f"trials for {spec.spending_limit}")
-    if spec.hours:
-        limits.append(f"{spec.hours} hours")
-    retrained = "the winner and the recipe on {} seeds each" if order.options.recipe else "the winner on {} seeds"
-    return f"{' or '.join(limits)}, then {retrained.format(spec.seeds)}"
-
-
-def _checked_resources(order: Order) -> str:
-    wanted, options = order.spec.resources, order.options
-    request, nodes = _checked_request(order)
-    slots = sum(map(request.slots, nodes))
-    if not slots and not options.wait_for_nodes:
-        raise no_node_fits(request, nodes)
-    return f"{request} a trial, {min(slots, wanted.parallel or slots)} at once on {options.cluster or 'this machine'}"
-
-
-def _checked_request(order: Order) -> tuple[Allocation, list[Node]]:
-    spec, cluster = order.spec, order.options.cluster
-    if cluster is None:
-        machine = {"CPU": float(usable_cores()), "GPU": float(torch.cuda.device_count() or len(cards()))}
-        nodes = {THIS_MACHINE: machine}
-        faults = (
-            local_gpu_faults(THIS_MACHINE) if request_for(spec.resources, [machine]).gpus and machine["GPU"] else {}
-        )
+    runner: Runner
+    if isinstance(options, TrainOptions):
+        note = unused_gpu_note() if options.device == "auto" else None
+        runner = functools.partial(run_here, device=choose_device(options.device), note=note)
     else:
-        with connected(cluster, user_packages(spec)):
-            from ..cluster.preflight import check_nodes, live_nodes
-
-            nodes = live_nodes()
-            asked = request_for(spec.resources, list(nodes.values()))
-            faults = check_nodes(asked, spec.resources, spec.workers_code(), spec.variables())
-    plan = plan_gpus(spec.resources, nodes, faults)
-    if plan.note:
-        say(f"Warning: {plan.note}")
-    return plan.request, [node for name, node in nodes.items() if name not in plan.excluded]
+        assert isinstance(options, OnCluster)
+        runner = functools.partial(run_on_cluster, options=options, cache=options.cache_folder)
+    # `train` need not wait for the results folder's own store, since `ui` brings that up to date before it shows it.
+    wait = order.command != "train" or not is_own_store(uri, options.results)
+    drive([order], functools.partial(mirrored, uri=uri, wait=wait), runner)

@@ -1,9 +1,7 @@
 """Scoring any tool's predictions against an annotation file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,14 +9,13 @@ import numpy as np
 from ..benchmarks.catalog import as_metrics, benchmark_of_file
 from ..console import say
 from ..errors import UserError, errors_prefixed, first_few
-from ..evaluation.average_precision import CLIP_SECONDS, HIGHLIGHT_METRICS, grades_by_clip, highlights
-from ..evaluation.existence import EXISTS, existence
-from ..evaluation.metrics import PerQuery, means, pad_spans
+from ..evaluation.average_precision import CLIP_SECONDS, HIGHLIGHT_METRICS
+from ..evaluation.existence import EXISTS
 from ..evaluation.protocols import Clip, Protocol, RankBy, Ties, Unreadable
-from ..evaluation.scorer import Scorer
-from ..plugins.plugin import Plugins
+from ..options.answers import LabelOptions, ScoreOptions
+from ..options.base import public
 from ..readers.answers import MOST_DOUBTS, Reading, RunAnswers, answers_to
-from ..readers.predictions import EXISTS_SCORE, SALIENCY, USUAL_KEYS, GivenAnswer, Predicted, read_entries
+from ..readers.predictions import EXISTS_SCORE, SALIENCY, GivenAnswer, Predicted, read_entries
 from ..readers.queries import (
     Query,
     check_times,
@@ -28,49 +25,35 @@ from ..readers.queries import (
     of_split,
     overshoots,
     stray_moments,
-    video_key,
 )
 from ..readers.spreadsheet import TableReading, checked_columns
-from ..records.figures import score_of
-from ..records.scores import Score
 from ..splits import split_as_typed
+from ..systems.judging import Judged, by_score, has_highlights, query_values
 
 
-@dataclass(frozen=True)
-class Judged:
-    """One seed's answers, and each one's metrics."""
+@public()
+def score(options: ScoreOptions) -> dict[str, Any]:
+    """Score any tool's predictions against a file of labels, and return the metrics. With `by`, they have `groups`.
 
-    scorer: Scorer
-    queries: list[Query]
-    lines: list[Predicted]
-    values: PerQuery
+    Example:
+        >>> momentbench.score("test.json", "answers.jsonl", times="percent")["R1_IoU0.5"]
+    """
+    judged = score_files(options)
+    if options.by is None:
+        return judged.means
+    from .breakdown import scored_groups  # It brings PyTorch.
 
-    @property
-    def means(self) -> dict[str, float]:
-        return {"queries": len(self.queries), **means(self.values)}
-
-    def score(self, members: list[int]) -> Score:
-        values = {name: own[members] for name, own in self.values.items() if name != EXISTS}
-        values |= _existence([self.queries[place] for place in members], [self.lines[place] for place in members])
-        return score_of(values, [video_key(self.queries[place].video) for place in members], self.scorer)
+    return judged.means | {
+        "groups": {name: group.as_json() for name, group in scored_groups(judged, options.by).items()}
+    }
 
 
-def score_files(
-    truth: Path,
-    predictions: Sequence[Path],
-    protocol: str | None = None,
-    clip: Clip | None = None,
-    ties: Ties | None = None,
-    metrics: Sequence[str] = (),
-    benchmark: str | None = None,
-    reading: Reading | None = None,
-    split: str | None = None,
-    table: TableReading | None = None,
-) -> Judged:
+def score_files(options: ScoreOptions) -> Judged:
     """Score one run, whose answers may lie in several files. By default the labels' layout gives the protocol."""
-    reading, table = reading or Reading(), table or TableReading()
-    opened = benchmark_of_file(truth, benchmark, protocol, as_metrics(metrics), table)
-    chosen = replace(opened.protocol, ties=ties or opened.protocol.ties)
+    truth, predictions, split, clip = options.truth, options.predictions, options.split, options.clip
+    reading, table = Reading.checked(options), table_of(options)
+    opened = benchmark_of_file(truth, options.benchmark, options.protocol, as_metrics(options.metrics), table)
+    chosen = replace(opened.protocol, ties=options.ties or opened.protocol.ties)
     scorer, queries = replace(opened.scorer, protocol=chosen), opened.read(truth, table)
     table.check_was_used()
     check_times(queries, truth)
@@ -106,12 +89,12 @@ def read_run(
                 raise UserError(
                     f"--order score needs a score for every window, and qid {first_few(unscored, 3)} lacks one."
                 )
-            lines = [_by_score(line) for line in lines]
+            lines = [by_score(line) for line in lines]
         if protocol.takes_sets and (longest := max(len(line.windows) for line in lines)) > protocol.depth:
             raise UserError(f"it has an answer of {longest:,} intervals; the limit is {protocol.depth:,}.")
         if any(query.absent for query in queries):
             _check_beliefs(lines)
-        if protocol.graded and _has_highlights(queries, lines):
+        if protocol.graded and has_highlights(queries, lines):
             lines, more = _with_checked_saliency(queries, lines, reading)
             notes += more
         elif not run.has_moments:
@@ -130,53 +113,11 @@ def _first_if_none(queries: list[Query]) -> Query | None:
     return None if any(query.windows for query in queries) else queries[0]
 
 
-def table_of(columns: list[str] | None, fps: float | None) -> TableReading:
-    """From the command line's NAME=HEADING."""
+def table_of(options: LabelOptions) -> TableReading:
     try:
-        named = checked_columns({name: heading for name, _, heading in (word.partition("=") for word in columns or [])})
+        return TableReading(checked_columns(options.columns), options.fps, renumbers=True)
     except ValueError as error:
         raise UserError(f"--column: {error}") from None
-    if fps is not None and not 0 < fps < np.inf:
-        raise UserError(f"--fps must be a positive number, not {fps}.")
-    return TableReading(named, fps, renumbers=True)
-
-
-def reading_of(fields: list[str] | None, parser: str | None, **options: Any) -> Reading:
-    """From the command line's words. `options` are the other fields of a Reading."""
-    named = {role.strip().lower(): key.strip() for role, _, key in (word.partition("=") for word in fields or [])}
-    for role, key in named.items():
-        if role not in USUAL_KEYS or not key:
-            raise UserError(f"--field takes ROLE=KEY, where the role is one of {', '.join(USUAL_KEYS)}.")
-    if parser and options.get("pick"):
-        raise UserError("--pick chooses among the moments that we read in a text, so it does not go with --parser.")
-    reading = Reading(
-        fields=named, parser=Plugins().find(parser, "--parser", "function") if parser else None, **options
-    )
-    _ = reading.scale  # A wrong --times is refused before any file is read.
-    return reading
-
-
-def query_values(scorer: Scorer, queries: list[Query], lines: list[Predicted], clip: Clip) -> PerQuery:
-    protocol = scorer.protocol
-    annotated = pad_spans([(query if clip is Clip.NONE else clipped(query)).windows for query in queries])
-    durations = np.array([query.duration for query in queries])[:, None, None]
-
-    def score(ranked: list[Predicted]) -> PerQuery:
-        longest = max(len(line.windows) for line in ranked)
-        predicted = pad_spans([line.windows for line in ranked], min(scorer.depth, longest))
-        predicted = predicted.clip(0, durations) if clip is Clip.BOTH else predicted
-        return scorer.score(predicted, annotated)
-
-    values = score(lines)
-    if protocol.ranked_by_score and any((np.diff(line.scores) > 0).any() for line in lines):
-        resorted = score([_by_score(line, protocol.depth) for line in lines])
-        values |= {name: resorted[name] for name in protocol.ranked_by_score}
-    if protocol.graded and _has_highlights(queries, lines):
-        grades = [grades_by_clip(query.grades, query.duration) for query in queries]
-        has_scores = np.array([bool(line.saliency) for line in lines])
-        found = highlights([np.array(line.saliency or []) for line in lines], grades)
-        values |= {name: per_query * has_scores for name, per_query in found.items()}
-    return values | _existence(queries, lines)
 
 
 def _check_beliefs(lines: list[Predicted]) -> None:
@@ -192,30 +133,6 @@ def _check_beliefs(lines: list[Predicted]) -> None:
             f"some answers have {key}, but not those to qid {first_few(lacking, 3)}, so {EXISTS} would compare two "
             "scales. Give it to all of them, or to none."
         )
-
-
-def _existence(queries: list[Query], lines: list[Predicted]) -> PerQuery:
-    """Without a score of its own, an answer's best window's stands for it.
-
-    An answer with no window is less sure than any other. No answer at all is as wrong as can be, and so ties with none.
-    """
-    beliefs = []
-    for query, line in zip(queries, lines):
-        if line.unanswered:
-            beliefs.append(-np.inf if query.windows else np.inf)
-        else:
-            best = max(np.nan_to_num(line.scores), default=np.finfo(float).min)
-            beliefs.append(best if line.exists is None else line.exists)
-    return existence(np.array(beliefs), np.array([bool(query.windows) for query in queries]))
-
-
-def _by_score(line: Predicted, first: int | None = None) -> Predicted:
-    places = np.argsort(-np.array(line.scores[:first]), kind="stable")
-    return replace(line, windows=[line.windows[n] for n in places], scores=[line.scores[n] for n in places])
-
-
-def _has_highlights(queries: list[Query], lines: list[Predicted]) -> bool:
-    return any(line.saliency is not None for line in lines) and all(query.grades for query in queries)
 
 
 def _with_checked_saliency(

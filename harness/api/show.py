@@ -11,6 +11,7 @@ from ..errors import UserError, did_you_mean
 from ..extraction.sources import VIDEO_FILES, source_files
 from ..extraction.video import BrokenFile, Pictures
 from ..inputs.snapshots import require_extra
+from ..options.tables import Width
 from ..readers.queries import any_spelling
 from ..records.scores import Prediction
 from ..records.trials import Trial
@@ -21,7 +22,6 @@ from ..reporting.comparable import shared_splits
 from ..reporting.comparison import QueryKey, by_query, nearest
 from ..reporting.paper.contents import row_entry
 from ..reporting.paper.output import FIGURE_INCHES
-from ..reporting.paper.request import Width
 from ..reporting.report.accuracy import span_series
 from ..reporting.rescoring import scored_folders
 from ..reporting.rows import OurRow

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,20 +17,27 @@ from ..evaluation.metrics import metric_named
 from ..inputs.config import DataConfig
 from ..inputs.dataset import Dataset
 from ..inputs.fingerprints import of_evaluation
+from ..options.base import public
+from ..options.launches import SuiteOptions, SweepOptions
+from ..options.tables import Spread, TableOptions, Width
 from ..records.folder import SweepFolder
 from ..reporting.paper.contents import PaperTable, check_label, paper_table, split_label
-from ..reporting.paper.output import write_paper_files
-from ..reporting.paper.request import Spread, TableRequest, Width
+from ..reporting.paper.output import as_records, write_paper_files
 from ..reporting.tracking.processes import mirrored, tracking_uri
 from ..settings import Settings, value_text
 from ..specs.loading import load_spec
 from ..specs.resolve import FILE_SETTINGS
 from ..specs.suite import SuiteData, SuiteModel, read_suite, sweep_name
-from ..specs.validation import validated
 from ..splits import TRAIN, VALIDATION
 from ..sweeps.driver import drive
-from ..sweeps.order import Options, Order
-from .launch import checked_outline, plan_launch
+from ..sweeps.order import Order
+from ..validation import validated
+from .dry_run import checked_outline
+from .launch import order_for
+from .results import data_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class _TableSection(BaseModel):
@@ -53,9 +61,9 @@ class Member:
 @dataclass(frozen=True)
 class PlannedSuite:
     members: list[Member]
-    table: TableRequest  # It lacks the sweeps' own rows.
+    table: TableOptions  # It lacks the sweeps' own rows.
     output: Path
-    options: Options
+    options: SuiteOptions
 
 
 @dataclass(frozen=True)
@@ -65,25 +73,47 @@ class FinishedSuite:
     failure: SweepFailed | None  # If some sweeps failed. The table has the others.
 
 
-def plan_suite(
-    path: Path, overrides: Settings, options: Options, name: str | None, output: Path | None, test: bool
-) -> PlannedSuite:
-    suite = read_suite(path, overrides)
-    name = name or path.stem + ("_demo" if options.demo else "")
+@public()
+def suite(options: SuiteOptions) -> "DataFrame | str":
+    """Run or resume a suite, write its table and figure, and return the table with one line for each figure.
+
+    A dry run returns an outline of each sweep as text.
+
+    Example:
+        >>> momentbench.suite("paper.yaml").pivot(index="model", columns=["dataset", "metric"], values="mean")
+    """
+    planned = plan_suite(options)
+    if options.dry_run:
+        return "\n".join(checked_outlines(planned))
+    finished = run_suite(planned)
+    if finished.failure:
+        raise finished.failure
+    return data_frame(as_records(finished.table))
+
+
+def plan_suite(options: SuiteOptions) -> PlannedSuite:
+    path, output = options.file, options.output
+    suite = read_suite(path, options.as_overrides())
+    name = options.name or path.stem + ("_demo" if options.demo else "")
     home = SweepFolder(options.results, name)
     if output is None and home.exists:
         raise UserError(f"{name} is a sweep, so the suite cannot keep its table there. Choose another --name.")
     members = []
     for data in suite.data:
-        own_options = options if options.demo else replace(options, data=data.folder)
         for model in suite.models:
-            spec, settings = str(model.specs[data.key]), suite.shared | data.overrides(options.demo) | model.overrides
             with errors_prefixed(f"{model.key} on {data.key}"):
-                order = plan_launch("sweep", spec, settings, own_options, sweep_name(name, model, data), test=test)
+                sweep = SweepOptions.of(
+                    spec=model.specs[data.key],
+                    overrides=suite.shared | data.overrides(options.demo) | model.overrides,
+                    name=sweep_name(name, model, data),
+                    data=None if options.demo else data.folder,
+                    **options.model_dump(exclude={"file", "output", "name"}),
+                )
+                order = order_for(sweep)
             members.append(Member(model, data, order))
             _note_replaced_data(members[-1])
     with errors_prefixed(path.name):
-        request = _table_request(validated(_TableSection, suite.table, "table"), members, suite.shared, test)
+        request = _table_request(validated(_TableSection, suite.table, "table"), members, suite.shared, options)
     return PlannedSuite(members, request, output or home.path, options)
 
 
@@ -108,8 +138,10 @@ def _labelled(given: dict[str, str] | list[str] | str) -> list[str]:
     return [given] if isinstance(given, str) else given
 
 
-def _table_request(section: _TableSection, members: list[Member], shared: Settings, test: bool) -> TableRequest:
-    """Checked now, and not after the training."""
+def _table_request(
+    section: _TableSection, members: list[Member], shared: Settings, options: SuiteOptions
+) -> TableOptions:
+    """The table's section is checked now, and not after the training."""
     metrics = _labelled(section.metrics)
     offered = [name for member in members for name in member.order.spec.benchmark().scorer.names]
     with errors_prefixed("table"):
@@ -118,10 +150,11 @@ def _table_request(section: _TableSection, members: list[Member], shared: Settin
         check_label(section.label)
     if not metrics and shared["objective"]:
         metrics = list(dict.fromkeys(name for member in members for name in member.order.spec.objective))
-    return TableRequest(
+    return TableOptions(
         rows=_labelled(section.also),
         metrics=metrics,
-        split=None if test else VALIDATION,
+        split=None if options.test else VALIDATION,
+        results=options.results,
         **section.model_dump(include={"spread", "width", "caption", "label"}),
     )
 
@@ -148,19 +181,19 @@ def _scored_on(dataset: Dataset) -> dict[str, str]:
     return {split: of_evaluation(dataset.splits[split]) for split in dataset.roles if split != TRAIN}
 
 
-def checked_outlines(suite: PlannedSuite) -> Iterator[list[str]]:
-    """What each sweep would do. They share a cache, since encoding a data set's sentences can take minutes."""
+def checked_outlines(suite: PlannedSuite) -> Iterator[str]:
+    """Yield what each sweep would do. They share a cache, since encoding a data set's sentences can take minutes."""
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
         cache = suite.options.existing_cache(otherwise=Path(scratch))
         for member in suite.members:
-            _, lines = checked_outline(replace(member.order, options=replace(member.order.options, cache=cache)))
-            yield lines
+            options = member.order.options.model_copy(update={"cache": cache})
+            yield "\n  ".join(checked_outline(replace(member.order, options=options)))
 
 
 def run_suite(suite: PlannedSuite) -> FinishedSuite:
     options = suite.options
     mirror = functools.partial(mirrored, uri=tracking_uri(options.results, options.tracking_uri))
-    runner = functools.partial(run_on_cluster, options=options)
+    runner = functools.partial(run_on_cluster, options=options, cache=options.cache_folder)
     orders = [member.order for member in suite.members]
     failures = drive(orders, mirror, runner, functools.partial(_check_columns, suite.members))
     causes = [f"{name} has failed. {cause}" for name, cause in failures.items()]
@@ -168,10 +201,7 @@ def run_suite(suite: PlannedSuite) -> FinishedSuite:
     finished = [member for member in suite.members if member.order.folder.name not in failures]
     if failure and not finished:
         raise failure
-    request = replace(
-        suite.table,
-        rows=[*(f"{member.model.label}={member.order.folder.name}" for member in finished), *suite.table.rows],
-        datasets=[f"{member.data.label}={member.order.folder.name}" for member in finished],
-    )
-    table = paper_table(options.results, request)
+    rows = [*(f"{member.model.label}={member.order.folder.name}" for member in finished), *suite.table.rows]
+    datasets = [f"{member.data.label}={member.order.folder.name}" for member in finished]
+    table = paper_table(suite.table.model_copy(update={"rows": rows, "datasets": datasets}))
     return FinishedSuite(table, write_paper_files(table, suite.output), failure)

@@ -16,6 +16,8 @@ from ..errors import DamagedRecord, UserError, first_few
 from ..inputs.config import DataConfig
 from ..inputs.features import Stream, lined_up, streams_of
 from ..inputs.single_query import check_duration, single_query
+from ..options.base import public
+from ..options.trained import LoadOptions
 from ..plugins.reads import BESIDE, Reads, differing, path_of
 from ..plugins.source import Source
 from ..readers.arrays import read_entry
@@ -242,6 +244,16 @@ class TrainedModel:
         if found.exists is not None and found.exists[0] < 0.5 and not anyway:
             return []
         return as_moments(found.moments[0], found.scores[0])
+
+
+@public("results")
+def load(options: LoadOptions) -> TrainedModel:
+    """Return a trained model, ready to predict.
+
+    Example:
+        >>> momentbench.load("viga_kitchen").predict("monday.npy", 620.0, "Fill the kettle")
+    """
+    return TrainedModel(options.name, options.results, options.data, options.trust_code)
 
 
 def as_moments(moments: np.ndarray, scores: np.ndarray) -> list[Moment]:

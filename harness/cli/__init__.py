@@ -6,49 +6,55 @@ from collections.abc import Callable
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from ..console import say
 from ..errors import SweepFailed, SweepStopped, UserError
 from ..process import collect_garbage_seldom, sleeping_threads
 from . import data, models, paper, results, train
+from .flags import with_flags
 
-app = typer.Typer(
-    help="Tune and compare video grounding models.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-COMMANDS: dict[str, Callable[..., None]] = {
-    "sweep": train.sweep,
-    "ablate": train.ablate,
-    "train": train.train,
-    "suite": train.suite,
-    "status": results.status,
-    "leaderboard": results.leaderboard,
-    "compare": paper.compare,
-    "table": paper.table,
-    "show": paper.show,
-    "bundle": paper.bundle,
-    "import": paper.import_row,
-    "trials": results.trials,
-    "winner": results.winner,
-    "logs": results.logs,
-    "report": results.report,
-    "ui": results.ui,
-    "predict": models.predict,
-    "find": models.find,
-    "evaluate": models.evaluate,
-    "export": models.export,
-    "check": data.check,
-    "extract": data.extract,
-    "prepare": data.prepare,
-    "score": data.score,
-    "bench": models.bench,
-    "doctor": models.doctor,
-    "list": data.list_all,
+GROUPS: dict[str, dict[str, Callable[..., None]]] = {
+    "Tune and train": {"sweep": train.sweep, "ablate": train.ablate, "train": train.train, "suite": train.suite},
+    "Follow a sweep": {
+        "status": results.status,
+        "logs": results.logs,
+        "trials": results.trials,
+        "winner": results.winner,
+        "report": results.report,
+        "ui": results.ui,
+    },
+    "Compare and publish": {
+        "leaderboard": results.leaderboard,
+        "compare": paper.compare,
+        "table": paper.table,
+        "show": paper.show,
+        "bundle": paper.bundle,
+    },
+    "Score another tool's answers": {"score": data.score, "import": paper.import_row},
+    "Use a trained model": {
+        "predict": models.predict,
+        "find": models.find,
+        "evaluate": models.evaluate,
+        "export": models.export,
+    },
+    "Get ready": {
+        "list": data.list_all,
+        "check": data.check,
+        "extract": data.extract,
+        "prepare": data.prepare,
+        "doctor": models.doctor,
+        "bench": models.bench,
+    },
 }
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+
+
+class GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, names in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{name:<11}", self.commands[name].get_short_help_str(100)) for name in names])
 
 
 class OneDataFolder(TyperCommand):
@@ -61,8 +67,16 @@ class OneDataFolder(TyperCommand):
         return super().parse_args(ctx, args)
 
 
+app = typer.Typer(
+    cls=GroupedCommands,
+    help="Tune and compare video grounding models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for _name, _command in COMMANDS.items():
-    app.command(_name, cls=OneDataFolder)(_command)
+    app.command(_name, cls=OneDataFolder)(with_flags(_command))
 
 
 def main() -> None:

@@ -20,12 +20,12 @@ import momentbench
 from ..console import say
 from ..errors import UserError
 from ..files import PACKAGE_ROOT, digest, python_path
+from ..options.launches import OnCluster
 from ..process import sleeping_threads, stopping_on_signals
 from ..records.folder import LAUNCHES
 from ..specs.spec import Spec
 from ..sweeps.dispatcher import Dispatcher, OnEnd
 from ..sweeps.jobs import REPORT_SECONDS
-from ..sweeps.order import Options
 from .resources import needs_gpu, usable_cores
 
 QUIET = {
@@ -126,7 +126,7 @@ def _staged(scratch: Path, user_code: list[Path]) -> list[str]:
     return [str(path) for path in sorted(scratch.iterdir())]
 
 
-def run_on_cluster(dispatchers: list[Dispatcher], on_end: OnEnd, options: Options) -> None:
+def run_on_cluster(dispatchers: list[Dispatcher], on_end: OnEnd, options: OnCluster, cache: Path) -> None:
     """Run these sweeps' jobs side by side. They all ask for the same resources."""
     specs = [dispatcher.plan.spec for dispatcher in dispatchers]
     packages = sorted({path for spec in specs for path in user_packages(spec)})
@@ -147,7 +147,7 @@ def run_on_cluster(dispatchers: list[Dispatcher], on_end: OnEnd, options: Option
             folder = dispatcher.plan.folder
             dispatcher.plan.notes += [plan.note] if plan.note else []
             dispatcher.places.excluded |= plan.excluded
-            files = DriverFiles(folder.path, options.cache_folder.resolve(), spec.variables())
+            files = DriverFiles(folder.path, cache.resolve(), spec.variables())
             record = folder.series(LAUNCHES)[dispatcher.plan.launch]
             setting = WorkerSetup(
                 request=request,

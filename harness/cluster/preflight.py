@@ -13,9 +13,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ..console import say
 from ..errors import UserError
+from ..options.launches import OnCluster
 from ..plugins.plugin import Plugin
 from ..specs.spec import Resources, Spec
-from ..sweeps.order import Options
 from .resources import (
     Allocation,
     GpuFault,
@@ -35,7 +35,7 @@ def live_nodes() -> dict[str, Node]:
     return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
-def checked_request(specs: list[Spec], options: Options) -> GpuPlan:
+def checked_request(specs: list[Spec], options: OnCluster) -> GpuPlan:
     """The specs all ask for the same resources."""
     wanted = specs[0].resources
     request, faults = choose_request(wanted, options.wait_for_nodes), {}

@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from ..errors import UserError, first_few
 from ..evaluation.metrics import Span
-from ..evaluation.protocols import Match, Missing, Pick, RankBy, Unknown, Unreadable
-from ..plugins.plugin import Plugin
+from ..evaluation.protocols import Match, Missing, Pick, Unknown, Unreadable
+from ..options.answers import ReadingOptions
+from ..plugins.plugin import Plugin, Plugins
 from ..records.rows import AnswerCounts
 from .free_text import Read, Verdict, read_answer, reasoning_marks
 from .json_files import ABSENT
@@ -19,7 +21,7 @@ from .prediction_doubts import one_answer_for_all, other_unit
 from .predictions import (
     LIKE_THE_TRUTH,
     SHAPE,
-    Fields,
+    USUAL_KEYS,
     GivenAnswer,
     Predicted,
     as_predicted,
@@ -36,19 +38,24 @@ MOST_INVERTED = 0.1  # A model inverts a window now and then. More than this sha
 NO_ANSWER = (-1.0, -1.0)  # Several tools write this window where they have no answer.
 
 
-@dataclass(frozen=True)
-class Reading:
-    """All that the user has said of how to read a file. None is what was left unsaid."""
+class Reading(ReadingOptions):
+    """How to read a run's answers."""
 
-    missing: Missing = Missing.REFUSE
-    unknown: Unknown = Unknown.REFUSE
-    unreadable: Unreadable = Unreadable.REFUSE
-    times: str | None = None
-    parser: Plugin | None = None
-    fields: Fields = field(default_factory=dict)
-    match: Match | None = None
-    pick: Pick | None = None
-    order: RankBy | None = None
+    @classmethod
+    def checked(cls, options: ReadingOptions) -> Self:
+        """A wrong option is refused before any file is read."""
+        fields = {role.lower(): key for role, key in options.fields.items()}
+        if not (fields.keys() <= USUAL_KEYS.keys() and all(fields.values())):
+            raise UserError(f"--field takes ROLE=KEY, where the role is one of {', '.join(USUAL_KEYS)}.")
+        if options.parser and options.pick:
+            raise UserError("--pick chooses among the moments that we read in a text, so it does not go with --parser.")
+        reading = cls(**options.model_dump(include=set(cls.model_fields)) | {"fields": fields})
+        _ = reading.scale, reading.users_parser
+        return reading
+
+    @cached_property
+    def users_parser(self) -> Plugin | None:
+        return Plugins().find(self.parser, "--parser", "function") if self.parser else None
 
     @property
     def scale(self) -> Span | None:
@@ -67,7 +74,7 @@ class Reading:
     def settled(self) -> list[str]:
         """The options that decided what the answers mean, as the user gave them."""
         given = {"--times": self.times, "--match": self.match, "--pick": self.pick, "--order": self.order}
-        given["--parser"] = self.parser.name if self.parser else None
+        given["--parser"] = self.parser
         given["--unreadable"] = self.unreadable if self.unreadable is Unreadable.MISS else None
         fields = [f"--field {role}={key}" for role, key in self.fields.items()]
         return fields + [f"{option} {value}" for option, value in given.items() if value]
@@ -131,7 +138,7 @@ def _read_all(answered: list[tuple[Query, GivenAnswer]], reading: Reading) -> li
 def _read(entry: GivenAnswer, query: Query, reading: Reading) -> Read:
     if has_plain_windows(entry) or entry.answer is ABSENT:
         return Read(Verdict.READ)
-    if (parser := reading.parser) is None or not isinstance(entry.answer, str):
+    if (parser := reading.users_parser) is None or not isinstance(entry.answer, str):
         return read_answer(entry.answer, query.sentence, in_seconds=reading.scale is None)
     with parser.loaded() as parse, parser.blamed():
         found: Any = parse(entry.answer)

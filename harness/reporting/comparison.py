@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UserError
+from ..options.tables import CompareOptions
 from ..records.data import SplitKey
 from ..records.figures import figures
 from ..records.rows import Figures
@@ -74,24 +75,17 @@ class Comparison:
         return sorted(records, key=lambda record: -record["difference"])
 
 
-def compare(
-    results: Path,
-    first: str,
-    second: str,
-    split: str | None = None,
-    dataset: str | None = None,
-    metrics: list[str] | None = None,
-) -> Comparison:
-    a, b = _pair(all_boards(results, dataset), first, second, results)
-    split = shared_splits([a, b], split)[0]
-    recalls = [*(metrics or []), *a.data.metrics, *b.data.metrics]
+def compare(options: CompareOptions) -> Comparison:
+    a, b = _pair(all_boards(options.results, options.dataset), options.first, options.second, options.results)
+    split, metrics = shared_splits([a, b], options.split)[0], options.metrics
+    recalls = [*metrics, *a.data.metrics, *b.data.metrics]
     a, b = with_one_definition([with_recalls(a, recalls), with_recalls(b, recalls)])
     ours, theirs = _side(a, split, recalls), _side(b, split, recalls)
     if ours.lines[0].keys() != theirs.lines[0].keys():
         raise UserError(f"{a.name} and {b.name} do not compare: they were scored on different queries of {split}.")
     difference = figures(ours.scores, theirs.scores, _same_seeds(ours, theirs))
     for metric in (*a.other_definitions, *b.other_definitions):
-        if metric.lower() in map(str.lower, metrics or []):
+        if metric.lower() in map(str.lower, metrics):
             raise UserError(f"{a.name} and {b.name} do not compare in {metric}: its definition differs between them.")
         difference.pop(metric, None)
     if metrics:

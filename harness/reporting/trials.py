@@ -169,6 +169,8 @@ def optuna_study(folder: SweepFolder, pruned_as_complete: bool = False) -> "optu
             user_attrs=trial.measures | facts,
         )
         study.add_trial(frozen)
+    if (standings := folder.stored_standings()) and standings.rows and standings.rows[0].trial is not None:
+        study.set_user_attr("winner", standings.rows[0].trial)
     return study
 
 

@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import yaml
 
 from ..errors import UserError, did_you_mean
 from ..files import PACKAGE_ROOT
+from ..settings import Settings
 
 SUFFIXES = (".yaml", ".yml")
 
@@ -85,3 +87,20 @@ def _check_size(root: yaml.Node, where: str) -> None:
             waiting += children
             if (count := count + len(children)) > MAX_VALUES:
                 raise UserError(f"{where} holds more than the limit of {MAX_VALUES:,} values.")
+
+
+def parse_overrides(words: Sequence[str]) -> Settings:
+    overrides = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals or not key.strip():
+            raise UserError(f"{word} is not an override. Write key=value, such as train.lr=3e-4.")
+        overrides[key.strip()] = parse_yaml(value, word)
+    return overrides
+
+
+def parse_point(text: str) -> Any:
+    """Read one point of a search: overrides separated by spaces or commas, or a YAML mapping."""
+    if text.strip().startswith("{"):
+        return parse_yaml(text, text)
+    return parse_overrides(re.split(r"[\s,;]+(?=[A-Za-z_][\w.]*\s*=)", text.strip(" ,;")))

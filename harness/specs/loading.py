@@ -1,8 +1,7 @@
 """Reading a spec: defaults, then what it extends, then the spec, then --demo, then the command line's overrides."""
 
 import copy
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,23 +19,6 @@ from .spec import Spec, default_settings
 
 MAX_SPEC_BYTES = 256 * 1024
 WINNER = "a winner"
-
-
-def parse_overrides(words: Sequence[str]) -> Settings:
-    overrides = {}
-    for word in words:
-        key, equals, value = word.partition("=")
-        if not equals or not key.strip():
-            raise UserError(f"{word} is not an override. Write key=value, such as train.lr=3e-4.")
-        overrides[key.strip()] = parse_yaml(value, word)
-    return overrides
-
-
-def parse_point(text: str) -> Any:
-    """Read one point of a search: overrides separated by spaces or commas, or a YAML mapping."""
-    if text.strip().startswith("{"):
-        return parse_yaml(text, text)
-    return parse_overrides(re.split(r"[\s,;]+(?=[A-Za-z_][\w.]*\s*=)", text.strip(" ,;")))
 
 
 def load_spec(

@@ -9,10 +9,10 @@ from ..inputs.config import BENCHMARK_KEYS, FEATURE_KEYS
 from ..plugins.plugin import Plugins
 from ..settings import Settings, short_settings, without_repeats
 from ..training.registry import ModelCode
+from ..validation import validated
 from .layers import long_form
 from .space import MEASURES, Dimension, Pruner, Sampler, read_steering
 from .spec import Resources, Spec
-from .validation import validated
 
 BENCHMARK_SETTINGS = tuple(f"data.{key}" for key in BENCHMARK_KEYS)
 FILE_SETTINGS = (*BENCHMARK_SETTINGS, *(f"data.{key}" for key in FEATURE_KEYS))  # They hold for one data set alone.

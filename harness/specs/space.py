@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from ..errors import UserError
-from .validation import validated
+from ..validation import validated
 
 LEAST_ROOM = 0.02  # The smallest share of the room above another key that is sampled.
 

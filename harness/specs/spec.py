@@ -29,11 +29,16 @@ from ..records.rows import Ancestor
 from ..settings import SECTIONS, Settings, from_sections, to_sections, value_text, without_repeats
 from ..training.config import RunConfig, TrainConfig
 from ..training.registry import ModelCode, find_model
+from ..validation import validated
 from .space import Bounds, Budget, Dimension, Pruner, Sampler, SecondObjective
-from .validation import validated
 
 MAX_CELLS = 1000
 DEFAULT_TRIALS = 20
+SEARCH_KEYS = {
+    *("search", "decode", "trials", "hours", "budget", "sampler", "pruner", "keep"),
+    *("enqueue", "start_from", "constraints", "second_objective"),
+}
+GRID_KEYS = {"variants", "grid", "baseline", "published", "recipes"}
 
 
 def _variable_name(name: str) -> str:

@@ -13,13 +13,13 @@ from ..errors import UserError, did_you_mean, errors_prefixed
 from ..files import read_text
 from ..inputs.config import DataConfig
 from ..settings import Settings
+from ..validation import validated
 from .files import find_spec, parse_yaml
 from .layers import LIMITS, Raw, dotted_settings
 from .loading import MAX_SPEC_BYTES
 from .resolve import BENCHMARK_SETTINGS, FILE_SETTINGS
 from .space import Budget
 from .spec import Resources
-from .validation import validated
 
 MAX_SWEEPS = 200
 # The suite sets these, so that they are the same for all its models.

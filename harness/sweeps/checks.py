@@ -46,7 +46,10 @@ PACKAGES = ("momentbench", "torch", "ray", "optuna", "mlflow", "spacy", "numpy")
 
 @dataclass(frozen=True)
 class CheckedLaunch:
-    spec: Spec
+    """A launch that has passed its checks, and has recorded nothing yet."""
+
+    order: Order
+    preparer: Preparer
     launch: Launch
     earlier: list[Earlier]  # Sweeps to start from, of which the folder has no copy yet.
     replaces_run: str | None  # Why the folder's single run is to be set aside, if it is.
@@ -67,7 +70,7 @@ def check_datasets(order: Order, preparer: Preparer) -> None:
             ):
                 raise UserError("its features give the videos other lengths. Put the durations in the labels.")
             check_training(dataset)
-            if order.test:
+            if order.options.test:
                 _check_test_split(order, dataset)
             other.findings.stop_on_doubts()
             _note(other.findings.facts)
@@ -125,7 +128,9 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
     if spec.data["shared_space"] and not resumes and not any(each.encoder for each in prepared.values()):
         raise UserError("data.shared_space has no effect without data.text_encoder, which says whose space it is.")
     if not resumes and any((each.encoder or "").endswith(FIRST_READING) for each in prepared.values()):
-        raise UserError(f"data.text_encoder: the reading {FIRST_READING} is only for old weights. Leave it out.")
+        raise UserError(
+            f"data.text_encoder: the reading {FIRST_READING} is for old weights. Use a new --name without it."
+        )
     if text := prepared[""].text:
         _note(check_known_words(text, spec.run_config().data))
     notes = _check_models(spec, prepared, preparer.dataset, starts)
@@ -155,7 +160,7 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
             with errors_prefixed(f"cell {name}") if name else nullcontext():
                 borrowed[key], facts = borrowed_by(spec.run_config(settings), preparer, starts)
             notes += facts
-    return CheckedLaunch(spec, launch, earlier, replaces_run, starts, borrowed, list(dict.fromkeys(notes)))
+    return CheckedLaunch(order, preparer, launch, earlier, replaces_run, starts, borrowed, list(dict.fromkeys(notes)))
 
 
 def _is_searched(folder: SweepFolder) -> bool:

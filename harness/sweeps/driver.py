@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
 
 from ..console import say
 from ..errors import SweepFailed
@@ -11,12 +10,12 @@ from ..inputs.cache import Preparer
 from ..inputs.dataset import Dataset
 from ..inputs.fingerprints import data_record
 from ..inputs.leaks import seen_in
+from ..options.launches import SweepOptions
 from ..process import stopping_on_signals
 from ..records.folder import EARLIER, SEARCH, STANDINGS, SweepFolder, write_copy
 from ..records.results import read_result
 from ..records.rows import RowRole, Standings, SweepState
 from ..records.sweep import Kind
-from ..specs.spec import Spec
 from .borrowing import keep_start
 from .checks import CheckedLaunch, check_datasets, check_launch, earlier_runs
 from .dispatcher import Dispatcher, OnEnd, failures
@@ -27,15 +26,6 @@ from .standings import standings
 
 Mirror = Callable[..., AbstractContextManager[object]]  # Keeps a view of the folders that it is given up to date.
 Runner = Callable[[list[Dispatcher], OnEnd], None]  # Runs jobs until there are none.
-
-
-@dataclass(frozen=True)
-class ReadyLaunch:
-    """A launch that has passed its checks, and has recorded nothing yet."""
-
-    order: Order
-    checked: CheckedLaunch
-    preparer: Preparer
 
 
 def drive(
@@ -88,7 +78,7 @@ def drive(
 
 
 @contextmanager
-def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
+def _checked_and_locked(order: Order) -> Iterator[CheckedLaunch]:
     """This process is the folder's driver for the length of the block."""
     dataset = open_data(order.spec, order.options)
     preparer = Preparer(dataset, order.options.cache_folder, encoders=order.encoders)
@@ -97,16 +87,16 @@ def _checked_and_locked(order: Order) -> Iterator[ReadyLaunch]:
         with order.folder.driving():
             checked = check_launch(order, preparer)
             if not checked.replaces_run:
-                yield ReadyLaunch(order, checked, preparer)
+                yield checked
                 return
             _set_aside(order.folder, checked.replaces_run)
 
 
-def _begin(ready: ReadyLaunch) -> Plan:
+def _begin(ready: CheckedLaunch) -> Plan:
     """Record the launch, and work out what is left to do."""
     order = ready.order
-    plan = _plan(order, ready.checked.spec, _record(order, ready.checked, ready.preparer))
-    for note in ready.checked.notes:
+    plan = _plan(order, _record(ready))
+    for note in ready.notes:
         plan.note(note)
     if order.options.retry_failed:
         say(f"{plan.retry_failed()} failed trial(s) will run again.")
@@ -115,12 +105,13 @@ def _begin(ready: ReadyLaunch) -> Plan:
     return plan
 
 
-def _plan(order: Order, spec: Spec, launch: int) -> Plan:
-    if order.command == "sweep":
-        return SearchPlan(order.folder, spec, launch, order.test, order.options.recipe)
-    if order.command == "ablate":
-        return GridPlan(order.folder, spec, launch, order.test)
-    return SinglePlan(order.folder, spec, launch, order.test, order.seeds)
+def _plan(order: Order, launch: int) -> Plan:
+    options = order.options
+    if isinstance(options, SweepOptions):
+        return SearchPlan(order.folder, order.spec, launch, options.test, options.recipe)
+    if order.spec.is_grid:
+        return GridPlan(order.folder, order.spec, launch, options.test)
+    return SinglePlan(order.folder, order.spec, launch, options.test, order.seeds)
 
 
 def _set_aside(folder: SweepFolder, cause: str) -> None:
@@ -129,13 +120,13 @@ def _set_aside(folder: SweepFolder, cause: str) -> None:
     say(f"{cause} So it is trained anew. The earlier run stays on record as {name}.")
 
 
-def _record(order: Order, checked: CheckedLaunch, preparer: Preparer) -> int:
-    """The launch's number. Whatever its record refers to is written before it."""
-    folder = order.folder
+def _record(checked: CheckedLaunch) -> int:
+    """Return the launch's number. Whatever its record refers to is written before it."""
+    order, preparer, folder = checked.order, checked.preparer, checked.order.folder
     say(f"{folder.name}: {'resuming' if folder.exists else 'starting'} in {folder.path}")
-    for source in checked.spec.sources():
+    for source in order.spec.sources():
         write_copy(folder, source.checksum, source.files)
-    for own in {preparer.of(config.data) for config in run_configs(checked.spec).values()}:
+    for own in {preparer.of(config.data) for config in run_configs(order.spec).values()}:
         folder.write_seen(data_record(own.dataset, order.options.demo), seen_in(own.dataset))
     for key, seen in checked.borrowed.items():
         folder.write_borrowed(key, seen)
@@ -143,7 +134,7 @@ def _record(order: Order, checked: CheckedLaunch, preparer: Preparer) -> int:
         keep_start(folder, start)
     for earlier in checked.earlier:
         folder.append(EARLIER, earlier)
-    return folder.add_launch(checked.launch, Kind.GRID if checked.spec.is_grid else Kind.SEARCH)
+    return folder.add_launch(checked.launch, Kind.GRID if order.spec.is_grid else Kind.SEARCH)
 
 
 def _conclude(plan: Plan, preparer: Preparer) -> None:

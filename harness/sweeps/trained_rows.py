@@ -9,6 +9,7 @@ from ..inputs.cache import Preparer
 from ..inputs.dataset import load_dataset
 from ..inputs.demo import demo_folder
 from ..inputs.leaks import seen_in
+from ..options.base import WithCache
 from ..records import export as exported
 from ..records.data import DataInfo
 from ..records.folder import RETRAINS, SEARCH, SweepFolder, ambiguous_name, ways_to_read
@@ -36,6 +37,10 @@ class TrainedRow:
     @property
     def data(self) -> DataInfo:
         return self.result.data_of(self.row)
+
+    @property
+    def usual_cache(self) -> Path:
+        return WithCache(results=self.result.folder.path.parent).cache_folder
 
 
 def trained_row(name: str, results: Path, seed: int | None = None) -> TrainedRow:

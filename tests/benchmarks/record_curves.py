@@ -17,9 +17,10 @@ import torch
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 from momentbench.harness.inputs.cache import Preparer  # noqa: E402
+from momentbench.harness.options.base import WithData  # noqa: E402
 from momentbench.harness.search.study import Search  # noqa: E402
 from momentbench.harness.specs.loading import load_spec  # noqa: E402
-from momentbench.harness.sweeps.order import Options, open_data  # noqa: E402
+from momentbench.harness.sweeps.order import open_data  # noqa: E402
 from momentbench.harness.sweeps.plans import search_settings  # noqa: E402
 from momentbench.harness.training.device import keep_freed_memory  # noqa: E402
 from momentbench.harness.training.inference import Diverged  # noqa: E402
@@ -54,7 +55,7 @@ def main():
     spec = load_spec(options.spec)
     study = Search(replace(search_settings(spec), sampler="random", pruner="none"))
     with tempfile.TemporaryDirectory() as scratch:
-        where = Options(Path(scratch), options.data)
+        where = WithData(results=scratch, data=options.data)
         preparer = Preparer(open_data(spec, where), where.cache_folder)
         for number in range(options.trainings):
             params = study.ask(number).params

@@ -132,7 +132,7 @@ def test_videos_and_a_table_get_to_a_leaderboard_and_to_predict(tmp_path, encode
 
     (own / "config.json").write_text((own / "config.json").read_text() + "\n")
     assert "has changed" in call(capsys, *predict, code=2).err
-    assert "The data has changed" in call_inline(capsys, *train, code=2).err
+    assert "has changed: it is revision" in call_inline(capsys, *train, code=2).err
 
 
 def test_without_the_extra_it_says_what_to_install(tmp_path, encoder, capsys, monkeypatch):

@@ -26,9 +26,9 @@ import momentbench
 from momentbench.harness.api import suite
 from momentbench.harness.inputs import words
 from momentbench.harness.inputs.demo import generate
+from momentbench.harness.options.launches import SuiteOptions
 from momentbench.harness.records.folder import RETRAINS, SweepFolder
 from momentbench.harness.sweeps.dispatcher import run_here
-from momentbench.harness.sweeps.order import Options
 from momentbench.models import BUILT_IN
 
 
@@ -36,7 +36,7 @@ from momentbench.models import BUILT_IN
 def inline(tmp_path, monkeypatch):
     """Suites run their trials in this process, one sweep after another."""
 
-    def runner(dispatchers, on_end, options):
+    def runner(dispatchers, on_end, options, cache):
         run_here(dispatchers, on_end, torch.device("cpu"))
 
     monkeypatch.setattr(suite, "run_on_cluster", runner)
@@ -144,7 +144,7 @@ def test_a_data_sets_training_settings_hold_unless_a_model_has_its_own(tmp_path,
     data["large"] |= {"train.epochs": 1, "train": {"queries_per_video": 2}}
     models = {"Plain": "toy.yaml", "Slow": {"spec": "toy.yaml", "train.epochs": 7}}
     path = suite_file(tmp_path, models=models, data=data)
-    members = suite.plan_suite(path, {}, Options(results=tmp_path), None, None, True).members
+    members = suite.plan_suite(SuiteOptions(file=path, results=tmp_path)).members
     found = {(each.model.key, each.data.key): each.order.spec.run_config({}).train for each in members}
     assert found["Plain", "small"].epochs > 1 and found["Plain", "small"].queries_per_video != 2
     assert [(found[key, "large"].epochs, found[key, "large"].queries_per_video) for key in models] == [(1, 2), (7, 2)]
@@ -183,7 +183,7 @@ def test_a_key_left_blank_counts_as_left_out(tmp_path, inline):
         "data:\n  Mine:\n    name: custom\n    label:\n    objective:\n"
         "objective: mIoU\ntrials: 2\nbudget:\nresources:\n  cpus:\ntable:\n  caption:\n  also:\n  spread:\n"
     )
-    planned = suite.plan_suite(tmp_path / "paper.yaml", {}, Options(results=tmp_path, demo=True), None, None, True)
+    planned = suite.plan_suite(SuiteOptions(file=tmp_path / "paper.yaml", results=tmp_path, demo=True))
     (member,) = planned.members
     assert (member.model.label, member.data.label) == ("Toy", "Mine")
     assert list(member.order.spec.objective) == ["mIoU"]
@@ -192,7 +192,7 @@ def test_a_key_left_blank_counts_as_left_out(tmp_path, inline):
 
 def test_the_shipped_suite_gives_every_model_the_same_budget_on_three_data_sets(tmp_path):
     path = ROOT / "search_spaces/suites/field.yaml"
-    members = suite.plan_suite(path, {}, Options(results=tmp_path), None, None, True).members
+    members = suite.plan_suite(SuiteOptions(file=path, results=tmp_path)).members
     for data in ("captaincook", "qvhighlights", "tacos"):
         specs = [member.order.spec for member in members if member.data.key == data]
         assert {spec.model["name"] for spec in specs} == set(BUILT_IN) - {"prior"}

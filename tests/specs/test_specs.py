@@ -3,9 +3,9 @@ import yaml
 from support import call, write_spec
 
 from momentbench import UserError
-from momentbench.harness.api.launch import SEARCH_KEYS
-from momentbench.harness.specs.files import shipped_specs
-from momentbench.harness.specs.loading import load_spec, parse_overrides
+from momentbench.harness.specs.files import parse_overrides, shipped_specs
+from momentbench.harness.specs.loading import load_spec
+from momentbench.harness.specs.spec import SEARCH_KEYS
 
 
 def load(name, *words, **options):

@@ -2,10 +2,10 @@ import pytest
 from support import outcomes, rows_of, run_inline, summary, toy_spec, write_spec
 
 from momentbench import UserError
-from momentbench.harness.api.launch import plan_launch
+from momentbench.harness.api.launch import order_for
 from momentbench.harness.inputs.demo import generate
+from momentbench.harness.options.launches import AblateOptions, SweepOptions
 from momentbench.harness.specs.loading import load_spec
-from momentbench.harness.sweeps.order import Options
 
 VARIANTS = {"base": {}, "same": {"train.lr": 0.03}, "narrow": {"model.width": 0.02}, "blind": {"data.blind": True}}
 
@@ -70,14 +70,14 @@ def test_each_model_in_a_grid_gets_its_own_defaults(tmp_path):
 
 def test_a_winners_defaults_stay_with_its_own_model(finished, tmp_path):
     grid = write_spec(tmp_path, grid={"model.name": ["vlgnet", "spotter"]})
-    spec = plan_launch("ablate", str(grid), {}, Options(finished), winner="vlgnet_tacos_demo").spec
+    spec = order_for(AblateOptions(spec=grid, results=finished, winner="vlgnet_tacos_demo")).spec
     own, other = (spec.run_config(cell).train for cell in spec.cells().values())
     assert (own.schedule, other.schedule, other.optimizer, other.epochs) == ("step", "cosine", "adamw", 4)
 
 
 def test_a_grid_starts_from_a_sweeps_winner(finished):
-    launch = plan_launch("ablate", "vlgnet_edges", {}, Options(finished), winner="vlgnet_tacos_demo")
-    sweep = plan_launch("sweep", "vlgnet_tacos", {"train.epochs": 4}, Options(finished, demo=True))
+    launch = order_for(AblateOptions(spec="vlgnet_edges", results=finished, winner="vlgnet_tacos_demo"))
+    sweep = order_for(SweepOptions(spec="vlgnet_tacos", overrides={"train.epochs": 4}, results=finished, demo=True))
     assert launch.spec.recipe() == sweep.spec.resolved(rows_of(sweep.folder)[0]["settings"])
     assert (launch.folder.name, launch.options.demo, len(launch.spec.cells())) == (
         "vlgnet_edges_vlgnet_tacos_demo",

@@ -35,7 +35,7 @@ from momentbench.harness.reporting.tracking.board_runs import sync_boards
 from momentbench.harness.reporting.tracking.store import MlflowStore, create_database
 from momentbench.harness.reporting.tracking.trial_runs import SweepRuns
 from momentbench.harness.reporting.tracking.writer import remove_gone_sweeps
-from momentbench.harness.sweeps import admission, changes, checks, dispatcher, jobs
+from momentbench.harness.sweeps import changes, checks, dispatcher, jobs, scoring_checks
 from momentbench.harness.sweeps.jobs import Attempt
 
 SEARCHES = st.sampled_from(["a", "b"])
@@ -409,8 +409,8 @@ def _without_record_of_reads(patch):
     patch.setattr(jobs, "holds", lambda *arguments: True)
 
 
-def _without_admission(patch):
-    patch.setattr(admission, "_check", lambda *arguments, **options: [])
+def _without_the_check_of_leaks(patch):
+    patch.setattr(scoring_checks, "_check", lambda *arguments, **options: [])
 
 
 def _without_owners(patch):
@@ -439,7 +439,7 @@ def _with_copies_taken_for_their_originals(patch):
     "take_out",
     [
         _without_record_of_reads,
-        _without_admission,
+        _without_the_check_of_leaks,
         _without_owners,
         _with_the_budget_as_asked,
         _with_itself_among_its_ancestors,

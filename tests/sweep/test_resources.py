@@ -1,8 +1,8 @@
 import pytest
 
 from momentbench.harness.cluster.resources import Allocation, request_for
+from momentbench.harness.options.launches import OnCluster
 from momentbench.harness.specs.spec import Resources
-from momentbench.harness.sweeps.order import Options
 
 LAPTOP, HEAD, BIG, SMALL = {"CPU": 8}, {"CPU": 2}, {"CPU": 64, "GPU": 4}, {"CPU": 6, "GPU": 1}
 
@@ -34,4 +34,4 @@ def test_trials_fill_the_nodes_without_oversubscribing_them(wanted, nodes, expec
 )
 def test_rays_variable_names_the_cluster_unless_the_option_does(tmp_path, monkeypatch, given, variable, joined):
     monkeypatch.setenv("RAY_ADDRESS", variable)
-    assert Options(tmp_path, address=given).cluster == joined
+    assert OnCluster(address=given).cluster == joined

@@ -9,9 +9,10 @@ from training.runs import demo_config, demo_trainer
 
 from momentbench.harness.inputs.cache import Preparer
 from momentbench.harness.inputs.demo import generate
+from momentbench.harness.options.base import WithData
 from momentbench.harness.specs.files import shipped_specs
 from momentbench.harness.specs.loading import load_spec
-from momentbench.harness.sweeps.order import Options, open_data
+from momentbench.harness.sweeps.order import open_data
 from momentbench.harness.training import checkpoints, feeding
 from momentbench.harness.training import trainer as trainer_module
 from momentbench.harness.training.config import TrainConfig
@@ -26,7 +27,7 @@ def results(tmp_path_factory):
 
 
 def trainer(results, name, overrides=(), seed=0, data=None, cell=None):
-    spec, options = load_spec(name, dict(overrides), demo=True), Options(results, data, demo=data is None)
+    spec, options = load_spec(name, dict(overrides), demo=True), WithData(results=results, data=data, demo=data is None)
     config = spec.run_config(cell)
     prepared = Preparer(open_data(spec, options), options.cache_folder).prepare(config.model, config.data)
     return Trainer(config, prepared, seed, torch.device("cpu"))

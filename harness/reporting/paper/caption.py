@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ...console import duration
+from ...options.tables import Spread
 from ...records.rows import ALSO_TRAINED, EXTRAS, STARTED, RowRole
 from ...records.sweep import Launch
 from ...records.trials import Origin
@@ -10,7 +11,6 @@ from ..leaderboard import IMPORTED, reading_notes
 from ..rows import OurRow, PublishedRow
 from ..traits import definition_notes
 from .contents import PaperTable
-from .request import Spread
 
 SPREADS = {
     Spread.INTERVAL: ", with 95% intervals over seeds and videos",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...errors import UserError, did_you_mean
+from ...options.tables import Spread, TableOptions
 from ...records.data import DataInfo, SplitKey
 from ...records.rows import Figure
 from ...splits import TRAIN, split_as_typed
@@ -26,7 +27,6 @@ from ..rescoring import seed_score, with_recalls
 from ..rows import BoardRow, OurRow, PublishedRow
 from ..tables import MISSING
 from ..traits import FEATURES, described_features, varying_columns, with_one_definition
-from .request import Spread, TableRequest
 
 Labelled = tuple[str | None, str]  # The label that the user gave, if any, and the name.
 
@@ -216,7 +216,7 @@ class Column:
 
 @dataclass(frozen=True)
 class PaperTable:
-    request: TableRequest
+    request: TableOptions
     lines: list[str]
     groups: list[Group]
     columns: list[Column]
@@ -245,7 +245,8 @@ def _published_trait(listed: BoardRow | None, header: str) -> str:
     return listed.features if isinstance(listed, PublishedRow) and header == FEATURES else MISSING
 
 
-def paper_table(results: Path, request: TableRequest) -> PaperTable:
+def paper_table(request: TableOptions) -> PaperTable:
+    results = request.results
     check_label(request.label)
     found = all_boards(results)
     known = {name for board in found for listed in board.rows for name in names_of(listed)}
@@ -265,7 +266,7 @@ def check_label(label: str) -> None:
         raise UserError(f"A table's label may hold only letters, digits and : . _ -, unlike {label}.")
 
 
-def _columns(groups: list[Group], request: TableRequest) -> list[Column]:
+def _columns(groups: list[Group], request: TableOptions) -> list[Column]:
     asked = [split_label(text) for text in request.metrics]
     known = [
         metric for group in groups for listed in group.rows.values() for metric in _figures(listed, group.splits[0])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...console import say
 from ...files import write_text
+from ...options.tables import Spread, Width
 from ..charts.chart import Axis, Chart, Mark, Panel, Series, palette
 from ..charts.pdf import COLUMN_INCHES, PAGE_INCHES, write_pdf
 from ..rows import Json, OurRow
@@ -16,7 +17,6 @@ from ..tables import MISSING, Table, csv_text, fitted_tabular, latex_text, markd
 from ..traits import FEATURES, TRAINING
 from .caption import IMPORTED_MARK, PUBLISHED_MARK, caption, line_name
 from .contents import Cell, Column, PaperTable
-from .request import Spread, Width
 
 PANELS_PER_ROW = {Width.PAGE: 4, Width.COLUMN: 2}
 

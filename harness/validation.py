@@ -1,10 +1,10 @@
-"""Pydantic's findings as a few lines that name the key and the fix."""
+"""Validating values against a schema, with an error that names the key and the fix."""
 
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import UserError, did_you_mean
+from .errors import UserError, did_you_mean
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

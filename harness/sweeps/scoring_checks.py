@@ -17,57 +17,57 @@ OWN_TEST_SHARE = 0.5  # A split that shares more than this with the sweep's own 
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ScoredWeights:
     """A sweep's configuration whose weights are to be scored."""
 
     folder: SweepFolder
     row: str  # Its suffix.
     settings: Settings
     code: str | None  # As `changed_code` gives it.
-    data: DataInfo  # That which it learnt from.
+    data: DataInfo  # The data that it learnt from.
     data_folder: Path
     seen: Seen | None
 
 
-def admit(candidate: Candidate, dataset: Dataset, split: str) -> list[str]:
-    """Call it last before the scoring. It raises UserError, or returns facts.
+def check_and_count(weights: ScoredWeights, dataset: Dataset, split: str) -> list[str]:
+    """Refuse a split that the weights have seen, count the use of a test, and return facts. Call it last.
 
     What the queries are decides, and not what their file is called: the sweep's own test queries count as its own
     test in any folder and under any name.
     """
     role, queries = dataset.roles[split], of_evaluation(dataset.splits[split])
-    known_as = {own.role for own in candidate.data.splits.values() if own.fingerprint == queries}
-    same_folder = dataset.folder.resolve() == candidate.data_folder.resolve()
-    is_own_validation = role is Role.SELECT and role in known_as and dataset.fold_count == candidate.data.folds
+    known_as = {own.role for own in weights.data.splits.values() if own.fingerprint == queries}
+    same_folder = dataset.folder.resolve() == weights.data_folder.resolve()
+    is_own_validation = role is Role.SELECT and role in known_as and dataset.fold_count == weights.data.folds
     facts = []
     if role is not Role.TRAIN and not is_own_validation:
-        facts = _check(candidate, dataset, split, same_folder, is_own=role in known_as)
-    if Role.REPORT in known_as or _is_own_test(candidate, dataset, split, same_folder):
-        note_test(candidate.folder.path, candidate.row, candidate.settings, candidate.code)
+        facts = _check(weights, dataset, split, same_folder, is_own=role in known_as)
+    if Role.REPORT in known_as or _is_own_test(weights, dataset, split, same_folder):
+        note_test(weights.folder.path, weights.row, weights.settings, weights.code)
     elif role is Role.REPORT:
-        note_test(candidate.folder.path, candidate.row, candidate.settings, candidate.code, elsewhere=queries)
+        note_test(weights.folder.path, weights.row, weights.settings, weights.code, elsewhere=queries)
     return facts
 
 
-def _check(candidate: Candidate, dataset: Dataset, split: str, same_folder: bool, is_own: bool) -> list[str]:
+def _check(weights: ScoredWeights, dataset: Dataset, split: str, same_folder: bool, is_own: bool) -> list[str]:
     """Without a record of what the weights have seen, only the sweep's own test split is known to be new to them."""
-    name = candidate.folder.name
-    if candidate.seen is None:
+    name = weights.folder.name
+    if weights.seen is None:
         if not (is_own or dataset.config.unseen):
             raise UserError(
-                f"{candidate.data_folder} no longer holds what {name} learnt from, and nothing shows that the "
+                f"{weights.data_folder} no longer holds what {name} learnt from, and nothing shows that the "
                 f"queries of {split} are new to it. Restore the files. If you know that they are, add data.unseen=true."
             )
         return []
     try:
-        return check_split(dataset, split, candidate.seen, same_folder)
+        return check_split(dataset, split, weights.seen, same_folder)
     except UserError as error:
         raise UserError(f"By the files as they were when {name} ran, {error}") from None
 
 
-def _is_own_test(candidate: Candidate, dataset: Dataset, split: str, same_folder: bool) -> bool:
+def _is_own_test(weights: ScoredWeights, dataset: Dataset, split: str, same_folder: bool) -> bool:
     size = len(dataset.splits[split])
-    for test in candidate.seen.with_roles(Role.REPORT) if candidate.seen else []:
+    for test in weights.seen.with_roles(Role.REPORT) if weights.seen else []:
         if len(overlap(dataset, split, test, same_folder).queries) > OWN_TEST_SHARE * min(size, test.queries):
             return True
     return False

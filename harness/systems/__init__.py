@@ -1,0 +1,1 @@
+"""Systems that answer queries without the trainer, and the judging of their answers."""
