@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from .checkpoints import load_weights
 
-Supervision = Literal["full", "glance", "relaxed"]
+Supervision = Literal["full", "glance", "relaxed", "none"]
 TextInput = Literal["words", "parses"]
 Scaling = Literal["none", "unit_length", "unit_variance"]
 Resampling = Literal["interpolate", "subsample", "average", "average_longer", "cut", "pieces"]

@@ -1,18 +1,47 @@
-"""The rule that needs no training: where the frames are more like the sentence than is usual in that video."""
+"""The baseline that needs no training: where the frames are more like the sentence than is usual in that video."""
 
 import heapq
 
 import numpy as np
+from pydantic import Field
+
+from .base import DataShape, TextInput
+from .system import Answer, Question, System, SystemConfig
 
 MARGIN = 0.3  # A frame counts for a span if its cosine is this many deviations above the video's mean.
 
 
+class SimilarityConfig(SystemConfig):
+    margin: float = Field(MARGIN, ge=0)
+
+    def text_input(self) -> TextInput:
+        return "words"
+
+
+class Similarity(System):
+    Config = SimilarityConfig
+
+    def __init__(self, config: SimilarityConfig, shape: DataShape) -> None:
+        if shape.shared_from is None:
+            raise ValueError("similarity needs a data.text_encoder in whose space the features lie")
+        super().__init__(config, shape)
+
+    def answer(self, question: Question, k: int) -> Answer:
+        assert question.sentence_vector is not None
+        shared = question.features[:, self.shape.shared_from :][:, : len(question.sentence_vector)]
+        likeness = cosines(shared, question.sentence_vector)
+        spans, scores = likeliest_spans(likeness, k, self.config.margin)
+        found = np.isfinite(scores)
+        moments = (spans[found] * question.features_duration).clip(0, question.duration)
+        return Answer([(start, end) for start, end in moments.tolist()], scores[found].tolist(), likeness)
+
+
 def cosines(frames: np.ndarray, sentence: np.ndarray) -> np.ndarray:
-    """Of (T, S) frames with an (S,) sentence of unit length."""
+    """Return the cosine of each of (T, S) frames with an (S,) sentence of unit length."""
     return (frames @ sentence).astype(float) / np.linalg.norm(frames, axis=1).clip(min=1e-12)
 
 
-def likeliest_spans(likeness: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def likeliest_spans(likeness: np.ndarray, k: int, margin: float = MARGIN) -> tuple[np.ndarray, np.ndarray]:
     """(k, 2) spans as fractions, and their sums of standardised cosines less the margin. Empty places are NaN and -inf.
 
     The first has the largest sum of all, and each later one the largest of what is left.
@@ -21,7 +50,7 @@ def likeliest_spans(likeness: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarra
     if likeness.std() < 1e-6:
         spans[0], scores[0] = (0, 1), 0
         return spans, scores
-    gains = (likeness - likeness.mean()) / likeness.std() - MARGIN
+    gains = (likeness - likeness.mean()) / likeness.std() - margin
     stretches = [_best_within(gains, 0, len(gains))]
     for place in range(k):
         if not stretches or (place and stretches[0][0] >= 0):

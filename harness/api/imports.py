@@ -19,17 +19,18 @@ from ..options.base import public
 from ..readers.answers import Reading
 from ..readers.matching import match
 from ..readers.predictions import GivenAnswer, read_entries
-from ..readers.queries import Query
+from ..readers.queries import Query, is_labelled
 from ..records.data import DataInfo
-from ..records.figures import figures
+from ..records.figures import store_runs
 from ..records.folder import STANDINGS, SweepFolder, note_test, write_copy
 from ..records.rows import AnswerCounts, Cost, Row, RowRole, Standings, SweepState
-from ..records.scores import Prediction, Score, ScoreFolder, Scoring, as_lines
-from ..records.sweep import Kind, Launch
+from ..records.scores import Prediction, Score
+from ..records.sweep import Kind
 from ..settings import Settings
+from ..specs.spec import Spec
 from ..specs.stored import stored_benchmark
 from ..splits import TEST, VALIDATION, Role, is_report_name, split_as_typed
-from ..sweeps.checks import plugin_records, provenance
+from ..sweeps.launch_record import launch_record
 from ..sweeps.trained_rows import data_folder_of
 from ..systems.judging import scored_lines
 from ..validation import validated
@@ -77,7 +78,7 @@ def import_row(options: ImportOptions) -> SweepFolder:
         for plugin in dataset.benchmark.plugins:
             if plugin.source:
                 write_copy(folder, plugin.source.checksum, plugin.source.files)
-        launch = folder.add_launch(_launch(name, spec, dataset, data), Kind.IMPORTED)
+        launch = folder.add_launch(launch_record(Spec(model={"name": name}, **spec), dataset, data), Kind.IMPORTED)
         _record(folder, launch, by_split, options.supervision.value, reading.settled)
     return folder
 
@@ -134,6 +135,8 @@ def _scored_files(
         files_of[_split_of(path, entries, dataset, asked, reading)].append((path, entries))
     for split, parts in files_of.items():
         queries = dataset.splits[split]
+        if bare := next((query for query in queries if not is_labelled(query)), None):
+            raise UserError(f"{bare.where} has no start and end, which scoring needs.")
         for name, entries in _runs(parts, queries, reading):
             run = read_run(queries, entries, reading, name, f"the {split} split of {dataset.label}", dataset.protocol)
             if not run.has_moments:
@@ -192,53 +195,28 @@ def _split_of(path: Path, entries: list[GivenAnswer], dataset: Dataset, asked: s
     return split
 
 
-def _launch(name: str, scoring: Settings, dataset: Dataset, data: DataInfo) -> Launch:
-    """Its spec says only what data it is on."""
-    spec = {"model": {"name": name}, "train": {}, **scoring}
-    spec |= {"search": {}, "decode": {}, "variants": {}, "grid": {}, "baseline": None, "published": None}
-    return Launch(
-        time=time.time(),
-        spec=spec,
-        dataset=data,
-        fingerprints={},
-        code={},
-        plugins=plugin_records(dataset.benchmark.plugins),
-        accepted_source_change=[],
-        data_folder=str(dataset.folder.resolve()),
-        **provenance(),
-    )
-
-
 def _record(
     folder: SweepFolder, launch: int, by_split: dict[str, list[ScoredSeed]], supervision: str, settled: list[str]
 ) -> None:
-    tested = [split for split in folder.manifest.dataset.report_splits if split in by_split]
-    if tested:
-        moments = [
-            [line.pred_relevant_windows for line in lines] for split in tested for _, lines, *_ in by_split[split]
-        ]
+    if tested := [split for split in folder.manifest.dataset.report_splits if split in by_split]:
+        moments = [[line.pred_relevant_windows for line in seed.lines] for split in tested for seed in by_split[split]]
         note_test(folder.path, "", {"predictions": digest(sorted(map(digest, moments)))}, None)
-    seeds = len(next(iter(by_split.values())))
-    names = [f"imported/{launch:04}-{seed}" for seed in range(seeds)]
-    for split, scored in by_split.items():
-        for name, (score, lines, *_) in zip(names, scored):
-            ScoreFolder(folder.path / name).write_score(Scoring(split, {}), score, as_lines(lines))
-    cost = Cost(tests=folder.tests().count())
+    runs = {
+        f"imported/{launch:04}-{number}": {split: (seed.score, seed.lines) for split, seed in zip(by_split, seeds)}
+        for number, seeds in enumerate(zip(*by_split.values()))
+    }
+    facts = [f"on {split}, {fact}" for split, seeds in by_split.items() for seed in seeds for fact in seed.facts]
     row = Row(
         role=RowRole.IMPORTED,
         model=folder.name,
         supervision=supervision,
-        seeds=seeds,
-        cost=cost,
-        score_folders=names,
-        answers={split: [seed.counts for seed in scored] for split, scored in by_split.items()},
+        reads_features=False,
+        is_deterministic=supervision == "none",
+        cost=Cost(tests=folder.tests().count()),
+        answers={split: [seed.counts for seed in seeds] for split, seeds in by_split.items()},
         settled=settled,
-        facts=list(
-            dict.fromkeys(
-                f"on {split}, {fact}" for split, runs in by_split.items() for run in runs for fact in run.facts
-            )
-        ),
-        figures={split: figures([seed.score for seed in scored]) for split, scored in by_split.items()},
+        facts=list(dict.fromkeys(facts)),
+        **store_runs(folder.path, runs),
     )
-    standings = Standings(launch=launch, time=time.time(), state=SweepState.FINISHED, rows=[row], cost=cost)
+    standings = Standings(launch=launch, time=time.time(), state=SweepState.FINISHED, rows=[row], cost=row.cost)
     folder.append(STANDINGS, standings)

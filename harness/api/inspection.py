@@ -63,7 +63,7 @@ def choices(results: Path) -> dict[str, list[str]]:
     return {
         "Specs for `sweep` and `train`": [name for name, path in specs.items() if path.parent.name != "ablations"],
         "Specs for `ablate`": [name for name, path in specs.items() if path.parent.name == "ablations"],
-        "Models": list(models.BUILT_IN),
+        "Models": [*models.BUILT_IN, *models.SYSTEMS],
         "Data sets": list(BUILT_IN),
         f"In {results}": [f"{folder.name} ({_state_of(folder)})" for folder in SweepFolder.all(results)],
     }

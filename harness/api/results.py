@@ -51,7 +51,7 @@ def ranked_rows(options: LeaderboardOptions) -> list[tuple[Board, BoardRow]]:
 
 def own_rows(folder: SweepFolder) -> "DataFrame":
     """Return a sweep's rows, without those that come with its board."""
-    rows = [(board, row) for board in boards(folder.path.parent) for row in board.ours if not row.is_rule]
+    rows = [(board, row) for board in boards(folder.path.parent) for row in board.ours if not row.row.is_shared]
     return data_frame([board.flat(row) for board, row in rows if row.result.name == folder.name])
 
 

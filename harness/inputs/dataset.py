@@ -113,12 +113,14 @@ def _of_one_split(queries: list[Query]) -> list[Query]:
 
 def check_labelled(splits: dict[str, list[Query]], roles: dict[str, Role], config: DataConfig) -> None:
     need = 'a start and an end ("timestamps" or "relevant_windows", or the columns "start" and "end")'
-    if bare := next((query for query in splits[TRAIN] if not is_labelled(query) and query.glance is None), None):
+    if bare := next(
+        (query for query in splits.get(TRAIN, []) if not is_labelled(query) and query.glance is None), None
+    ):
         raise UserError(f"{bare.where}: a training query needs {need}, or a glance.")
-    if bare := next((query for query in splits[VALIDATION] if not is_labelled(query)), None):
+    if bare := next((query for query in splits.get(VALIDATION, []) if not is_labelled(query)), None):
         what = "under data.folds, training queries" if config.folds else "validation queries"
         raise UserError(f"{bare.where}: {what} need {need}, even for a glance model.")
-    if not any(query.windows for query in splits[VALIDATION]):
+    if VALIDATION in splits and not any(query.windows for query in splits[VALIDATION]):
         raise UserError(f"{splits[VALIDATION][0].where}: this and every other validation query has no moment.")
     for split in splits_with(Role.REPORT, roles):
         bare = next((query for query in splits[split] if not is_labelled(query)), None)
@@ -162,6 +164,8 @@ def divide_table(queries: list[Query], path: Path, config: DataConfig) -> dict[s
             splits[names.get(video_key(query.video), TRAIN)].append(query)
     tests = sorted(splits.keys() - {TRAIN, VALIDATION}) if config.tests is None else map(report_name, config.tests)
     wanted = [TRAIN, *([VALIDATION] if splits[VALIDATION] or not config.folds else []), *tests]
+    if config.supervision == "none" and not splits[TRAIN]:
+        wanted = [name for name in wanted if splits[name]]
     if empty := [name for name in wanted if not splits[name]]:
         raise UserError(f"{path} has no row whose split is {empty[0]}.")
     return {name: splits[name] for name in wanted}
@@ -285,8 +289,10 @@ def load_dataset(
     splits = {split: file.queries for split, file in files.items()}
     folds: dict[str, int] = {}
     note = ""
-    if list(files) == [enough]:
+    if list(files) == [enough] or TRAIN not in files:
         roles = {split: USUAL_ROLES.get(split, Role.REPORT) for split in splits}
+        if enough is None:
+            check_labelled(splits, roles, config)
     else:
         if config.overlap == "refuse":
             check_apart(files, config)

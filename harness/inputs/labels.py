@@ -56,7 +56,7 @@ def labels(queries: list[Query], config: DataConfig) -> np.ndarray:
         if config.supervision == "glance" and query.glance is not None:
             return query.glance
         start, end = built_in(config.name).window_to_learn(query)
-        if config.supervision == "full":
+        if config.supervision in ("full", "none"):
             return start, end
         # A query's draw depends on the seed and on its id alone, not on the rest of the file.
         draw = random.Random(f"{config.glance_seed}/{query.qid}").random()

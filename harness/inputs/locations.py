@@ -39,8 +39,10 @@ def find_files(
     table = _first(places, as_names(benchmark.table)) if found.get(TRAIN) is None else None
     if config.folds and found.get(VALIDATION) is None:
         found.pop(VALIDATION, None)
-    if TRAIN not in found and enough not in found:
-        raise UserError(f"{config.name} has a test split alone, which `score` and `import` take.")
+    if config.supervision == "none" and not table and not found.get(TRAIN) and any(found.values()):
+        found = {split: path for split, path in found.items() if path}  # Nothing is learnt, so any split will do.
+    elif TRAIN not in found and enough not in found:
+        raise UserError(f"{config.name} has a test split alone, so nothing can be trained on it.")
     if enough and found.get(enough) and None in found.values():
         found, table = {enough: found[enough]}, None
     kinds = list(config.feature_names) or [_default_kind(benchmark, folder)]

@@ -1,6 +1,7 @@
 """From stored scores to a row's figures: means over seeds, with their intervals."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..evaluation.intervals import Interval, difference_interval, plain_interval
 from ..evaluation.metrics import PerQuery, means, sums_by_video
 from ..evaluation.scorer import Scorer
 from .rows import Figure, Figures
-from .scores import Score, Scoring
+from .scores import Prediction, Score, ScoreFolder, Scoring, as_lines
 from .trials import Trial
 
 
@@ -89,3 +90,16 @@ def row_figures(ours: dict[str, dict[int, Score]], baseline: dict[str, dict[int,
             difference[split] = figures(first, second, same_seeds=scores.keys() == theirs.keys())
             paired_seeds = min(len(scores), len(theirs))
     return {"figures": own, "difference": difference, "paired_seeds": paired_seeds}
+
+
+ScoredSplits = dict[str, tuple[Score, list[Prediction]]]
+
+
+def store_runs(sweep: Path, runs: dict[str, ScoredSplits]) -> dict[str, Any]:
+    """Store runs that are no trials, each in the subfolder that its key names. Return their row's fields."""
+    for name, scored in runs.items():
+        for split, (score, lines) in scored.items():
+            ScoreFolder(sweep / name).write_score(Scoring(split, {}), score, as_lines(lines))
+    splits = next(iter(runs.values()))
+    by_split = {split: figures([scored[split][0] for scored in runs.values()]) for split in splits}
+    return {"figures": by_split, "score_folders": list(runs), "seeds": len(runs)}

@@ -37,6 +37,11 @@ class Result:
     def dataset(self) -> DataInfo:
         return self.launch.dataset
 
+    @property
+    def baseline(self) -> Row | None:
+        """The row that the others' differences are from: a grid's baseline, or a search's recipe."""
+        return next((row for row in self.rows if row.suffix == f":{self.launch.baseline or 'recipe'}"), None)
+
     def data_of(self, row: Row) -> DataInfo:
         return row.dataset or self.dataset
 

@@ -44,6 +44,9 @@ def distinct_ancestors(ancestors: Iterable[Ancestor], own: str | None = None) ->
 EXTRAS, ALSO_TRAINED, STARTED = "extras", "further data", "starting weights"  # The headings of a row's `inputs`.
 
 
+FEWEST_SEEDS = 3  # With fewer, a difference gets no verdict.
+
+
 class RowRole(StrEnum):
     WINNER = "winner"
     RECIPE = "recipe"
@@ -106,6 +109,8 @@ class Row(Part):
     model: str
     supervision: str
     blind: bool = False
+    reads_features: bool = True  # Whether its data's features are known to be what it saw.
+    is_deterministic: bool = False  # Another seed would give the same answers, so one is enough for a verdict.
     seeds: int
     cost: Cost = Cost()  # Within its own sweep.
     device: str | None = None
@@ -137,6 +142,11 @@ class Row(Part):
     start_lineage: list[Ancestor] = []  # Of the weights that it started from.
 
     @property
+    def is_shared(self) -> bool:
+        """Whether it comes with the board, and belongs to no sweep."""
+        return self.role in (RowRole.PRIOR, RowRole.SIMILARITY)
+
+    @property
     def cell(self) -> str:
         return self.suffix.removeprefix(":")
 
@@ -152,3 +162,8 @@ class Standings(Record):
     front: list[int] = []  # With two objectives: the search trials that no other beats on both.
     edges: list[str] = []  # The keys on which the winner lies at an end of its range.
     notes: list[str] = []  # On how the launch ran, such as on the CPU beside a GPU.
+
+
+def seeds_for_a_verdict(rows: Iterable[Row]) -> int:
+    """Return the fewest seeds among those of the rows whose answers depend on a seed."""
+    return min((row.seeds for row in rows if not row.is_deterministic), default=FEWEST_SEEDS)

@@ -88,12 +88,12 @@ class Launch(Record):
     request: Request | None = None
     spec: dict[str, Any]  # With every default filled in.
     dataset: DataInfo
-    fingerprints: dict[str, str]  # Of each part of the data, and of the starting weights.
-    code: dict[str, Code]  # By model.
+    fingerprints: dict[str, str] = {}  # Of each part of the data, and of the starting weights.
+    code: dict[str, Code] = {}  # By model.
     plugins: dict[str, Code] = {}  # The user's benchmark and metrics, by module:Name.
     encoders: dict[str, str] = {}  # Each text encoder that the spec names, with its revision.
     starts: dict[str, UsedStart] = {}  # By each value of `train.init_from`.
-    accepted_source_change: list[str]
+    accepted_source_change: list[str] = []
     lineage: list[Ancestor] = []  # The sweeps that helped to choose its settings.
     data_folder: str  # A hint for `predict` and `--winner`. Nothing that resumes or ranks depends on it.
     git_commit: str | None

@@ -239,7 +239,7 @@ def _board(rows: list[OurRow], costs: list[tuple[DataInfo, Cost]], tests_from_el
     board = Board.of(first, shown_splits(rows[0]))
     board.dataset, board.benchmark = shared_title(rows), first.benchmark
     board.rows = list(_with_each_rule_once(sorted(rows, key=lambda listed: listed.result.name), board.split))
-    known = [listed for listed in rows if listed.reads_features]
+    known = [listed for listed in rows if listed.row.reads_features]
     features = (
         f"{described_features(known[0].data)} features" if known and FEATURES not in varying_columns(known) else ""
     )
@@ -263,7 +263,7 @@ def _with_each_rule_once(ours: list[OurRow], split: str) -> list[OurRow]:
     places: dict[tuple[float, ...], int] = {}  # Of each rule in `rows`, by its figures.
     for listed in ours:
         figures = tuple(round(figure.mean, 6) for figure in listed.row.figures[split].values())
-        if not listed.is_rule:
+        if not listed.row.is_shared:
             rows.append(listed)
         elif figures not in places:
             places[figures] = len(rows)
@@ -329,4 +329,4 @@ def names_of(listed: BoardRow) -> list[str]:
 
 
 def belongs_to_a_sweep(listed: BoardRow) -> bool:
-    return isinstance(listed, OurRow) and not listed.is_rule
+    return isinstance(listed, OurRow) and not listed.row.is_shared

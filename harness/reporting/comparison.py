@@ -10,7 +10,7 @@ from ..errors import UserError
 from ..options.tables import CompareOptions
 from ..records.data import SplitKey
 from ..records.figures import figures
-from ..records.rows import Figures
+from ..records.rows import FEWEST_SEEDS, Figures, seeds_for_a_verdict
 from ..records.scores import Prediction, Score
 from ..records.trials import Trial
 from .boards import Board, all_boards, belongs_to_a_sweep, headline, metrics_named, rows_named, shared_title
@@ -18,7 +18,7 @@ from .comparable import shared_splits
 from .leaderboard import row_notes
 from .rescoring import as_spans, scored_folders, seed_score, with_recalls
 from .rows import Json, OurRow, rows_of
-from .summary import FEWEST_SEEDS, verdict_on
+from .summary import verdict_on
 from .tables import Table, figure
 from .traits import varying_columns, with_one_definition
 
@@ -53,9 +53,7 @@ class Comparison:
 
     @property
     def seeds(self) -> int:
-        """The fewer of the rows'. A system that is not trained has none that could vary."""
-        rows = self.first.listed, self.second.listed
-        return min((listed.row.seeds for listed in rows if listed.is_trained), default=FEWEST_SEEDS)
+        return seeds_for_a_verdict([self.first.listed.row, self.second.listed.row])
 
     @property
     def usual_metrics(self) -> list[str]:
@@ -124,7 +122,7 @@ def nearest(candidates: list[OurRow], other: OurRow) -> OurRow:
     """A rule is on every board. The one meant is that of the other row's own sweep, or else that of its board."""
     if belongs_to_a_sweep(candidates[0]):
         return candidates[0]
-    own = [listed for listed in rows_of(other.result) if listed.is_rule and listed.name == candidates[0].name]
+    own = [listed for listed in rows_of(other.result) if listed.row.is_shared and listed.name == candidates[0].name]
 
     def suitability(rule: OurRow) -> tuple[bool, ...]:
         same_data = _benchmark(rule) == _benchmark(other)
@@ -170,7 +168,7 @@ def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table
     notes = [f"Means with 95% intervals over seeds and videos. The difference is paired by {pairing}."]
     if seeds < FEWEST_SEEDS:
         notes.append(f"A verdict needs {FEWEST_SEEDS} seeds. With one, the interval leaves out that row's luck.")
-    if seeds < FEWEST_SEEDS and any(listed.is_imported and listed.is_trained for listed in (a, b)):
+    if seeds < FEWEST_SEEDS and any(listed.is_imported and not listed.row.is_deterministic for listed in (a, b)):
         notes.append("A system that was not trained for the task needs no seeds. Import it with --supervision none.")
     if a.row.supervision != b.row.supervision:
         notes.append(f"Their labels differ: A learnt from {a.row.supervision}, and B from {b.row.supervision}.")

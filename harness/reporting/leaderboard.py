@@ -50,7 +50,7 @@ def board_table(board: Board) -> Table:
 def marked_name(listed: OurRow) -> str:
     if listed.is_imported:
         return f"{listed.name} (imported)"
-    if listed.row.blind and not listed.is_rule:
+    if listed.row.blind and not listed.row.is_shared:
         return f"{listed.name} (blind)"
     return listed.name
 

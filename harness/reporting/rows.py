@@ -15,7 +15,6 @@ from ..splits import TEST, TRAIN, VALIDATION
 
 Json = dict[str, Any]
 
-RULES = (RowRole.PRIOR, RowRole.SIMILARITY)
 
 FOLDER = PACKAGE_ROOT / "results" / "published"
 
@@ -90,19 +89,9 @@ class OurRow(BoardRow):
         return self.result.data_of(self.row)
 
     @property
-    def is_rule(self) -> bool:
-        """Whether it is one that comes with the board, and belongs to no sweep."""
-        return self.row.role in RULES
-
-    @property
-    def is_trained(self) -> bool:
-        """Whether another seed would have given another model."""
-        return not self.is_rule and self.row.supervision != "none"
-
-    @property
     def full_name(self) -> str:
         """No other row has it, even where a sweep is called `prior` or `k:recipe`."""
-        return f"/{self.row.model}" if self.is_rule else f"{self.result.name}/{self.row.suffix}"
+        return f"/{self.row.model}" if self.row.is_shared else f"{self.result.name}/{self.row.suffix}"
 
     @property
     def is_imported(self) -> bool:
@@ -111,7 +100,7 @@ class OurRow(BoardRow):
     @property
     def tests_elsewhere(self) -> int:
         """How often `evaluate` has scored it on a test split of another data set."""
-        return 0 if self.is_rule else sum(self.result.tests.elsewhere(self.row.suffix).values())
+        return 0 if self.row.is_shared else sum(self.result.tests.elsewhere(self.row.suffix).values())
 
     @property
     def cost(self) -> Cost:
@@ -128,19 +117,15 @@ class OurRow(BoardRow):
         return [name for name in self.data.metrics if name in asked]
 
     @property
-    def reads_features(self) -> bool:
-        """Whether its data's features are known to be what it saw."""
-        return self.row.role not in (RowRole.PRIOR, RowRole.IMPORTED)
-
-    @property
     def training_queries(self) -> int | None:
-        """None for a row that was not trained here."""
-        if self.row.role in (RowRole.SIMILARITY, RowRole.IMPORTED):
+        """It is None for a row that learnt nothing here."""
+        if self.is_imported or self.row.supervision == "none":
             return None
         return self.row.training_queries or self.data.splits[TRAIN].queries
 
     def as_json(self) -> Json:
         hidden = {"suffix", "cost", "figures", "dataset", "score_folders", "inputs", "start_lineage"}
+        hidden |= {"reads_features", "is_deterministic"}
         own = self.row.model_dump(mode="json", exclude=hidden) | {"training_queries": self.training_queries}
         own["inputs"] = {heading: each.text for heading, each in self.row.inputs.items()}
         if self.row.paired_seeds is None:
@@ -171,7 +156,7 @@ def rows_of(result: Result) -> list[OurRow]:
     lineage = result.folder.lineage()
     return [
         OurRow(row.model, row, result)
-        if row.role in RULES
+        if row.is_shared
         else OurRow(result.name + row.suffix, row, result, distinct_ancestors([*lineage, *row.start_lineage]))
         for row in result.rows
     ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..records.results import Result
-from ..records.rows import Figure, Row, RowRole
+from ..records.rows import FEWEST_SEEDS, Figure, Row, RowRole, seeds_for_a_verdict
 from ..records.scores import Scoring
 from ..records.sweep import Kind
 from ..records.trials import Trial, measure_title
@@ -16,8 +16,6 @@ from .rescoring import with_recalls
 from .rows import published_ablation, rows_of
 from .tables import MISSING, Table, figure
 from .traits import varying_columns
-
-FEWEST_SEEDS = 3
 
 
 def reported_splits(result: Result) -> list[str]:
@@ -36,12 +34,12 @@ def withheld_predictions(result: Result) -> list[Path]:
     return paths
 
 
-def verdict(row: Row, split: str, metric: str) -> str:
-    """What the paired difference from the baseline says."""
+def verdict(result: Result, row: Row, split: str, metric: str) -> str:
+    """Return what the row's paired difference from the baseline says."""
     difference = row.difference.get(split, {}).get(metric)
     if difference is None:
         return MISSING
-    return verdict_on(difference, row.paired_seeds or 0)
+    return verdict_on(difference, seeds_for_a_verdict([row, *filter(None, [result.baseline])]))
 
 
 def verdict_on(difference: Figure, seeds: int) -> str:
@@ -77,7 +75,8 @@ def _search_notes(result: Result, winner: Row, splits: list[str]) -> list[str]:
         notes.append("The search found no better way to train than the recipe. The winner differs only in decoding.")
     for split in (split for split in splits if winner.settings and split in winner.difference):
         gains = (
-            f"{metric} {figure(winner.difference[split][metric], signed=True)} ({verdict(winner, split, metric)})"
+            f"{metric} {figure(winner.difference[split][metric], signed=True)} "
+            f"({verdict(result, winner, split, metric)})"
             for metric in launch.objective
         )
         where = f" on {split}" if len(splits) > 1 else ""
@@ -146,7 +145,7 @@ def grid_metrics(result: Result) -> list[str]:
 
 def _grid_table(result: Result, metrics: list[str] | None) -> Table:
     data, baseline = result.dataset, result.launch.baseline
-    listed = [with_recalls(listed, metrics or []) for listed in rows_of(result) if not listed.is_rule]
+    listed = [with_recalls(listed, metrics or []) for listed in rows_of(result) if not listed.row.is_shared]
     cells, columns = [each.row for each in listed], varying_columns(listed)
     splits, (source, published) = reported_splits(result), published_ablation(result)
     metrics = metrics or grid_metrics(result)
@@ -162,13 +161,13 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
         line = [row.cell, *(column[index] for column in columns.values())]
         for split, metric in shown:
             difference = figure(row.difference.get(split, {}).get(metric), signed=True)
-            said = "baseline" if row.cell == baseline else verdict(row, split, metric)
+            said = "baseline" if row.cell == baseline else verdict(result, row, split, metric)
             line += [figure(row.figures.get(split, {}).get(metric)), difference, said if row.seeds else "failed"]
             if metric in beside:
                 line.append(figure(published.get(row.cell, {}).get(metric)))
         lines.append([*line, str(row.seeds), f"{row.parameters:,}" if row.seeds else MISSING])
     notes = [f"{INTERVALS} Δ is the paired difference from {baseline}."]
-    if any(row.seeds < FEWEST_SEEDS for row in cells):
+    if seeds_for_a_verdict(cells) < FEWEST_SEEDS:
         notes.append(
             f"Fewer than {FEWEST_SEEDS} seeds are too few to tell cells apart. With one, intervals cover only videos."
         )

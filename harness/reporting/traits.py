@@ -15,7 +15,7 @@ FEATURES, TRAINING = "features", "training labels"
 
 def varying_columns(rows: list[OurRow]) -> dict[str, list[str]]:
     """By header, a cell for each row; only for that in which the rows differ."""
-    trained = [listed for listed in rows if not listed.is_rule and not listed.is_imported]
+    trained = [listed for listed in rows if listed.row.runs]
     columns = {}
     features = _told_apart(rows, _features, _same_features, lambda listed: listed.data.features_fingerprint)
     if len(set(features) - {MISSING}) > 1:
@@ -69,7 +69,7 @@ def described_features(data: DataInfo) -> str:
 
 
 def _features(listed: OurRow) -> str:
-    return described_features(listed.data) if listed.reads_features else MISSING
+    return described_features(listed.data) if listed.row.reads_features else MISSING
 
 
 def _same_features(one: OurRow, other: OurRow) -> bool:

@@ -216,6 +216,9 @@ class Spec(BaseModel):
             {key: value for key, value in changed.items() if key in decoding},
         )
 
+    def is_trained(self, settings: Settings) -> bool:
+        return issubclass(self.model_class(self.model_of(settings)), Model)
+
     def models(self) -> dict[str, ModelCode]:
         """Every model that the spec trains, by name."""
         names = [self.model["name"], *(self.model_of(cell) for cell in self.cells().values())]
@@ -250,7 +253,7 @@ def run_config(kind: type[Model], settings: Settings, objective: list[str]) -> R
     sections["model"].pop("name", None)
     data = validated(DataConfig, {"supervision": kind.supervisions[0], **sections["data"]}, "data")
     if data.supervision.replace("relaxed", "full") not in kind.supervisions:
-        offered = " or ".join(kind.supervisions).replace("full", "full or relaxed")
+        offered = " or ".join(kind.supervisions).replace("full", "full or relaxed").replace("none", "no")
         raise UserError(f"data.supervision: this model learns from {offered} labels, not {data.supervision}.")
     model = validated(kind.Config, sections["model"], "model")
     train = validated(TrainConfig, kind.train_defaults | sections["train"], "train")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from momentbench import models
 from momentbench.models.base import DataShape
 
 from ..console import say
@@ -64,7 +65,7 @@ def _trials_to_prove(folder: SweepFolder, code: ModelCode, recorded: Code) -> li
     proven = {str(trial.params): trial for trial in own if trial.proof and trial.weights.exists()}
     if not code.built_in or recorded.fingerprint in ("", code.fingerprint):
         return list(proven.values())[-1:]
-    if own and not proven:
+    if own and not proven and code.name in models.BUILT_IN:
         say(
             f"Note: the source of momentbench's models has changed since {folder.name} last ran, and its trials are "
             "kept. If you edited one yourself, run it under another --name."

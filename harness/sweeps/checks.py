@@ -1,28 +1,19 @@
 """All that a launch checks before it records or trains anything. `--dry-run` makes the same checks."""
 
-import importlib.metadata
 import os
-import platform
 import re
-import shutil
-import subprocess
-import sys
-import time
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ..console import say
 from ..errors import UserError, errors_prefixed, first_few
-from ..files import PACKAGE_ROOT
 from ..inputs.cache import Prepared, Preparer
 from ..inputs.dataset import Dataset
 from ..inputs.doubts import withheld_notes
 from ..inputs.fingerprints import data_record, of_evaluation
 from ..inputs.leaks import check_report_splits, check_training
 from ..inputs.words import check_known_words
-from ..plugins.plugin import Plugin
 from ..plugins.source import file_of
 from ..readers.features import FIRST_READING
 from ..records.data import DataInfo
@@ -30,18 +21,20 @@ from ..records.folder import SEARCH, SweepFolder
 from ..records.rows import Ancestor, RowRole, distinct_ancestors
 from ..records.seen import Seen
 from ..records.sweep import BENCHMARK, Code, Earlier, Launch
-from ..specs.spec import Spec
+from ..specs.spec import Spec, default_settings
+from ..splits import TRAIN, VALIDATION
 from ..training.ceiling import ceiling_facts
 from ..training.starting import load_start
 from . import resuming
 from .borrowing import StartingWeights, borrowed_by, find_start
-from .changes import code_record, todays_code
+from .changes import todays_code
 from .jobs import cause_of
+from .launch_record import launch_record
 from .order import Order, fingerprints_by_cell, prepare_all, run_configs, variations
 from .plans import search_settings
 from .start_from import take_from
 
-PACKAGES = ("momentbench", "torch", "ray", "optuna", "mlflow", "spacy", "numpy")
+ONLY_FOR_TRAINING = ("data.also_train", "data.blind", "data.extras", "data.folds", "data.fraction")
 
 
 @dataclass(frozen=True)
@@ -69,11 +62,24 @@ def check_datasets(order: Order, preparer: Preparer) -> None:
                 of_evaluation(dataset.splits[split]) != of_evaluation(recipe.splits[split]) for split in recipe.roles
             ):
                 raise UserError("its features give the videos other lengths. Put the durations in the labels.")
+            _check_splits(order, dataset)
             check_training(dataset)
             if order.options.test:
                 _check_test_split(order, dataset)
             other.findings.stop_on_doubts()
             _note(other.findings.facts)
+
+
+def _check_splits(order: Order, dataset: Dataset) -> None:
+    """Data for a system that is not trained may lack any split."""
+    spec = order.spec
+    if TRAIN not in dataset.roles and any(map(spec.is_trained, variations(spec).values())):
+        raise UserError(f"{dataset.label} has no training split, so a cell that is trained cannot run on it.")
+    if VALIDATION not in dataset.roles and (order.command == "sweep" or not order.options.test):
+        raise UserError(
+            f"{dataset.label} has no validation split, so nothing can be chosen on it. "
+            "`train --test` scores one choice of settings on its test split."
+        )
 
 
 def _check_test_split(order: Order, dataset: Dataset) -> None:
@@ -118,6 +124,7 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
 
     if order.command == "sweep":
         _check_searchers(spec)
+    _check_untrained(spec)
     prepared = prepare_all(spec, preparer)
     fingerprints = fingerprints_by_cell(prepared) | {f"start {name}": own.used.weights for name, own in starts.items()}
     dataset = data_record(preparer.dataset, order.options.demo)
@@ -137,20 +144,18 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
     if resumes and BENCHMARK in folder.last_launch().fingerprints:
         notes.append(f"{folder.name} had no record of its training labels and word vectors, so those were not checked.")
     earlier = _new_starts(order, fingerprints, dataset, code[spec.model["name"]])
-    launch = Launch(
-        time=time.time(),
+    launch = launch_record(
+        spec,
+        preparer.dataset,
+        dataset,
+        spec.other_benchmarks(),
         request=order.request,
-        spec=spec.model_dump(mode="json"),
-        dataset=dataset,
         fingerprints=fingerprints,
         code=code,
-        plugins=plugin_records([*preparer.dataset.benchmark.plugins, *spec.other_benchmarks()]),
         encoders=_encoders(spec, prepared),
         starts={name: start.used for name, start in starts.items()},
         accepted_source_change=sorted(changed) if resumes else [],
         lineage=_lineage(order, earlier),
-        data_folder=str(preparer.dataset.folder.resolve()),
-        **provenance(),
     )
     if other := [key for key, value in spec.fingerprints.items() if fingerprints.get(key, value) != value]:
         notes.append(f"This is not the data that the spec's row was made with. These differ: {first_few(other)}.")
@@ -188,10 +193,6 @@ def _other_run(order: Order, preparer: Preparer, starts: dict[str, StartingWeigh
     return None
 
 
-def plugin_records(plugins: list[Plugin]) -> dict[str, Code]:
-    return {plugin.name: code_record(plugin, plugin.fingerprint) for plugin in plugins}
-
-
 def _encoders(spec: Spec, prepared: dict[str, Prepared]) -> dict[str, str]:
     found = {}
     for name, settings in {"": {}, **(spec.cells() if spec.is_grid else {})}.items():
@@ -211,11 +212,13 @@ def _check_models(
     for name, settings in variations(spec).items():
         config = spec.run_config(settings)
         start = config.train.init_from
-        if name and not (start and spec.is_grid):
+        if name and config.is_trained and not (start and spec.is_grid):
             continue
         with spec.code(spec.model_of(settings)).running():
             try:
                 model = config.build_model(prepared[name].shape)
+                if not config.is_trained:
+                    continue
                 model.warm_start()
                 if start and (note := load_start(model, starts[start].weights, start)):
                     notes.append(note)
@@ -226,6 +229,16 @@ def _check_models(
             else:
                 _note([] if name else ceiling_facts(model, dataset, spec.objective))
     return notes
+
+
+def _check_untrained(spec: Spec) -> None:
+    """In a grid that also trains models, the settings of training are meant for those."""
+    if any(map(spec.is_trained, variations(spec).values())):
+        return
+    recipe, defaults = spec.recipe(), default_settings(spec.model_class(spec.model["name"]))
+    for key in (key for key in defaults if key.startswith("train.") or key in ONLY_FOR_TRAINING):
+        if key != "train.epochs" and (recipe[key] != defaults[key] or key in spec.search):
+            raise UserError(f"{spec.model['name']} is not trained, so {key} would have no effect. Leave it out.")
 
 
 def _check_searchers(spec: Spec) -> None:
@@ -288,28 +301,3 @@ def earlier_runs(folder: SweepFolder) -> dict[int, SweepFolder]:
     pattern = re.compile(rf"{re.escape(folder.name)}~([0-9]+)")
     others = SweepFolder.all(folder.path.parent)
     return {int(match[1]): other for other in others if (match := pattern.fullmatch(other.name))}
-
-
-def provenance() -> dict[str, Any]:
-    versions = {"python": platform.python_version()}
-    for package in PACKAGES:
-        with suppress(importlib.metadata.PackageNotFoundError):
-            versions[package] = importlib.metadata.version(package)
-    return {"git_commit": _commit(), "versions": versions, "packages": _installed(), "platform": platform.platform()}
-
-
-def _installed() -> list[str]:
-    """By the names of their folders, since reading every package's metadata takes a second."""
-    found: dict[str, str] = {}
-    for path in (path for folder in sys.path for path in Path(folder).glob("*-*.dist-info")):
-        name, _, version = path.stem.partition("-")
-        found.setdefault(name.lower(), version)
-    return [f"{name}=={version}" for name, version in sorted(found.items())]
-
-
-def _commit() -> str | None:
-    """The checkout's, marked if it has changes; None once installed."""
-    if not (PACKAGE_ROOT / ".git").exists() or not shutil.which("git"):
-        return None
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    return subprocess.run(command, cwd=PACKAGE_ROOT, capture_output=True, text=True).stdout.strip() or None

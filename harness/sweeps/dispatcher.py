@@ -10,6 +10,8 @@ from itertools import islice
 
 import torch
 
+from momentbench.models.base import Model
+
 from ..errors import SweepFailed, SweepStopped, UserError
 from ..inputs.cache import Preparer
 from ..plugins.reads import Reads, differing, merged, path_of
@@ -22,6 +24,7 @@ from ..specs.stored import spec_as_trained
 from ..training import checkpoints as stored
 from ..training.device import keep_freed_memory
 from ..training.stopwatch import stopwatch
+from .answering import answer_job
 from .changes import drift
 from .jobs import Attempt, Job, Place, Report
 from .plans import Plan, Task
@@ -108,6 +111,18 @@ class Dispatcher:
 
     def has_work(self) -> bool:
         return bool(self.active) or next(self.plan.tasks(), None) is not None
+
+    def run_systems(self) -> None:
+        """Run here, to their ends, all the trials that need no training."""
+        spec = self.plan.spec
+        if all(issubclass(spec.model_class(name), Model) for name in spec.models()):
+            return
+        while task := next((task for task in self.plan.tasks() if not spec.is_trained(task.trial.params)), None):
+            if job := self._job(task):
+                self._jobs[job.trial] = job
+                for report in answer_job(job, self.preparer):
+                    if self.on_report(job.trial, report):
+                        break
 
     def next_job(self) -> Job | None:
         while not self._waiting:
@@ -353,8 +368,10 @@ def job_for(task: Task, spec: Spec, plan: Plan, preparer: Preparer) -> Job:
 
 
 def spec_for_scoring(plan: Plan, task: Task) -> Spec | None:
-    """With the code that made the trial's weights. None if either is gone, so that it must be trained again."""
+    """Return the spec with the code that made the trial's weights. If either is gone, it must be trained again."""
     trial, folder = task.trial, plan.folder
+    if not plan.spec.is_trained(trial.params):
+        return None if plan.is_outdated(trial) else plan.spec
     if stored.load(trial.weights) is None:
         return None
     if not plan.is_outdated(trial) or (launch := folder.launch_of(trial)) is None:

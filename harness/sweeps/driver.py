@@ -68,6 +68,11 @@ def drive(
         for plan, ready in zip(plans, launches):
             progress = stack.enter_context(LiveView(plan, f"{plan.folder.name}: " if several else ""))
             dispatcher = Dispatcher(plan, ready.preparer, progress)
+            try:
+                dispatcher.run_systems()
+            except SweepFailed as failure:
+                on_end(dispatcher, failure)
+                continue
             if dispatcher.has_work():
                 busy.append(dispatcher)
             else:

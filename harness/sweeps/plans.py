@@ -46,7 +46,7 @@ class Entry:
     role: RowRole
     trials: list[Trial]
     decoding: Settings
-    chosen: Trial | None = None  # The search trial that these retrain.
+    chosen: Trial | None = None  # The search trial that these train again.
 
     @property
     def settings(self) -> Settings:
@@ -127,9 +127,9 @@ class Plan:
         return self.trials[group][-1]
 
     def _on_seeds(self, group: str, params: Settings, label: str, wanted: list[int]) -> list[Trial]:
-        """The trials that train `params` on each of these seeds: those on record, and new ones for the rest."""
+        """Return a trial of `params` for each seed, new or on record. A system that is not trained needs only one."""
         known = {trial.seed: trial for trial in self.trials[group] if trial.params == params and self._stands(trial)}
-        seeds = sorted({*wanted, *known})
+        seeds = sorted({*(wanted if self.spec.is_trained(params) else wanted[:1]), *known})
         return [
             known.get(seed) or self._add(group, seed, params, f"{label} seed {seed}", Origin.REPORTED) for seed in seeds
         ]
@@ -152,7 +152,7 @@ class Plan:
     def _finish(self, entries: list[Entry]) -> Iterator[Task]:
         """Train and score the entries' trials. Entries that differ only in decoding share theirs."""
         tests = [*self.dataset.report_splits, *self.dataset.withheld_splits] if self.test else []
-        splits = [self.dataset.select_split, *tests]
+        splits = [split for split in (self.dataset.select_split, *tests) if split in self.dataset.splits]
         trials: dict[str, Trial] = {}
         wanted: dict[str, dict[str, Scoring]] = {}
         for entry in entries:
@@ -214,7 +214,9 @@ class SinglePlan(Plan):
         super().__init__(folder, spec, launch, test)
         if not self.trials[SEARCH]:
             self._add(SEARCH, spec.seed, search_settings(spec).searched({}), RECIPE_LABEL, Origin.RECIPE)
-        self._further = self._on_seeds(RETRAINS, {}, "recipe", spec.fresh_seeds[: seeds - 1])
+        self._further = self._on_seeds(
+            RETRAINS, {}, "recipe", spec.fresh_seeds[: seeds - 1 if spec.is_trained({}) else 0]
+        )
 
     def tasks(self) -> Iterator[Task]:
         return self._finish(self.entries())

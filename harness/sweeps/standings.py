@@ -20,7 +20,7 @@ from ..settings import Settings
 from ..specs.space import Dimension
 from ..specs.spec import Spec
 from ..splits import TRAIN
-from .baselines import prior_row, similarity_row
+from .baselines import baseline_rows
 from .plans import Entry, Plan, SearchPlan
 
 NEAR_AN_EDGE = 0.03  # Of the range's width.
@@ -35,10 +35,7 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
     costs = [_cost(plan, entry, whole, tests.count(entry.suffix)) for entry in entries]
     rows = [_row(plan, preparer, entry, baseline, cost) for entry, cost in zip(entries, costs)]
     tested = any(split in row.figures for row in rows for split in plan.dataset.report_splits)
-    if prior := prior_row(plan.folder, plan.spec, preparer, tested):
-        rows.append(prior)
-    if similarity := similarity_row(plan.folder, plan.spec, preparer, tested):
-        rows.append(similarity)
+    rows += baseline_rows(plan.folder, plan.spec, preparer, tested)
     front, on_edges = [], []
     if isinstance(plan, SearchPlan) and (winner := plan.winner()):
         front = _front(plan)
@@ -110,10 +107,11 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
         trial=entry.chosen.number if entry.chosen else None,
         code=code_labels(plan.folder, runs),
         mixed_code=mixed_code(plan.folder, compared, model, plan.folder.launch(plan.launch).code[model]),
-        training_labels=prepared.fingerprints[labels],
+        is_deterministic=not config.is_trained,
+        training_labels=prepared.fingerprints[labels] if config.is_trained else None,
         dataset=_own_data(plan, preparer, config.data),
         words=_words(prepared, plan.spec.over_recipe(entry.settings), facts),
-        training_queries=preparer.training_queries(config.model, config.data),
+        training_queries=preparer.training_queries(config.model, config.data) if config.is_trained else None,
         inputs=_inputs(prepared, start),
         start_lineage=start.lineage if start else [],
         settled=list(dict.fromkeys([*(setting for found in findings for setting in found.settled), *unseen])),

@@ -57,6 +57,8 @@ def trained_row(name: str, results: Path, seed: int | None = None) -> TrainedRow
         raise UserError(f"The trials of {name} are gone. Run the sweep's command again to train them anew.")
     if (trial := next((run for run in runs if seed in (None, run.seed)), None)) is None:
         raise UserError(f"{name} has no seed {seed}, but {', '.join(map(str, sorted(run.seed for run in runs)))}.")
+    if row.supervision == "none":
+        raise UserError(f"{name} is not trained, so it has no weights. `train` runs its spec on any data.")
     if seed is None and trial.id != row.runs[0]:
         say(f"Note: {row.runs[0]}, the best seed of {name}, is gone. This is {trial.label}.")
     if (launch := folder.launch_of(trial)) is None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import UserError
 from ..evaluation.average_precision import grades_by_clip, highlights
 from ..evaluation.existence import EXISTS, existence
 from ..evaluation.metrics import PerQuery, means, pad_spans
@@ -15,7 +14,6 @@ from ..readers.predictions import Predicted
 from ..readers.queries import (
     Query,
     clipped,
-    is_labelled,
     video_key,
 )
 from ..records.figures import score_of
@@ -89,10 +87,9 @@ def has_highlights(queries: list[Query], lines: list[Predicted]) -> bool:
 
 
 def scored_lines(scorer: Scorer, queries: list[Query], lines: list[Predicted]) -> tuple[Score, list[Prediction]]:
-    """Return what a row stores of one seed's answers. The labels are clipped already, where the protocol does that."""
-    if bare := next((query for query in queries if not is_labelled(query)), None):
-        raise UserError(f"{bare.where} has no start and end, which scoring needs.")
-    values = query_values(scorer, queries, lines, Clip.NONE)
+    """Return what a row stores of one seed's answers. A split whose labels are withheld gets no metrics."""
+    values = query_values(scorer, queries, lines, Clip.NONE) if any(query.windows for query in queries) else {}
+    overlaps = values.get("mIoU", np.zeros(len(queries)))
     predictions = [
         Prediction(
             qid=query.qid,
@@ -101,12 +98,12 @@ def scored_lines(scorer: Scorer, queries: list[Query], lines: list[Predicted]) -
             duration=query.duration,
             relevant_windows=[list(window) for window in query.windows],
             pred_relevant_windows=_with_scores(line)[: scorer.depth],
-            pred_saliency_scores=line.saliency if "HL_mAP" in values else None,
+            pred_saliency_scores=line.saliency if "HL_mAP" in values or not values else None,
             pred_exist_score=line.exists,
             unanswered=line.unanswered,
             iou=float(overlap) / 100 if query.windows else None,
         )
-        for query, line, overlap in zip(queries, lines, values["mIoU"])
+        for query, line, overlap in zip(queries, lines, overlaps)
     ]
     return score_of(values, [line.vid for line in predictions], scorer), predictions
 

@@ -50,5 +50,10 @@ class RunConfig:
     train: TrainConfig
     objective: tuple[str, ...]
 
+    @property
+    def is_trained(self) -> bool:
+        """If it is not, `model_class` is a System."""
+        return issubclass(self.model_class, Model)
+
     def build_model(self, shape: DataShape) -> Model:
         return self.model_class(self.model, shape)

@@ -5,14 +5,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from momentbench import models
 from momentbench.models.base import Model
+from momentbench.models.system import System
 
 from ..errors import UserError, did_you_mean
 from ..files import PACKAGE_ROOT, digest
 from ..plugins.loader import runs_source
 from ..plugins.plugin import Plugin, find_plugin
+
+OURS = models.BUILT_IN | models.SYSTEMS
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,13 @@ class ModelCode(Plugin):
 
     @property
     def address(self) -> str:
-        return models.__name__ + models.BUILT_IN[self.name] if self.name in models.BUILT_IN else self.name
+        return models.__name__ + OURS[self.name] if self.name in OURS else self.name
 
     @contextmanager
-    def running(self) -> Iterator[type[Model]]:
-        """The class. Build and run the model within the block, since its methods may import too."""
+    def running(self) -> Iterator[Any]:
+        """Give the class, which is a Model or a System. Use it within the block, since its methods may import too."""
         with self.loaded() as found:
-            if not (isinstance(found, type) and issubclass(found, Model)):
+            if not (isinstance(found, type) and issubclass(found, Model | System)):
                 raise UserError(f"model.name: {self.name} is no subclass of momentbench.Model.")
             yield found
 
@@ -58,12 +62,10 @@ def built_in_checksum() -> str:
 
 
 def find_model(name: str, folders: Sequence[Path] = ()) -> ModelCode:
-    if name in models.BUILT_IN or name.startswith(f"{models.__name__}."):
+    if name in OURS or name.startswith(f"{models.__name__}."):
         return ModelCode(name)
     if ":" not in name:
-        raise UserError(
-            f"There is no model {name}. {did_you_mean(name, models.BUILT_IN)} Name one of your own as module:Class."
-        )
+        raise UserError(f"There is no model {name}. {did_you_mean(name, OURS)} Name one of your own as module:Class.")
     found = find_plugin(name, folders, "model.name")
     return ModelCode(name, found.source, found.live)
 

@@ -97,6 +97,13 @@ def _launch_of_format_3(old: Json) -> Json:
     return old | {"lineage": old.get("lineage") or []}
 
 
+def _standings_of_format_3(old: Json) -> Json:
+    for row in old["rows"]:
+        row["reads_features"] = row["role"] not in ("prior", "imported")
+        row["is_deterministic"] = row["role"] == "prior" or row["supervision"] == "none"
+    return old
+
+
 # For formats 1, 2 and 3, by the record's class. A record that is not listed reads as it is.
 CONVERSIONS: list[dict[str, Callable[[Json], Json]]] = [
     {
@@ -108,5 +115,5 @@ CONVERSIONS: list[dict[str, Callable[[Json], Json]]] = [
         "Standings": _standings,
     },
     {"Manifest": _with_readings, "Launch": _launch_of_format_2, "Export": _export},
-    {"Launch": _launch_of_format_3},
+    {"Launch": _launch_of_format_3, "Standings": _standings_of_format_3},
 ]

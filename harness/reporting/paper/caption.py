@@ -33,7 +33,7 @@ def line_name(table: PaperTable, line: str) -> str:
 
 def caption(table: PaperTable, spread: Spread, best_in_bold: bool = True) -> str:
     swept = {
-        line: [row for row in table.rows_on(line) if isinstance(row, OurRow) and not row.is_rule]
+        line: [row for row in table.rows_on(line) if isinstance(row, OurRow) and not row.row.is_shared]
         for line in table.lines
     }
     swept = {line: rows for line, rows in swept.items() if rows}
@@ -124,7 +124,7 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     """All that the leaderboard would warn of."""
     checks: dict[str, Callable[[OurRow], object]] = {
         "Trained without the video": lambda listed: listed.row.blind,
-        "Features made from captions": lambda listed: listed.reads_features and listed.data.uses_captions,
+        "Features made from captions": lambda listed: listed.row.reads_features and listed.data.uses_captions,
         "Uses side inputs": lambda listed: EXTRAS in listed.row.inputs,
         "Also trained on other data": lambda listed: ALSO_TRAINED in listed.row.inputs,
         "Started from other weights": lambda listed: STARTED in listed.row.inputs,

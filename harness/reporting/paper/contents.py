@@ -186,7 +186,8 @@ def _tell_apart(namesakes: list[Group]) -> None:
     protocols = [f"{group.data.protocol} protocol" for group in namesakes]
     features = [f"{group.data.features} features" for group in namesakes]
     sizes = [f"{described_features(group.data)} features" for group in namesakes]
-    training = [f"{group.data.splits[TRAIN].queries:,} training queries" for group in namesakes]
+    counts = [group.data.splits[TRAIN].queries if TRAIN in group.data.splits else 0 for group in namesakes]
+    training = [f"{count:,} training queries" for count in counts]
     hashes = [f"data {group.data.benchmark[:6]}" for group in namesakes]
     marks = next((marks for marks in (protocols, features, sizes, training) if len(set(marks)) == len(marks)), hashes)
     for group, mark in zip(namesakes, marks):

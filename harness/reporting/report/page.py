@@ -89,7 +89,7 @@ def _settings_table(launch: Launch, winner: Row) -> Table:
 
 def report_sections(result: Result) -> list[Section]:
     trials = result.folder.trials()
-    rows = [row for row in result.rows if row.runs or row.role is RowRole.IMPORTED]
+    rows = [row for row in result.rows if row.seeds and not row.is_shared]
     # A row has one colour throughout. The winner and the recipe come first, and so get the colours of their trials.
     colours = palette([*map(row_name, rows), *map(training.cell_of, trials)])
     sections = _trial_sections(result, trials, rows, colours)

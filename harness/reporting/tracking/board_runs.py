@@ -98,7 +98,7 @@ def _sync_rows(store: MlflowStore, experiment: str, board: Board, sweeps: dict[s
     for place, listed in enumerate(board.rows):
         params, tags = _params(board, listed), _tags(board, listed, sweeps)
         flat = {key: value for key, value in board.flat(listed).items() if not key.startswith("board_")}
-        owner = sweeps[listed.result.name].id if isinstance(listed, OurRow) and not listed.is_rule else SHARED
+        owner = sweeps[listed.result.name].id if isinstance(listed, OurRow) and not listed.row.is_shared else SHARED
         keys.append(key := f"{ROWS}{owner}/{digest(flat, params, tags, ties[_ranked_by(board, listed)])}")
         if key not in known or not is_active(known[key]) or SYNCED not in known[key].data.tags:
             run = store.run(known, experiment, key, _run_name(listed), now - place / 100, {})
@@ -137,7 +137,7 @@ def _tags(board: Board, listed: BoardRow, sweeps: dict[str, SweepRun]) -> dict[s
     if isinstance(listed, PublishedRow):
         note = markdown_text(f"Published, not run here. {listed.source}; {listed.differs}.")
         return tags | {"source": listed.source, NOTE: note}
-    if isinstance(listed, OurRow) and not listed.is_rule:
+    if isinstance(listed, OurRow) and not listed.row.is_shared:
         sweep = sweeps[listed.result.name]
         link = f"[Open its sweep, with the trials and the report]({run_link(sweep.experiment, sweep.run_id)})"
         tags |= {"sweep": listed.result.name, "sweep_run_id": sweep.run_id, NOTE: link}
