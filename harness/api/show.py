@@ -1,9 +1,13 @@
 """`show`: some rows' answers to chosen queries, each query on one timeline, under frames of its video."""
 
+import base64
+import io
+import textwrap
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import altair as alt
 import numpy as np
 
 from ..console import say
@@ -16,13 +20,12 @@ from ..readers.queries import any_spelling
 from ..records.scores import Prediction
 from ..records.trials import Trial
 from ..reporting.boards import all_boards, belongs_to_a_sweep, names_of, rows_named
-from ..reporting.charts.chart import COLOURS, GREEN, Axis, Chart, Panel
-from ..reporting.charts.pdf import PIXELS_PER_INCH, WITHOUT_DATE, plot_inches, write_pdf
+from ..reporting.charts import COLOURS, FORMATS, GREEN, PAPER_FONT, Chart, plot
 from ..reporting.comparable import shared_splits
 from ..reporting.comparison import QueryKey, by_query, nearest
 from ..reporting.paper.contents import row_entry
-from ..reporting.paper.output import FIGURE_INCHES
-from ..reporting.report.accuracy import span_series
+from ..reporting.paper.output import plot_points
+from ..reporting.report.accuracy import span_points, timeline
 from ..reporting.rescoring import scored_folders
 from ..reporting.rows import OurRow
 from ..reporting.tables import one_line
@@ -31,7 +34,7 @@ from ..sweeps.trained_rows import data_folder_of
 MOST_QUERIES, MOST_ROWS = 12, 11
 FRAMES = {Width.PAGE: 8, Width.COLUMN: 4}
 FRAME_HEIGHT = 240  # In pixels of the picture.
-ROW_PIXELS = 28  # Of the chart.
+ROW_POINTS = 13  # The height of a row's line.
 ROW_COLOURS = [colour for colour in COLOURS if colour != GREEN]
 
 
@@ -46,7 +49,7 @@ def show_queries(
     videos: Path | None = None,
     width: Width = Width.PAGE,
 ) -> Chart:
-    if output.suffix.lower().removeprefix(".") not in WITHOUT_DATE:
+    if output.suffix.lower().removeprefix(".") not in FORMATS:
         raise UserError(f"--output must end in .pdf, .png or .svg, unlike {output}.")
     if len(qids) > MOST_QUERIES or len(names) > MOST_ROWS:
         raise UserError(f"One figure has room for {MOST_QUERIES} queries and {MOST_ROWS} rows.")
@@ -55,16 +58,11 @@ def show_queries(
     split, keys = _find_queries(list(rows.values()), qids, split, seed)
     answers = {label: _answers(listed, split, seed) for label, listed in rows.items()}
     files = _video_files(videos, data_folder_of(first.result.folder))
-    timelines = [_timeline({label: own[key] for label, own in answers.items()}, top) for key in keys]
-    panels, strip_pixels = [], PIXELS_PER_INCH * plot_inches(timelines, FIGURE_INCHES[width])
-    for key, timeline in zip(keys, timelines):
-        query = next(iter(answers.values()))[key]
-        if frames := _frames(files, query, FRAMES[width]) if files else []:
-            height = round(strip_pixels * frames[0].shape[0] / sum(frame.shape[1] for frame in frames))
-            panels.append(Panel(Axis(limits=timeline.x.limits), Axis(), [], timeline.title, height, pictures=frames))
-        panels.append(replace(timeline, title="") if frames else timeline)
-    chart = Chart(output.stem, panels, legend=False)
-    write_pdf(chart, output, FIGURE_INCHES[width])
+    lines = [{label: own[key] for label, own in answers.items()} for key in keys]
+    room = plot_points(width, (name for each in lines for name in _names(each)))
+    panels = [_panel(each, top, files, FRAMES[width], room) for each in lines]
+    drawing = alt.vconcat(*panels, spacing=10).resolve_scale(color="independent", stroke="independent")
+    (chart := Chart(output.stem, drawing, PAPER_FONT)).write(output)
     return chart
 
 
@@ -112,21 +110,39 @@ def _answers(listed: OurRow, split: str, seed: int | None) -> dict[QueryKey, Pre
     return by_query(chosen[0].predictions(listed.scoring(split)))
 
 
-def _timeline(lines: dict[str, Prediction], top: int) -> Panel:
-    query = next(iter(lines.values()))
-    truth = "truth" if query.relevant_windows else "truth: none"
-    series, names = [span_series(truth, query.relevant_windows, GREEN)], [truth]
-    for (label, line), colour in zip(lines.items(), ROW_COLOURS):
-        names.append(one_line(label) + (" " if line.iou is None else f" (IoU {line.iou:.2f})"))
-        windows = [window for window in line.pred_relevant_windows[:top] if window[0] <= window[1]]
-        first = windows[:1] if windows[:1] == line.pred_relevant_windows[:1] else []
-        series += [
-            span_series(names[-1], windows[len(first) :], colour, pale=True),
-            span_series(names[-1], first, colour),
-        ]
-    seconds = Axis("seconds", limits=(0, query.duration))
-    drawn = [own for own in series if own.ends]
-    return Panel(seconds, Axis(categories=names), drawn, one_line(f"“{query.query}”"), ROW_PIXELS * len(names))
+def _names(lines: dict[str, Prediction]) -> list[str]:
+    """Return the label of the truth's line, and then those of the rows' lines."""
+    truth = "truth" if next(iter(lines.values())).relevant_windows else "truth: none"
+    rows = [one_line(label) + (" " if line.iou is None else f" (IoU {line.iou:.2f})") for label, line in lines.items()]
+    return [truth, *rows]
+
+
+def _panel(lines: dict[str, Prediction], top: int, files: dict[str, Path], count: int, width: float) -> Any:
+    """Draw one query's answers, under `count` frames of its video if that is among the files."""
+    query, (truth, *names) = next(iter(lines.values())), _names(lines)
+    spans = span_points(truth, query.relevant_windows)
+    for name, line in zip(names, lines.values()):
+        for place, window in reversed(list(enumerate(line.pred_relevant_windows[:top]))):
+            spans += span_points(name, [window] if window[0] <= window[1] else [], is_top=place == 0)
+    colours = {truth: GREEN} | dict(zip(names, ROW_COLOURS))
+    title = textwrap.wrap(one_line(f"“{query.query}”"), int(2 * width / PAPER_FONT))
+    frames = _frames(files, query, count) if files else []
+    drawn = timeline(
+        spans, colours, query.duration, [] if frames else title, width=width, height=ROW_POINTS * len(colours)
+    )
+    if not frames:
+        return drawn
+    strip = np.hstack(frames)
+    size = {"width": width, "height": width * strip.shape[0] / strip.shape[1]}
+    pictures = plot([{"picture": _data_url(strip)}], title, **size).mark_image(**size).encode(url="picture:N")
+    return alt.vconcat(pictures, drawn, spacing=2)
+
+
+def _data_url(picture: np.ndarray) -> str:
+    from PIL import Image
+
+    Image.fromarray(picture).save(content := io.BytesIO(), "JPEG", quality=90)
+    return f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
 def _video_files(asked: Path | None, data: Path) -> dict[str, Path]:
@@ -141,7 +157,7 @@ def _video_files(asked: Path | None, data: Path) -> dict[str, Path]:
 
 def _frames(files: dict[str, Path], query: Prediction, count: int) -> list[np.ndarray]:
     """One from the middle of each of `count` equal parts of the video, so that each stands above its own time."""
-    require_extra("av")
+    require_extra("av", "PIL")
     try:
         if (path := files.get(any_spelling(query.vid))) is None:
             raise BrokenFile("there is no file of that name")

@@ -6,7 +6,7 @@ counts. So a worker that was given up for dead can overwrite nothing.
 
 import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
@@ -209,6 +209,15 @@ class Trial(ScoreFolder):
         if self.facts and self.facts.latency is not None:
             found["latency"] = self.facts.latency
         return found
+
+    def broken_limits(self, constraints: Mapping[str, Mapping[str, float | None]]) -> list[str]:
+        """Return the measures that lie outside their `low` and `high`, as a stored spec has those."""
+        ends = {name: (bounds["low"], bounds["high"]) for name, bounds in constraints.items() if name in self.measures}
+        return [
+            name
+            for name, (low, high) in ends.items()
+            if (low is not None and self.measures[name] < low) or (high is not None and self.measures[name] > high)
+        ]
 
     @property
     def weights(self) -> Path:

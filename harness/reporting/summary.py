@@ -81,11 +81,30 @@ def _search_notes(result: Result, winner: Row, splits: list[str]) -> list[str]:
         )
         where = f" on {split}" if len(splits) > 1 else ""
         notes.append(f"The winner less the recipe{where}, paired: {'; '.join(gains)}.")
+    notes += _higher_score_note(result, winner)
     if constraints := launch.spec.get("constraints"):
         notes.append(_constraints_note(result.runs(winner), constraints))
     if result.standings and result.standings.edges:
         notes.append(_edge_note(result, winner, result.standings.edges))
     return notes
+
+
+def _higher_score_note(result: Result, winner: Row) -> list[str]:
+    """Say why the trial with the highest score on validation did not win, if it did not."""
+    ended = result.standings.time if result.standings else 0
+    trials = [trial for trial in result.folder.trials() if trial.outcome and trial.outcome.time <= ended]
+    rivals = [trial for trial in trials if trial.complete and trial.record.repeats is None]
+    chosen = next((trial for trial in rivals if trial.number == winner.trial), None)
+    if chosen is None or round((highest := max(rivals, key=lambda trial: trial.value)).value - chosen.value, 2) <= 0:
+        return []
+    if broken := highest.broken_limits(result.launch.spec.get("constraints", {})):
+        cause = f"it breaks the limit on {' and '.join(broken)}"
+    elif chosen.number == 0:
+        cause = "so small a lead over the recipe may be luck"
+    else:
+        cause = "the trials with settings like its own, or its other seeds, suggest that it was lucky"
+    scores = f"{highest.value:.2f} on validation, and the winner, trial {chosen.number}, only {chosen.value:.2f}"
+    return [f"Trial {highest.number} scored {scores}. But {cause}."]
 
 
 def _constraints_note(runs: list[Trial], constraints: dict[str, dict[str, float | None]]) -> str:

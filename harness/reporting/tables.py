@@ -153,7 +153,10 @@ _REPLACED = (
 
 
 def latex_text(text: str) -> str:
-    """ASCII that pdfLaTeX sets with no package. A character that it has no glyph for shows as its code."""
+    """Return ASCII that pdfLaTeX sets with no package. A character that it has no glyph for shows as its code.
+
+    pylatexenc would leave | [ * and -- as they are, and write commands that need further font encodings.
+    """
     pieces: list[str] = []
     for character in unicodedata.normalize("NFD", one_line(text)):
         if character in _ACCENTS and pieces and pieces[-1].isalpha():

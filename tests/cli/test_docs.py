@@ -31,7 +31,7 @@ def test_the_detr_example_keeps_the_contract_and_learns_and_its_losses_are_drawn
     folder = run_inline(tmp_path / "detr_custom.yaml", tmp_path, {"trials": 1, "seeds": 1})
     winner, _, prior = rows_of(folder)
     assert winner["test"]["mIoU"]["mean"] > 2 * prior["test"]["mIoU"]["mean"]
-    assert all(f'"name": "{loss}"' in report_html(folder) for loss in ("span", "found", "saliency"))
+    assert all(f'"series": "{loss}"' in report_html(folder) for loss in ("span", "found", "saliency"))
     momentbench.check_model(importlib.import_module("detr").Detr)
 
 

@@ -4,12 +4,10 @@ import shutil
 
 import pytest
 from develop.developing import listening_spec
-from matplotlib.figure import Figure
 from support import call, call_inline, call_json, write_lines
 
 import momentbench
 from momentbench.harness.api.show import show_queries
-from momentbench.harness.reporting.charts import pdf
 
 
 @pytest.fixture
@@ -95,8 +93,9 @@ def test_show_puts_frames_above_their_times(home, trained, capsys, shared):
     (home / "kitchen/videos").mkdir()
     shutil.copy(shared / "data/videos/car-detection.mp4", home / "kitchen/videos/val001.mp4")
     chart = show_queries(home / "results", ["mine", "Prior=prior"], ["val001-2", "val002-0"], home / "a.png", top=3)
-    assert [len(panel.pictures) for panel in chart.panels] == [8, 0, 0]
-    assert chart.panels[0].x.limits == chart.panels[1].x.limits == (0, 30)
+    assert sum("picture" in record for record in chart.records()) == 1
+    pictures, timeline = chart.spec["vconcat"][0]["vconcat"]
+    assert pictures["mark"]["width"] == timeline["width"] and timeline["encoding"]["x"]["scale"]["domain"] == [0, 30]
     assert "video val002 gets no frames" in capsys.readouterr().err
     for words, message in (
         (["--query", "val001-9", "--output", "a.pdf"], "Did you mean val001-"),
@@ -106,23 +105,15 @@ def test_show_puts_frames_above_their_times(home, trained, capsys, shared):
         assert message in call(capsys, "show", "mine", *words, code=2).err
 
 
-def test_a_sample_query_keeps_its_height_and_its_whole_title(home, monkeypatch):
+def test_a_sample_query_keeps_its_whole_title_on_several_lines():
     from momentbench.harness.records.scores import Sample
     from momentbench.harness.reporting.report.accuracy import OnSplit, timelines
 
     about = {"qid": "1", "vid": "v", "query": "a rather long sentence " * 9, "duration": 30, "iou": 0.5}
     sample = Sample(**about, relevant_windows=[[1, 5]], pred_relevant_windows=[[3, 5, 1]], explanation=None)
     (chart,) = timelines([sample], "mine", OnSplit("val", "validation split", {})).charts
-    drawn = []
-    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.append(figure))
-    pdf.write_pdf(chart, home / "query.pdf")
-    (figure,) = drawn
-    with pdf.matplotlib.rc_context(pdf.STYLE):
-        figure.draw_without_rendering()
-    (axes,) = figure.axes
-    title = axes.title.get_window_extent()
-    assert axes.get_window_extent().height > 0.3 * figure.dpi and axes.get_title().count("long") == 9
-    assert title.x0 >= 0 and title.x1 <= figure.bbox.x1 and title.y1 <= figure.bbox.y1
+    assert chart.rendered("svg").count(b"<tspan") > 1
+    assert " ".join(chart.spec["vconcat"][0]["title"]).count("long") == 9
 
 
 def test_a_group_within_one_video_gets_no_verdict_and_the_cause_is_named(capsys, files, tmp_path):

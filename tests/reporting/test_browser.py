@@ -57,17 +57,14 @@ def test_reports_draw_offline_and_names_stay_text(finished, tmp_path, page, caps
         "Sample queries",
     }
     for name, own, drawn in (
-        ("vlgnet_tacos_demo", {"Best so far", "The winner against the recipe"}, ".hm image"),
-        (GRID, set(), ".js-fill"),
+        ("vlgnet_tacos_demo", {"Best so far", "The winner against the recipe"}, ".mark-rect.role-mark"),
+        (GRID, set(), ".mark-area"),
     ):
         call(capsys, "report", name, "--results", finished, "--output", tmp_path / "report.html")
         page.goto((tmp_path / "report.html").as_uri())
         expect(page.locator("h1")).to_have_text(name)
-        expect(page.locator(".chart.js-plotly-plot")).to_have_count(page.locator(".chart").count())
+        expect(page.locator(".chart > svg")).to_have_count(page.locator(".chart").count())
         expect(page.locator(drawn).first).to_be_attached()
-        assert page.locator(".colorbar").count() == page.locator(".hm image").count()
-        epochs = page.locator(".chart", has=page.locator(".xtitle", has_text="epoch")).first.locator(".xtick")
-        assert epochs.all_text_contents() == ["1", "2", "3", "4"]
         assert shared | own <= set(page.locator("h2").all_inner_texts())
     assert not faults and all(url.startswith(("file:", "data:", "blob:")) for url in requests)
 

@@ -4,14 +4,16 @@ import math
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
+
+import altair as alt
 
 from ...console import say
 from ...files import write_text
 from ...options.tables import Spread, Width
-from ..charts.chart import Axis, Chart, Mark, Panel, Series, palette
-from ..charts.pdf import COLUMN_INCHES, PAGE_INCHES, write_pdf
+from ..charts import PAPER_FONT, Chart, by_series, intervals, palette, rows_axis
 from ..rows import Json, OurRow
 from ..tables import MISSING, Table, csv_text, fitted_tabular, latex_text, markdown, table_row
 from ..traits import FEATURES, TRAINING
@@ -25,7 +27,7 @@ ROOM = {Width.PAGE: 400.0, Width.COLUMN: 235.0}
 LEAST_SCALE = 0.85
 LETTER, SMALL_LETTER, PADDING = 4.8, 3.5, 8.0
 
-FIGURE_INCHES = {Width.PAGE: PAGE_INCHES, Width.COLUMN: COLUMN_INCHES}
+FIGURE_POINTS = {Width.PAGE: 468, Width.COLUMN: 238}
 PREVIEW = r"""\documentclass[%s]{article}
 \usepackage[margin=0.8in]{geometry}
 \usepackage{booktabs,graphicx}
@@ -99,21 +101,28 @@ def as_records(table: PaperTable) -> list[Json]:
     return records
 
 
+def plot_points(width: Width, labels: Iterable[str]) -> float:
+    """Return about what is left of a figure's width beside these labels."""
+    return max(FIGURE_POINTS[width] - 20 - PAPER_FONT / 2 * max(map(len, labels)), FIGURE_POINTS[width] / 3)
+
+
 def as_chart(table: PaperTable) -> Chart:
-    """A panel for each column, with each line's mean and 95% interval."""
-    names = {line: line_name(table, line) for line in table.lines}
-    colours, panels = palette(table.lines), []
-    for column in table.columns:
-        series = []
-        for line, cell in column.cells.items():
-            ends = [(cell.figure.low, cell.figure.high)]
-            series.append(Series(names[line], Mark.POINTS, [cell.figure.mean], [names[line]], colours[line], ends))
+    """Draw a panel for each column, with each line's mean and 95% interval."""
+    names, width = {line: line_name(table, line) for line in table.lines}, table.request.width
+    per_row = math.ceil(len(table.columns) / math.ceil(len(table.columns) / PANELS_PER_ROW[width]))
+    size = {"width": plot_points(width, names.values()) / per_row - 12, "height": 13 * len(names)}
+    panels = []
+    for place, column in enumerate(table.columns):
+        points = [
+            {"series": names[line], "x": cell.figure.mean, "low": cell.figure.low, "high": cell.figure.high}
+            for line, cell in column.cells.items()
+        ]
         unit = "" if any(cell.figure.unbounded for cell in column.cells.values()) else " (%)"
-        across = Axis(f"{column.label}{unit}\n{column.group.data.described([column.split])}")
-        down = Axis(categories=list(names.values()))
-        panels.append(Panel(across, down, series, column.group.title, height=40 + 28 * len(names)))
-    rows = math.ceil(len(panels) / PANELS_PER_ROW[table.request.width])
-    return Chart("figure", panels, math.ceil(len(panels) / rows), legend=False, shares_y=True)
+        title = [f"{column.label}{unit}", column.group.data.described([column.split])]
+        x = alt.X("x:Q", title=title, scale=alt.Scale(zero=False, padding=4), axis=alt.Axis(tickCount=4))
+        y, colour = rows_axis(names.values(), place % per_row == 0), by_series(palette(names.values()), legend=False)
+        panels.append(intervals(points, x, y, colour, column.group.title, **size))
+    return Chart("figure", alt.concat(*panels, columns=per_row, spacing=12), PAPER_FONT)
 
 
 def table_latex(table: PaperTable) -> str:
@@ -227,7 +236,7 @@ def write_paper_files(table: PaperTable, folder: Path) -> list[Path]:
     }
     for name, text in texts.items():
         write_text(folder / name, text)
-    write_pdf(as_chart(table), folder / "figure.pdf", FIGURE_INCHES[width])
+    as_chart(table).write(folder / "figure.pdf")
     written = [*texts, "figure.pdf"]
     if _compile_preview(folder):
         written.append("preview.pdf")

@@ -3,7 +3,9 @@
 import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
+import altair as alt
 import numpy as np
 
 from ...evaluation.metrics import TIE
@@ -12,9 +14,11 @@ from ...readers.groups import in_ranges, moment_length
 from ...records.rows import Row
 from ...records.scores import Explanation, Prediction, Sample
 from ...settings import Settings, short_settings
-from ..charts.chart import BLUE, GREEN, ORANGE, Axis, Chart, HeatMap, Mark, Panel, Series, palette
+from ..charts import BLUE, GREEN, GREY, ORANGE, Chart, by_series, intervals, palette, plot, rows_axis, tied
+from ..rows import Json
 
 FRACTION = "data.fraction"
+TIMELINE_WIDTH = 720
 
 
 @dataclass(frozen=True)
@@ -39,59 +43,61 @@ def row_name(row: Row) -> str:
 
 def differences(rows: list[Row], on: OnSplit, metrics: list[str], baseline: str) -> Section:
     compared = [row for row in rows if on.split in row.difference]
-    panels = []
-    for metric in metrics:
-        values = {row_name(row): row.difference[on.split].get(metric) for row in compared}
-        series = [
-            Series(name, Mark.POINTS, [value.mean], [name], on.colours[name], [(value.low, value.high)])
-            for name, value in values.items()
-            if value
-        ]
-        if series:
-            across = Axis(f"Δ {metric}\n{on.described}", marks_zero=True)
-            panels.append(Panel(across, Axis(categories=list(values)), series, height=40 + 32 * len(values)))
-    ends = [end for panel in panels for series in panel.series for end in (series.ends or [])[0]]
-    if all(end == 0 for end in ends):
-        names = ", ".join(map(row_name, compared))
-        return Section(
-            "Differences", f"There are none on the {on.described}: {names} predicts just what {baseline} does."
-        )
+    figures = {(metric, row_name(row)): row.difference[on.split].get(metric) for metric in metrics for row in compared}
+    points = [
+        {"metric": metric, "series": name, "x": value.mean, "low": value.low, "high": value.high}
+        for (metric, name), value in figures.items()
+        if value
+    ]
+    names = list(map(row_name, compared))
+    if all(point["low"] == point["high"] == 0 for point in points):
+        same = f"There are none on the {on.described}: {', '.join(names)} predicts just what {baseline} does."
+        return Section("Differences", same)
+    panels: list[Any] = []
+    for metric in dict.fromkeys(point["metric"] for point in points):
+        x = alt.X("x:Q", title=[f"Δ {metric}", on.described], scale=alt.Scale(zero=True))
+        y, colour = rows_axis(names, labels=not panels), by_series({name: on.colours[name] for name in names}, False)
+        drawn = intervals([point for point in points if point["metric"] == metric], x, y, colour, width=240)
+        panels.append(drawn + alt.Chart().mark_rule(color=GREY).encode(x=alt.datum(0)))
     caption = (
         f"Paired differences from {baseline} on the {on.described}, with 95% intervals. "
         "One that crosses zero shows no difference."
     )
-    chart = Chart(f"differences-{on.split}", panels, min(len(panels), 3), legend=False, shares_y=True)
-    return Section("Differences", caption, [chart])
+    return Section("Differences", caption, [Chart(f"differences-{on.split}", alt.hconcat(*panels))])
 
 
-def recall_curve(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) -> Section:
-    """`predictions` has the lines of all of each row's seeds."""
+def recall_curve(overlaps: dict[str, np.ndarray], on: OnSplit, note: str = "") -> Section:
+    """`overlaps` has, for each row, the IoU of every query under every seed."""
     thresholds = np.linspace(0.05, 0.95, 19).round(2)
-    curves = {}
-    for name, lines in predictions.items():
-        curves[name] = (100 * (_overlaps(lines)[:, None] >= thresholds - TIE).mean(0)).tolist()
-    series = _each_once(curves, Mark.LINE, thresholds.tolist(), on)
-    panel = Panel(Axis("IoU threshold"), Axis(f"R1 (%), {on.described}"), series)
-    caption = f"The share of queries whose top moment reaches each IoU, on the {on.described}, over all seeds. {note}"
-    return Section("Recall against IoU threshold", caption, [Chart(f"recall-{on.split}", [panel])])
+    curves = {name: 100 * (own[:, None] >= thresholds - TIE).mean(0) for name, own in overlaps.items()}
+    base, ties = _each_once(curves, thresholds.tolist(), on)
+    drawing = base.mark_line().encode(
+        alt.X("x:Q", title="IoU threshold"), alt.Y("y:Q", title=f"R1 (%), {on.described}")
+    )
+    caption = f"The share of queries whose top moment reaches each IoU, on the {on.described}, over all seeds."
+    return Section("Recall against IoU threshold", f"{caption} {ties} {note}", [Chart(f"recall-{on.split}", drawing)])
 
 
 def by_length(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) -> Section:
     groups: dict[str, set[float | None]] = {}  # The lengths in each.
     heights = {}
     for name, lines in predictions.items():
-        lengths, overlaps = [moment_length(line.relevant_windows) for line in lines], _overlaps(lines)
+        lengths, overlaps = [moment_length(line.relevant_windows) for line in lines], overlaps_of(lines)
         groups = groups or {group: {lengths[place] for place in own} for group, own in in_ranges(lengths).items()}
-        heights[name] = [100 * float(overlaps[[each in own for each in lengths]].mean()) for own in groups.values()]
-    names = list(groups)
-    across = Axis("length of the true moment (s)", categories=names)
-    panel = Panel(across, Axis(f"mIoU, {on.described}"), _each_once(heights, Mark.BARS, names, on))
-    caption = f"Mean IoU of the top moment on the {on.described}, in groups of about equally many queries. {note}"
-    return Section("Accuracy by moment length", caption, [Chart(f"lengths-{on.split}", [panel])])
+        heights[name] = np.array([100 * overlaps[[each in own for each in lengths]].mean() for own in groups.values()])
+    base, ties = _each_once(heights, list(groups), on)
+    drawing = base.mark_bar().encode(
+        alt.X("x:N", title="length of the true moment (s)", sort=None, axis=alt.Axis(labelAngle=0)),
+        alt.Y("y:Q", title=f"mIoU, {on.described}"),
+        alt.XOffset("series:N", sort=None),
+    )
+    caption = f"Mean IoU of the top moment on the {on.described}, in groups of about equally many queries."
+    chart = Chart(f"lengths-{on.split}", drawing.properties(width=480))
+    return Section("Accuracy by moment length", f"{caption} {ties} {note}", [chart])
 
 
 def learning_curve(rows: list[Row], on: OnSplit, metrics: list[str], recipe: Settings) -> Section | None:
-    """Of a grid over `data.fraction`. Cells that differ in nothing else are one line."""
+    """Draw a grid over `data.fraction`. Cells that differ in nothing else are one line."""
     lines: dict[str, list[tuple[float, Row]]] = defaultdict(list)
     names: dict[str, str] = {}
     for row in (row for row in rows if on.split in row.figures):
@@ -99,33 +105,39 @@ def learning_curve(rows: list[Row], on: OnSplit, metrics: list[str], recipe: Set
         cell = " ".join(word for word in row.cell.split() if not word.startswith("fraction="))
         name = names.setdefault(digest(others), cell if cell != row.cell else short_settings(others))
         lines[name or "recipe"].append((100 * (recipe | row.settings).get(FRACTION, 1), row))
-    lines = {name: sorted(own, key=lambda point: point[0]) for name, own in lines.items()}
-    if not any(own[0][0] < own[-1][0] for own in lines.values()):
+    if not any(len({share for share, _ in own}) > 1 for own in lines.values()):
         return None
-    panels, colours = [], palette(lines)
+    panels = []
     for metric in metrics:
-        series = []
-        for name, own in lines.items():
-            points = [(share, row.figures[on.split][metric]) for share, row in own if metric in row.figures[on.split]]
-            shares, means = [share for share, _ in points], [value.mean for _, value in points]
-            ends = [(value.low, value.high) for _, value in points]
-            series.append(Series(name, Mark.POINTS, shares, means, colours[name], ends, upright=True))
-            series.append(Series(name, Mark.LINE, shares, means, colours[name]))
-        panels.append(Panel(Axis("training videos (%)", log=True), Axis(f"{metric}, {on.described}"), series))
+        points = [
+            {"metric": metric, "series": name, "x": share, "y": value.mean, "low": value.low, "high": value.high}
+            for name, own in lines.items()
+            for share, row in sorted(own, key=lambda point: point[0])
+            if (value := row.figures[on.split].get(metric))
+        ]
+        x = alt.X("x:Q", title="training videos (%)", scale=alt.Scale(type="log", nice=False))
+        base = plot(points, width=300).encode(x=x, color=by_series(palette(lines)))
+        means = base.mark_line(point=True).encode(alt.Y("y:Q", title=f"{metric}, {on.described}"))
+        panels.append(means + base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q"))
     caption = f"Scores on the {on.described} against the share of the training videos, with 95% intervals."
-    return Section("Learning from more videos", caption, [Chart(f"fractions-{on.split}", panels, min(len(panels), 3))])
+    return Section("Learning from more videos", caption, [Chart(f"fractions-{on.split}", alt.hconcat(*panels))])
 
 
-def _overlaps(lines: list[Prediction]) -> np.ndarray:
+def overlaps_of(lines: list[Prediction]) -> np.ndarray:
     return np.array([line.iou for line in lines], float)
 
 
-def _each_once(values: dict[str, list[float]], mark: Mark, x: list, on: OnSplit) -> list[Series]:
-    """Rows with the same values would hide one another, so they are one series under all their names."""
-    names: dict[tuple[float, ...], list[str]] = defaultdict(list)
-    for name, own in values.items():
-        names[tuple(round(value, 9) for value in own)].append(name)
-    return [Series(" = ".join(same), mark, x, values[same[0]], on.colours[same[0]]) for same in names.values()]
+def _each_once(values: dict[str, np.ndarray], across: list[Any], on: OnSplit) -> tuple[alt.Chart, str]:
+    """Return a chart in which rows with the same values are one series, and a sentence on those that it cannot name."""
+    groups = tied({name: tuple(own.round(9)) for name, own in values.items()})
+    points = [
+        {"series": label, "x": x, "y": y}
+        for label, names in groups.items()
+        for x, y in zip(across, values[names[0]].tolist())
+    ]
+    colour = by_series({label: on.colours[names[0]] for label, names in groups.items()})
+    unnamed = [f"These are equal: {', '.join(names)}." for label, names in groups.items() if label != " = ".join(names)]
+    return plot(points).encode(color=colour, tooltip=["series:N", "y:Q"]), " ".join(unnamed)
 
 
 def timelines(samples: list[Sample], whose: str, on: OnSplit) -> Section:
@@ -138,30 +150,62 @@ def timelines(samples: list[Sample], whose: str, on: OnSplit) -> Section:
 
 
 def _timeline(sample: Sample, name: str, on: OnSplit) -> Chart:
-    spans = [
-        span_series("truth", sample.relevant_windows, GREEN),
-        span_series("prediction", sample.pred_relevant_windows[:1], BLUE),
-    ]
     title = f"IoU {sample.iou:.2f} · {sample.vid}, {on.described} · {textwrap.shorten(sample.query, 300)}"
-    seconds = Axis("seconds", limits=(0, sample.duration))
-    upper = Axis(limits=seconds.limits) if sample.explanation else seconds
-    panels = [Panel(upper, Axis(categories=["truth", "prediction"]), spans, title, height=70)]
+    spans = [
+        *span_points("truth", sample.relevant_windows),
+        *span_points("prediction", sample.pred_relevant_windows[:1]),
+    ]
+    colours = {"truth": GREEN, "prediction": BLUE}
+    panels = [timeline(spans, colours, sample.duration, textwrap.wrap(title, 110), width=TIMELINE_WIDTH, height=44)]
     if sample.explanation:
-        panels.append(_attention(sample.explanation, seconds, sample.duration))
-    return Chart(name, panels, legend=False, shares_x=True)
+        panels.append(_attention(sample.explanation, sample.duration))
+    return Chart(name, alt.vconcat(*panels, spacing=4).resolve_scale(color="independent"))
 
 
-def span_series(name: str, windows: list[list[float]], colour: str, pale: bool = False) -> Series:
-    ends = [(window[0], window[1]) for window in windows]
-    return Series(name, Mark.SPANS, [start for start, _ in ends], [name] * len(ends), colour, ends, thin=pale)
+def span_points(name: str, windows: list[list[float]], is_top: bool = True) -> list[Json]:
+    return [{"series": name, "low": window[0], "high": window[1], "top": is_top} for window in windows]
 
 
-def _attention(explanation: Explanation, seconds: Axis, duration: float) -> Panel:
+def timeline(spans: list[Json], colours: dict[str, str], duration: float, title: list[str], **size: float) -> Any:
+    """Draw each series' moments on a line of its own. They have an edge, so that the shortest still shows."""
+    colour = by_series(colours, legend=False)
+    return (
+        plot(spans, title, **size)
+        .mark_bar(clip=True, strokeWidth=0.5)
+        .encode(
+            alt.X("low:Q", title="seconds", scale=_seconds(duration)),
+            alt.X2("high:Q"),
+            rows_axis(colours),
+            colour,
+            alt.Stroke("series:N", scale=colour["scale"], legend=None),
+            opacity=alt.condition("datum.top", alt.value(1), alt.value(0.35)),
+        )
+    )
+
+
+def _seconds(duration: float) -> alt.Scale:
+    return alt.Scale(domain=[0, duration], nice=False)
+
+
+def _attention(explanation: Explanation, duration: float) -> Any:
     values = np.array(explanation.values)
-    times = ((np.arange(len(values)) + 0.5) / len(values) * duration).tolist()
+    edges = np.linspace(0, duration, len(values) + 1).round(3).tolist()
+    x = alt.X("low:Q", axis=None, scale=_seconds(duration))
     if values.ndim == 1:
-        curve = Series("attention", Mark.AREA, times, values.tolist(), ORANGE, thin=True)
-        return Panel(seconds, Axis("attention"), [curve], height=100)
+        points = [
+            {"series": "attention", "low": start, "y": y} for start, y in zip(edges, [*values.tolist(), values[-1]])
+        ]
+        area = plot(points, width=TIMELINE_WIDTH, height=70).mark_area(color=ORANGE, interpolate="step-after")
+        return area.encode(x, alt.Y("y:Q", title="attention"))
     words = explanation.words or [str(number) for number in range(values.shape[1])]
-    heat = HeatMap("attention", times, words[: values.shape[1]], values.T.tolist()[: len(words)])
-    return Panel(seconds, Axis(), height=max(100, 20 * len(heat.rows)), heat_map=heat)
+    names = [f"{word} ({place})" if words.count(word) > 1 else word for place, word in enumerate(words, 1)]
+    points = [
+        {"series": name, "low": start, "high": end, "value": value}
+        for name, row in zip(names, values.T.tolist())
+        for start, end, value in zip(edges, edges[1:], row)
+    ]
+    colour = alt.Color(
+        "value:Q", title="attention", scale=alt.Scale(scheme="viridis"), legend=alt.Legend(gradientLength=70)
+    )
+    cells = plot(points, width=TIMELINE_WIDTH, height=alt.Step(15)).mark_rect()
+    return cells.encode(x, alt.X2("high:Q"), rows_axis(names[: values.shape[1]]), colour)

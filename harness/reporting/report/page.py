@@ -1,12 +1,12 @@
 """The report's page, which charts it has, and those charts as files."""
 
 import base64
-import json
+import functools
 from dataclasses import replace
 from pathlib import Path
 
 import jinja2
-from plotly.offline import get_plotlyjs
+import vl_convert
 
 from ...files import write_text
 from ...records.folder import SweepFolder
@@ -16,25 +16,25 @@ from ...records.scores import Prediction, Scoring
 from ...records.sweep import Launch
 from ...records.trials import Trial
 from ...settings import value_text
-from ..charts.chart import COLOURS, Axis, Chart, palette
-from ..charts.pdf import svg, write_pdf
-from ..charts.web import plotly_figure
+from ..charts import COLOURS, Chart, palette
 from ..summary import front_table, grid_metrics, reported_splits, summary_table
 from ..tables import Table, csv_text
 from ..times import time_table
 from ..trials import status_table
 from . import accuracy, training
 from .accuracy import OnSplit, Section, row_name, timelines
-from .training import TrialKinds
+from .training import TrialCharts
 
 MOST_ROWS = len(COLOURS)  # Drawn in one chart.
 
 
 def report_html(folder: SweepFolder, interactive: bool = True) -> str:
-    """Interactive charts bring 4.8 MB of Plotly's script with them. Otherwise they are pictures."""
+    """Interactive charts bring 0.9 MB of Vega's script with them. Otherwise they are pictures."""
     result, launch = read_result(folder), folder.last_launch()
-    draw = _plotly_json if interactive else _picture
-    sections = [(each, {chart.name: draw(chart) for chart in each.charts}) for each in report_sections(result)]
+    sections = [
+        (each, {chart.name: chart.spec if interactive else _picture(chart) for chart in each.charts})
+        for each in report_sections(result)
+    ]
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     return templates.get_template("page.html").render(
         name=folder.name,
@@ -47,25 +47,24 @@ def report_html(folder: SweepFolder, interactive: bool = True) -> str:
         trials=status_table(folder),
         times=time_table(folder),
         launch=launch,
-        plotly=get_plotlyjs() if interactive else None,
+        script=_vega_script() if interactive else None,
     )
 
 
-def _plotly_json(chart: Chart) -> object:
-    return json.loads(plotly_figure(chart).to_json())
+_vega_script = functools.cache(vl_convert.javascript_bundle)
 
 
-def _picture(chart: Chart) -> object:
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg(chart)).decode()}"
+def _picture(chart: Chart) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(chart.rendered('svg')).decode()}"
 
 
 def write_charts(folder: SweepFolder, output: Path) -> list[Path]:
-    """Each chart as a PDF, and its data as CSV."""
+    """Write each chart as a PDF, and its data as CSV."""
     written = []
     for section in report_sections(read_result(folder)):
         for chart in section.charts:
             written += [output / f"{chart.name}.pdf", output / f"{chart.name}.csv"]
-            write_pdf(chart, written[-2])
+            chart.write(written[-2])
             write_text(written[-1], csv_text(chart.records()))
     return written
 
@@ -106,19 +105,18 @@ def _trial_sections(result: Result, trials: list[Trial], rows: list[Row], colour
     if not started:
         return []
     data = result.dataset
-    objective = Axis(f"objective, {data.described([data.select_split])}")
+    objective = f"objective, {data.described([data.select_split])}"
     best = max(started, key=lambda trial: trial.value)
     if launch.is_grid:
         return [training.cell_curves(started, rows, colours, objective), *training.losses(best)]
-    kinds = TrialKinds(rows[0].trial if rows else None)
-    winner = next((trial for trial in started if trial.number == kinds.winner), best)
-    sections = [training.best_so_far(trials, kinds, objective), training.search_curves(started, kinds, objective)]
-    sections += training.losses(winner)
+    charts = TrialCharts(rows[0].trial if rows else None, launch.spec.get("constraints", {}), objective)
+    winner = next((trial for trial in started if trial.number == charts.winner), best)
+    sections = [training.best_so_far(trials, charts), training.search_curves(started, charts), *training.losses(winner)]
     if launch.space:
-        sections += training.parameters(result.folder, trials, kinds, objective)
+        sections += training.parameters(result.folder, trials, charts)
     if result.standings and result.standings.front:
         measure = result.launch.spec["second_objective"]["measure"]
-        sections.append(training.front(trials, kinds, result.standings.front, measure, objective))
+        sections.append(training.front(trials, charts, result.standings.front, measure))
     return sections
 
 
@@ -137,8 +135,9 @@ def _row_sections(result: Result, rows: list[Row], on: OnSplit) -> list[Section]
         lines = [line for folder in folders for line in folder.predictions(scoring)]
         predictions[row_name(row)] = [line for line in lines if line.relevant_windows]
     note = f"The first {MOST_ROWS} of {len(rows)} rows are drawn." if len(rows) > MOST_ROWS else ""
-    sections += [accuracy.recall_curve(predictions, on, note), accuracy.by_length(predictions, on, note)]
-    if runs := result.runs(rows[0]):
-        best = runs[0]
-        sections.append(timelines(best.score(Scoring(on.split, rows[0].decoding)).samples, best.label, on))
+    overlaps = {name: accuracy.overlaps_of(lines) for name, lines in predictions.items()}
+    sections += [accuracy.recall_curve(overlaps, on, note), accuracy.by_length(predictions, on, note)]
+    for best in result.runs(rows[0])[:1]:
+        if samples := best.score(Scoring(on.split, rows[0].decoding)).samples:
+            sections.append(timelines(samples, best.label, on))
     return sections
