@@ -131,7 +131,8 @@ def ui(
         site = f"http://{processes.HOST}:{port}" if serving else processes.without_password(uri).rstrip("/")
         print(f"MLflow's UI is at {site}", *(f"  {name}\n    {site}/{link}" for name, link in tables.items()), sep="\n")
     if serving:
-        print("It answers in a few seconds. Ctrl-C stops it.", flush=True)
+        log = results / processes.SERVER_LOG
+        print(f"It answers in a few seconds, and Ctrl-C stops it. Its own messages go to {log}.", flush=True)
         processes.serve(uri, results, port)
     say("MLflow is up to date.")
 

@@ -92,6 +92,13 @@ def test_the_leaderboard_leads_to_the_sweep_in_mlflows_ui(moved, tmp_path, page)
         assert "] (" in note
         expect(page.get_by_text(note)).to_be_attached()
 
+        link = page.get_by_role("link", name="Compare its trials").get_attribute("href")
+        page.goto(f"http://127.0.0.1:{port}/{link}")
+        expect(page.get_by_text("6 matching runs")).to_be_attached()
+        expect(page.get_by_text("Parallel Coordinates")).to_be_attached()
+    printed = (tmp_path / "log").read_text()
+    assert link in printed and printed.strip().endswith(".mlflow-ui.log.")
+
 
 def test_a_running_sweep_has_a_report_with_optunas_charts(tmp_path):
     pages = []

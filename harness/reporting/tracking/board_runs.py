@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ PARAMS = (
 ROWS = "row/"  # A row's key is row/OWNER/CONTENT.
 SHARED = "shared"  # Owns the rows that belong to no sweep: the rules and the published ones.
 DATA = "data.fingerprint"
+DESCRIBED_ROWS = 10  # A longer board has only its first rows in its description.
 NO_ROWS = "This board has no rows."
 KEEPING = "To keep its columns after a reload, press *Override saved view* there."
 
@@ -44,7 +46,9 @@ def sync_boards(store: MlflowStore, results: Path) -> None:
         name = _name(board)
         if names[name] > 1 or _is_taken(store, name, board, owners):
             name += f" ({board.protocol}, labels {board.fingerprint[:6]})"
-        note = f"{KEEPING}\n\n{preformatted(board_table(board))}"
+        table = board_table(board)
+        top = replace(table, rows=table.rows[:DESCRIBED_ROWS], notes=[] if table.rows[DESCRIBED_ROWS:] else table.notes)
+        note = f"{KEEPING}\n\n{preformatted(top)}"
         order = f"metrics.{board.split}/{board.metrics[0]}"
         experiment = store.experiment(name, note, _columns(board), order)
         current |= {(experiment, key) for key in _sync_rows(store, experiment, board, sweeps)}
@@ -95,8 +99,9 @@ def _sync_rows(store: MlflowStore, experiment: str, board: Board, sweeps: dict[s
     ties: dict[float | None, list[str]] = defaultdict(list)
     for listed in board.rows:
         ties[_ranked_by(board, listed)].append(listed.name)
+    training = dict(zip(map(id, board.ours), training_cells(board.ours)))
     for place, listed in enumerate(board.rows):
-        params, tags = _params(board, listed), _tags(board, listed, sweeps)
+        params, tags = _params(board, listed, training.get(id(listed))), _tags(board, listed, sweeps)
         flat = {key: value for key, value in board.flat(listed).items() if not key.startswith("board_")}
         owner = sweeps[listed.result.name].id if isinstance(listed, OurRow) and not listed.row.is_shared else SHARED
         keys.append(key := f"{ROWS}{owner}/{digest(flat, params, tags, ties[_ranked_by(board, listed)])}")
@@ -117,14 +122,14 @@ def _run_name(listed: BoardRow) -> str:
     return listed.name
 
 
-def _params(board: Board, listed: BoardRow) -> dict[str, Any]:
+def _params(board: Board, listed: BoardRow, training: str | None) -> dict[str, Any]:
     flat, row = board.flat(listed), listed.row
     params = {name: flat[name] for name in PARAMS if flat.get(name) not in (None, "")}
     for split, metric in itertools.product(board.splits, board.metrics):
         if value := row.figures[split].get(metric):
             params[f"{split} {metric}"] = sortable(value, max(other.mean for other in _column(board, split, metric)))
-    if "training_labels" in params and isinstance(listed, OurRow):  # In JSON it is a hash.
-        params["training_labels"] = dict(zip(map(id, board.ours), training_cells(board.ours)))[id(listed)]
+    if "training_labels" in params:  # In JSON it is a hash.
+        params["training_labels"] = training
     if isinstance(listed, OurRow) and row.runs:
         params |= listed.result.launch.settings_of(row.settings)
     if row.trial is not None:

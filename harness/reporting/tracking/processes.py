@@ -22,7 +22,7 @@ from ...records.folder import SweepFolder
 
 SQLITE, DATABASE_SERVERS = "sqlite:///", ("postgresql", "mysql", "mssql")
 VARIABLE = "MLFLOW_TRACKING_URI"
-DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"
+DATABASE, ARTIFACTS, SERVER_LOG = "mlflow.db", "mlartifacts", ".mlflow-ui.log"
 
 FINISH_SECONDS, ABORT_SECONDS = 900, 4
 
@@ -142,4 +142,8 @@ def serve(uri: str, results: Path, port: int) -> NoReturn:
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
     command += ["--artifacts-destination", str(artifact_folder(uri, results)), "--uvicorn-opts", "--log-level warning"]
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    # MLflow's own pages make requests that fill its output with tracebacks, which would bury the links.
+    with (results / SERVER_LOG).open("wb") as log:
+        for stream in (1, 2):
+            os.dup2(log.fileno(), stream)
     os.execve(sys.executable, command, os.environ | settings)

@@ -23,6 +23,8 @@ OWNER = "momentbench.results"  # On a sweep's run: the results folder that last 
 GENERATION = "momentbench.generation"  # Of runs under one key, the latest counts. The others are deleted.
 PLACE = "momentbench.folder"  # On a sweep's run too.
 SYNCED = "momentbench.synced"  # What a run was last brought up to; set after all else.
+TRIALS_LINK = "momentbench.trials"  # On the run of a search or a grid.
+MOST_LINKS = 5  # To trials, for each data set.
 REMOVED = "removed"
 PARENT = "mlflow.parentRunId"
 NOTE = "mlflow.note.content"
@@ -34,11 +36,20 @@ STATUS = {
 LONGEST_PARAM, LONGEST_TAG = 6000, 5000
 # MLflow always shows a run's name and age. At its own width, NAME and NAME:recipe look alike.
 FIXED_COLUMNS = {"attributes.`Run Name`": 290, "runDateAndNestInfo": 50}
+VIEWS = "mlflow.sharedViewState."  # An experiment has a tag for each saved view.
 VIEW, TRAINING_PAGES = "momentbench", "workflowType=machine_learning"
 
 
-def table_link(experiment: str) -> str:
-    return f"#/experiments/{experiment}/runs?{TRAINING_PAGES}&viewStateShareKey={VIEW}"
+def table_link(experiment: str, view: str = VIEW) -> str:
+    return f"#/experiments/{experiment}/runs?{TRAINING_PAGES}&viewStateShareKey={view}"
+
+
+def saved_view(columns: dict[str, int], order: str | None) -> dict[str, Any]:
+    """Return a view of runs that shows these columns at these widths, highest first by `order`."""
+    widths = {_column_id(column): width for column, width in columns.items()}
+    view: dict[str, Any] = {"selectedColumns": list(widths)}
+    view |= {"columnOrder": [*FIXED_COLUMNS, *widths], "columnWidths": FIXED_COLUMNS | widths}
+    return view | ({"orderByKey": _column_id(order), "orderByAsc": False} if order else {})
 
 
 def run_link(experiment: str, run: str) -> str:
@@ -87,7 +98,7 @@ class MlflowStore:
         return owner == self.owner
 
     def experiment(self, name: str, note: str, columns: dict[str, int], order: str | None = None) -> str:
-        """With a saved view of its runs that shows these columns at these widths, highest first by `order`."""
+        """Return the id of the experiment with this name, which gets the note and a saved view of its runs."""
         if (found := self.client.get_experiment_by_name(name)) is None:
             location = (self.artifacts / digest(name)).as_uri() if self.artifacts else None
             tags = {KEY: name, "mlflow.experimentKind": "custom_model_development"}
@@ -98,14 +109,9 @@ class MlflowStore:
             for run in list(self._search(found.experiment_id, "")):
                 if KEY in run.data.tags:
                     self.client.delete_run(run.info.run_id)
-        widths = {_column_id(column): width for column, width in columns.items()}
-        view: dict[str, Any] = {"selectedColumns": list(widths)}
-        view |= {"columnOrder": [*FIXED_COLUMNS, *widths], "columnWidths": FIXED_COLUMNS | widths}
-        if order:
-            view |= {"orderByKey": _column_id(order), "orderByAsc": False}
         # MLflow opens every experiment on its pages for language models, where only the note shows.
         note = _cut_short(f"[**Open the table.**]({table_link(found.experiment_id)}) {note}")
-        for key, value in {NOTE: note, f"mlflow.sharedViewState.{VIEW}": json.dumps(view)}.items():
+        for key, value in {NOTE: note, VIEWS + VIEW: json.dumps(saved_view(columns, order))}.items():
             if found.tags.get(key) != value:
                 self.client.set_experiment_tag(found.experiment_id, key, value)
         return found.experiment_id
@@ -115,11 +121,16 @@ class MlflowStore:
         return sorted(found, key=lambda experiment: experiment.name)
 
     def tables(self) -> dict[str, str]:
-        """The link to each of our experiments' tables that is not empty, by name."""
+        """Return links by name: to each of our tables that is not empty, and to the trials of the latest sweeps."""
         filled = [
             each for each in self.our_experiments() if self.client.search_runs([each.experiment_id], max_results=1)
         ]
-        return {experiment.name: table_link(experiment.experiment_id) for experiment in filled}
+        links = {experiment.name: table_link(experiment.experiment_id) for experiment in filled}
+        for experiment in filled:
+            sweeps = self.runs_where(experiment.experiment_id, f"tags.`{TRIALS_LINK}` LIKE '%'").values()
+            for run in sorted(filter(is_active, sweeps), key=lambda run: run.info.start_time)[-MOST_LINKS:]:
+                links[f"{run.info.run_name}: its trials"] = run.data.tags[TRIALS_LINK]
+        return links
 
     def runs(self, experiment: str, prefix: str, exact: bool = False) -> dict[str, Run]:
         """Our runs, deleted ones too, whose key has this prefix (of letters, digits and slashes)."""

@@ -1,12 +1,15 @@
 """A sweep in MLflow: its own run, with its winner's settings, figures and files."""
 
+import json
 import os
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from ...files import digest, write_text
-from ...records.folder import STANDINGS, SweepFolder
+from ...records.base import FORMAT
+from ...records.folder import SEARCH, STANDINGS, SweepFolder
 from ...records.results import Result, read_result
 from ...records.rows import Figure, Row, RowRole, SweepState
 from ...records.scores import Scoring, as_submission
@@ -14,15 +17,32 @@ from ...records.sweep import Kind, Launch
 from ...settings import short_settings
 from ...splits import VALIDATION, is_report_name
 from ..boards import headline
-from ..summary import reported_splits, summary_table
-from ..tables import figure, latex, markdown, preformatted
+from ..summary import reported_splits, summary_table, verdict
+from ..tables import figure, latex, markdown, markdown_text, preformatted
 from ..winner import winner_yaml
-from .store import GENERATION, NOTE, OWNER, PARENT, PLACE, SYNCED, MlflowStore, generation, is_active, param_text
+from .store import (
+    GENERATION,
+    KEY,
+    NOTE,
+    OWNER,
+    PARENT,
+    PLACE,
+    SYNCED,
+    TRIALS_LINK,
+    VIEWS,
+    MlflowStore,
+    generation,
+    is_active,
+    param_text,
+    saved_view,
+    table_link,
+)
 
 ARTIFACTS = "momentbench.artifacts"
 WINNING_TRIAL = "winner_trial"
 BEST = f"{VALIDATION}_best/"
 MEASURES = {"parameters": "parameters", "latency": "latency_ms"}  # Of every trial, with their names here.
+MOST_AXES = 12
 NOTE_WIDTH = 48  # In characters. A wider description pushes the list of trials off a laptop's screen.
 
 
@@ -32,6 +52,7 @@ def sweep_experiment(store: MlflowStore, folder: SweepFolder) -> str:
     metrics = headline(data)[:2]
     tested = [f"params.{split} {metric}" for split in data.report_splits for metric in metrics]
     columns = [
+        "tags.sweep",
         "tags.state",
         "params.data.supervision",
         *tested,
@@ -75,7 +96,13 @@ class SweepRun:
     def sync(self, state: SweepState) -> None:
         folder, launch = self.folder, self.folder.last_launch()
         mark = digest(
-            folder.name, state, launch.time, len(folder.series(STANDINGS)), self.store.owner, folder.tests().count()
+            FORMAT,
+            folder.name,
+            state,
+            launch.time,
+            len(folder.series(STANDINGS)),
+            self.store.owner,
+            folder.tests().count(),
         )
         if self._run.data.tags.get(SYNCED) == mark:
             return
@@ -109,6 +136,7 @@ class SweepRun:
     def _tags(self, state: SweepState, launch: Launch, result: Result, best: Row | None) -> dict[str, str]:
         data = result.dataset
         tags = {
+            "sweep": self.folder.name,
             "state": state.value,
             "kind": result.manifest.kind.value,
             "dataset": data.title,
@@ -119,11 +147,30 @@ class SweepRun:
         tags |= {"data.fingerprint": data.benchmark, "platform": launch.platform}
         if launch.git_commit:
             tags["mlflow.source.git.commit"] = launch.git_commit
-        if result.rows:
-            tags[NOTE] = preformatted(summary_table(result), NOTE_WIDTH)
+        notes = [_description(result)] if result.rows else []
+        if keys := varied_keys(launch):
+            tags[TRIALS_LINK] = self._trials_link(keys)
+            notes.insert(0, f"[**Compare its trials.**]({tags[TRIALS_LINK]})")
+        if notes:
+            tags[NOTE] = "\n\n".join(notes)
         if best and best.runs:
             tags |= {"winner": short_settings(best.settings) or "the recipe", "device": best.device or ""}
         return tags
+
+    def _trials_link(self, keys: list[str]) -> str:
+        """Save a view of this sweep's trials alone, with their settings against their objective."""
+        objective, keys = f"{BEST}objective", keys[:MOST_AXES]
+        columns = dict.fromkeys([f"metrics.{objective}", *(f"params.{key}" for key in keys), "tags.state"], 130)
+        section = {"uuid": "trials", "name": "Settings and objective", "display": True, "isReordered": True}
+        chart = {"uuid": "settings", "type": "PARALLEL", "metricSectionId": "trials", "showAllRuns": True}
+        view = saved_view(columns, f"metrics.{objective}") | {
+            "searchFilter": f"tags.`{KEY}` LIKE '{self.id}/{SEARCH}/%'",
+            "runsHiddenMode": "SHOW_ALL",
+            "compareRunSections": [section | {"columns": 1}],
+            "compareRunCharts": [chart | {"selectedParams": keys, "selectedMetrics": [objective]}],
+        }
+        self.store.client.set_experiment_tag(self.experiment, VIEWS + self.id, json.dumps(view))
+        return f"{table_link(self.experiment, self.id)}&compareRunsMode=CHART"
 
     def sync_artifacts(self) -> None:
         result, client = read_result(self.folder), self.store.client
@@ -140,6 +187,24 @@ class SweepRun:
             self.store.clear_artifacts(self._run)
             client.log_artifacts(self.run_id, scratch)
         client.set_tag(self.run_id, ARTIFACTS, mark)
+
+
+def varied_keys(launch: Launch) -> list[str]:
+    """Return the settings in which a search's or a grid's trials differ."""
+    in_variants = [key for variant in launch.spec["variants"].values() for key in variant]
+    return list(dict.fromkeys([*launch.space, *launch.spec["grid"], *in_variants]))
+
+
+def _description(result: Result) -> str:
+    """A grid's table may be large, so it is only summed up here."""
+    if result.manifest.kind is not Kind.GRID:
+        return preformatted(summary_table(result), NOTE_WIDTH)
+    split, metric = reported_splits(result)[0], result.launch.objective[0]
+    cells = [row for row in result.rows if not row.is_shared and row is not result.baseline]
+    counts = Counter(verdict(result, row, split, metric) if row.seeds else "failed" for row in cells)
+    lines = [f"- {said}: {count} cell(s)" for said, count in counts.most_common()]
+    heading = f"{metric} on the {result.dataset.described([split])}, against {result.launch.baseline}:"
+    return "\n".join([markdown_text(heading), "", *lines, "", "The whole table is under Artifacts, as table.md."])
 
 
 def _is_split(name: str) -> bool:

@@ -11,7 +11,7 @@ from ...records.trials import State, Trial
 from ...settings import Settings
 from ..tables import markdown_text
 from .store import GENERATION, NOTE, PARENT, SYNCED, MlflowStore, generation, is_active, param_text
-from .sweep_runs import BEST, MEASURES, SweepRun
+from .sweep_runs import BEST, MEASURES, SweepRun, varied_keys
 
 
 class SweepRuns:
@@ -56,7 +56,7 @@ class SweepRuns:
         summary = self._summary(trial)
         if key in self.known and self._is_contradicted(key, trial, summary):
             self._replace(key, trial)
-        mark, last_mark = f"{state} {len(trial.history)} {digest(summary)}", self._synced.get(key)
+        mark, last_mark = f"{state} {len(trial.history)} {digest(summary, self.folder.name)}", self._synced.get(key)
         deleted = key in self.known and not is_active(self.known[key])
         if last_mark == mark and not deleted:
             return
@@ -123,7 +123,7 @@ class SweepRuns:
         return self.store.client.get_run(run.info.run_id)
 
     def _tags(self, trial: Trial, state: str) -> dict[str, str]:
-        tags = {"state": state, PARENT: self.parent.run_id}
+        tags = {"sweep": self.folder.name, "state": state, PARENT: self.parent.run_id}
         if trial.facts:
             tags["device"] = trial.facts.device
         if code := self.folder.code_of(trial):
@@ -136,6 +136,4 @@ class SweepRuns:
 
     def _varied(self) -> Settings:
         """The recipe's values of the keys that differ between trials, so that every trial has them all."""
-        spec, recipe = self.launch.spec, self.launch.recipe
-        keys = [*spec["search"], *spec["grid"], *(key for variant in spec["variants"].values() for key in variant)]
-        return {key: recipe.get(key) for key in keys}
+        return {key: self.launch.recipe.get(key) for key in varied_keys(self.launch)}

@@ -17,7 +17,7 @@ from ...records.folder import LAUNCHES, SweepFolder
 from ...records.results import skipped_if_damaged
 from .board_runs import ROWS, clear_empty_boards, row_owner, sync_boards
 from .processes import database_path
-from .store import REMOVED, SYNCED, MlflowStore, is_active, writing_lock
+from .store import REMOVED, SYNCED, VIEWS, MlflowStore, is_active, writing_lock
 from .trial_runs import SweepRuns
 
 PAUSE_SECONDS = 3
@@ -103,4 +103,6 @@ def remove_gone_sweeps(store: MlflowStore, results: Path) -> None:
     for sweep_id, run in gone.items():
         for trial in filter(is_active, store.runs(run.info.experiment_id, f"{sweep_id}/").values()):
             store.client.delete_run(trial.info.run_id)
+        if VIEWS + sweep_id in store.client.get_experiment(run.info.experiment_id).tags:
+            store.client.delete_experiment_tag(run.info.experiment_id, VIEWS + sweep_id)
         store.remove(run)  # It goes last, so that a pass which was cut short is finished by the next.
