@@ -44,7 +44,8 @@ def board_table(board: Board) -> Table:
     notes += [f"{', '.join(names)}: published in {source}." for source, names in board.sources.items()]
     metrics = [f"{split} {metric}" if board.beside else metric for split in board.splits for metric in board.metrics]
     header = ["name", "labels", *columns, *metrics, *BUDGET]
-    return Table(board.title, header, lines, notes, text_columns=2 + len(columns))
+    budget = frozenset(range(len(header) - len(BUDGET) + 1, len(header)))
+    return Table(board.title, header, lines, notes, text_columns=2 + len(columns), attached=budget)
 
 
 def marked_name(listed: OurRow) -> str:

@@ -195,6 +195,6 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
     if beside:
         notes.append(f"Published: {source}, on the test split.")
     title = f"{result.name} on {shared_title(listed)}, {data.described(splits)}"
-    return Table(
-        title, [*header, "seeds", "parameters"], lines, notes + row_notes(listed, failed_seeds=False), 1 + len(columns)
-    )
+    attached = frozenset(place for place, name in enumerate(header) if name in ("Δ", "verdict", "published"))
+    notes += row_notes(listed, failed_seeds=False)
+    return Table(title, [*header, "seeds", "parameters"], lines, notes, 1 + len(columns), attached=attached)

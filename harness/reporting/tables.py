@@ -6,6 +6,7 @@ The LaTeX needs only booktabs, and with graphicx a wide table shrinks to fit.
 import csv
 import io
 import math
+import os
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from rich.text import Text
 from ..records.rows import Figure
 
 MISSING = "–"
+WIDTH = 100  # Of a table that does not go to a terminal.
+WRAPPED = 36  # A longer text, such as a sentence, may be wrapped to this.
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     text_columns: int = 1  # The first few are aligned left, the figures right.
     bold: frozenset[tuple[int, int]] = frozenset()  # Cells, by row and column.
+    attached: frozenset[int] = frozenset()  # Columns that make sense only beside the one before them.
 
 
 def figure(value: Figure | None, signed: bool = False) -> str:
@@ -49,30 +53,41 @@ def one_line(text: str) -> str:
 def print_table(table: Table) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
-        console.width = 1000
-    console.print(Text(one_line(table.title), style="bold"))
+        console.width = int(os.environ.get("COLUMNS") or WIDTH)
+    console.print(Text(one_line(table.title), style="bold"), soft_wrap=True)
     for part, columns in enumerate(column_groups(table, console.width)):
-        grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
         for index in columns:
             side: JustifyMethod = "left" if index < table.text_columns else "right"
-            grid.add_column(Text(one_line(table.header[index])), justify=side, overflow="fold")
+            wraps = 0 < index < table.text_columns and _widths(table)[index] > WRAPPED
+            grid.add_column(
+                Text(one_line(table.header[index])), justify=side, overflow="fold", no_wrap=bool(index) and not wraps
+            )
         for number, row in enumerate(table.rows):
             styles = {index: "bold" if (number, index) in table.bold else "" for index in columns}
             grid.add_row(*(Text(one_line(row[index]), style) for index, style in styles.items()))
         if part:
             console.line()
         console.print(grid)
-    console.print(Text("".join(f"{one_line(note)}\n" for note in table.notes), style="dim"))
+    console.print(Text("".join(f"{one_line(note)}\n" for note in table.notes), style="dim"), soft_wrap=True)
 
 
-def column_groups(table: Table, width: int) -> list[list[int]]:
-    """A table wider than the terminal goes in several, each led by the first column."""
-    widths = [max(map(len, column)) + 3 for column in zip(table.header, *table.rows)]
-    groups = [[0]]
+def _widths(table: Table) -> list[int]:
+    return [max(map(len, column)) for column in zip(table.header, *table.rows)]
+
+
+def column_groups(table: Table, width: float) -> list[list[int]]:
+    """A table that is too wide goes in several parts, each led by its first column."""
+    widths = [min(own, WRAPPED) if 0 < n < table.text_columns else own for n, own in enumerate(_widths(table))]
+    units: list[list[int]] = []
     for index in range(1, len(widths)):
-        if len(groups[-1]) > 1 and sum(widths[column] for column in (*groups[-1], index)) > width + 3:
+        units += [[]] if index not in table.attached else []
+        units[-1].append(index)
+    groups = [[0]]
+    for unit in units:
+        if groups[-1][1:] and sum(widths[column] + 2 for column in (*groups[-1], *unit)) > width + 2:
             groups.append([0])
-        groups[-1].append(index)
+        groups[-1] += unit
     return groups
 
 
@@ -106,16 +121,10 @@ def preformatted(table: Table, longest: float = math.inf) -> str:
 
     Columns that would make a line longer than `longest` go into further blocks, each with the first column again.
     """
-    columns = []
-    for cells in zip(table.header, *table.rows):
-        width = max(len(one_line(cell)) for cell in cells)
-        columns.append([one_line(cell).ljust(width) for cell in cells])
-    blocks = [columns[:2]]
-    for column in columns[2:]:
-        if sum(len(each[0]) + 2 for each in (*blocks[-1], column)) > longest:
-            blocks.append(columns[:1])
-        blocks[-1].append(column)
-    texts = ["\n".join("    " + "  ".join(row).rstrip() for row in zip(*block)) for block in blocks]
+    widths, texts = _widths(table), []
+    for columns in column_groups(table, longest):
+        lines = ("  ".join(one_line(row[n]).ljust(widths[n]) for n in columns) for row in (table.header, *table.rows))
+        texts.append("\n".join(f"    {line.rstrip()}" for line in lines))
     return "\n\n".join([markdown_text(table.title), *texts, *map(markdown_text, table.notes)])
 
 

@@ -124,5 +124,5 @@ def test_a_group_within_one_video_gets_no_verdict_and_the_cause_is_named(capsys,
         call(capsys, "import", file, "--name", name, "--labels", truth, "--supervision", "none", *results)
     (tmp_path / "one.csv").write_text("video,group\nv0,solo\n")
     printed = call(capsys, "compare", "a", "b", "--by", tmp_path / "one.csv", *results).out
-    assert all("too few videos to tell" in line for line in printed.splitlines() if " solo " in line)
+    assert printed.count("too few videos to tell") == printed.count(" solo ")
     assert "too few videos to tell" in printed and "too few seeds" not in printed

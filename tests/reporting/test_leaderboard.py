@@ -74,7 +74,7 @@ def test_csv_and_the_data_frame_hold_the_same_and_formulas_stay_text(finished, c
 
 def test_a_wide_table_is_split_and_not_squeezed():
     table = Table("t", ["name", "a", "b", "c"], [["row", "1" * 10, "2" * 10, "3" * 10]])
-    assert [column_groups(table, width) for width in (43, 42)] == [[[0, 1, 2, 3]], [[0, 1, 2], [0, 3]]]
+    assert [column_groups(table, width) for width in (40, 39)] == [[[0, 1, 2, 3]], [[0, 1, 2], [0, 3]]]
 
 
 def test_markdown_keeps_names_as_text():
@@ -114,3 +114,14 @@ def test_a_sweep_says_what_tuning_gained(tmp_path, decay, note):
 def test_each_published_row_of_a_benchmark_has_a_name_of_its_own():
     names = [(listed.dataset, listed.full_name) for listed in published_rows()]
     assert len(set(names)) == len(names) > 20
+
+
+@pytest.mark.parametrize("command", [["leaderboard"], ["leaderboard", "--name", GRID], ["status", "vlgnet_tacos_demo"]])
+def test_a_table_fits_100_columns(finished, capsys, monkeypatch, command):
+    monkeypatch.delenv("COLUMNS", raising=False)
+    rules = [line for line in call(capsys, *command, "--results", finished).out.splitlines() if "───" in line]
+    assert rules and max(map(len, rules)) <= 100
+
+
+def test_an_empty_leaderboard_says_how_to_fill_it(tmp_path, capsys):
+    assert "sweep vlgnet_tacos --demo" in call(capsys, "leaderboard", "--results", tmp_path).err
