@@ -29,6 +29,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	cd .ci/typing && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 .venv/.installed: $(REQUIREMENTS) constraints.txt
 	$(PYTHON) -m venv .venv
