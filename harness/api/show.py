@@ -134,7 +134,8 @@ def _panel(lines: dict[str, Prediction], top: int, files: dict[str, Path], count
         return drawn
     strip = np.hstack(frames)
     size = {"width": width, "height": width * strip.shape[0] / strip.shape[1]}
-    pictures = plot([{"picture": _data_url(strip)}], title, **size).mark_image(**size).encode(url="picture:N")
+    pictures = plot([{"picture": _data_url(strip)}], title, **size).mark_image(align="left", baseline="top", **size)
+    pictures = pictures.encode(url="picture:N", x=alt.value(0), y=alt.value(0))
     return alt.vconcat(pictures, drawn, spacing=2)
 
 
