@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 import shutil
@@ -5,11 +6,19 @@ import sys
 
 import pytest
 import torch
-from support import ROOT, launch, require
+from support import ROOT, launch, require, run_inline
+
+from momentbench.harness.process import collect_garbage_seldom
 
 torch.set_num_threads(1)
+collect_garbage_seldom()
+os.fsync = lambda descriptor: None  # No test cuts the power, and a command in its own process still syncs.
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):  # Tests never write to a developer's own store or cluster.
     os.environ.pop(name, None)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # A collection then skips all that the libraries have made as they loaded.
 
 
 def pytest_runtest_setup(item):
@@ -43,7 +52,7 @@ def spacy_pipeline():
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
-    """A results folder, made by the real commands, with a small VLG-Net sweep and a ViGA grid. Read only."""
+    """A results folder to read: a small VLG-Net sweep that the real command ran on Ray, and a ViGA grid."""
     from filelock import FileLock
 
     base = tmp_path_factory.getbasetemp()
@@ -52,7 +61,8 @@ def finished(tmp_path_factory):
         if not (results / ".done").exists():
             common = "--demo", "--results", results, "train.epochs=4"
             launch("sweep", "vlgnet_tacos", "--trials", 6, "--seeds", 2, *common)
-            launch("ablate", "viga_inference", "--test", "--name", "=1+1 <b>a_b & 50%", *common)
+            run_inline("viga_inference", results, {"train.epochs": 4}, "=1+1 <b>a_b & 50%", test=True)
+            launch("ui", "--sync-only", "--results", results)
             (results / ".done").touch()
     return results
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..console import say
 from ..options.answers import ImportOptions
-from ..options.tables import BundleOptions, CompareOptions, OnSplit, TableOptions, Width
+from ..options.tables import BundleOptions, CompareOptions, TableOptions, WhichSplit, Width
 from ..options.trained import OfSeed
 from . import common
 
@@ -72,7 +72,7 @@ def table(
         say(f"In {output}: {', '.join(path.name for path in write_paper_files(found, output))}")
 
 
-class ShowOptions(OfSeed, OnSplit):
+class ShowOptions(OfSeed, WhichSplit):
     pass
 
 

@@ -24,7 +24,7 @@ class OfSweep(InResults):
     name: str = argument("NAME", "A sweep in the results folder.")
 
 
-class OnSplit(InResults):
+class WhichSplit(InResults):
     split: str | None = option(None, "Default: the test split if the rows were tested, and else validation.")
 
 
@@ -49,7 +49,7 @@ class LeaderboardOptions(InResults):
     name: str | None = option(None, "Only this sweep's rows. A grid's have their paired differences.")
 
 
-class CompareOptions(ByGroup, OnSplit):
+class CompareOptions(ByGroup, WhichSplit):
     first: str = argument("A", "A row, as `leaderboard` names it.")
     second: str = argument("B", "Another row of the same board.")
     dataset: str | None = option(None, "Which board is meant, if both rows are on several.")
@@ -58,7 +58,7 @@ class CompareOptions(ByGroup, OnSplit):
     data: Path | None = option(None, "For groups by a field of the labels: the data set's folder, if it has moved.")
 
 
-class OfRows(OnSplit):
+class OfRows(WhichSplit):
     """Rows, metrics and data sets are each written as NAME, or as LABEL=NAME to show them under another."""
 
     rows: Words = argument("[LABEL=]ROW", "Rows on different data sets with one label share a line.")

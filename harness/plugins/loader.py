@@ -63,9 +63,11 @@ def _runs(module: ModuleType, source: Source) -> bool:
 
 
 def _take_modules(source: Source) -> dict[str, ModuleType]:
-    """Out of sys.modules: all under the source's top-level names."""
-    tops = {name.partition(".")[0] for name in source.modules}
-    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in tops}
+    """Take out of sys.modules, and return, all the modules under the source's top-level names."""
+    tops = {name.partition(".")[0] for name in source.modules} & sys.modules.keys()
+    packages = tuple(f"{top}." for top in tops if hasattr(sys.modules[top], "__path__"))
+    within = [name for name in list(sys.modules) if name.startswith(packages)] if packages else []
+    return {name: sys.modules.pop(name) for name in (*tops, *within)}
 
 
 @contextmanager

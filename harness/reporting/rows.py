@@ -1,5 +1,6 @@
 """A row as tables list it, ours or a published one: with its name, its data and its lineage, and as JSON."""
 
+import functools
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -166,6 +167,7 @@ def _figures(metrics: list[str], values: list[Any]) -> Figures:
     return {metric: Figure(mean=value) for metric, value in zip(metrics, values) if value is not None}
 
 
+@functools.cache
 def published_rows() -> list[PublishedRow]:
     rows = []
     for path in sorted(FOLDER.glob("comparisons/*.yaml")):

@@ -47,6 +47,7 @@ def test_it_runs_beside_a_models_package_and_uses_a_model_from_it(tmp_path):
     assert installed == {path for path in site.rglob("*") if "__pycache__" not in path.parts}
 
 
+@pytest.mark.slow
 def test_an_editable_install_runs_the_checkout(tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
     python, (site,) = tmp_path / "env/bin/python", tmp_path.glob("env/lib/*/site-packages")

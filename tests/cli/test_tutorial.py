@@ -6,12 +6,14 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 from support import ROOT, command, compiled_pdf, result_of
 
 import momentbench
 from momentbench.harness.records.folder import SweepFolder
 
 
+@pytest.mark.slow
 def test_the_tutorial_goes_from_data_to_a_table(tmp_path, spacy_pipeline):
     (programs := tmp_path / "bin").mkdir()
     for name, words in (("momentbench", command()), ("python", [sys.executable])):

@@ -58,6 +58,7 @@ def test_tacos_times_are_frames(shared, file):
     assert (query.duration, *query.windows[0]) == pytest.approx((7346 / 29.4, 141 / 29.4, 354 / 29.4))
 
 
+@pytest.mark.slow
 def test_vlgnets_and_vigas_tacos_layouts_are_one_benchmark(shared, tmp_path, capsys):
     source = shared / "data/annotations/tacos"
     videos = videos_in(*source.glob("*.json"))
@@ -92,6 +93,7 @@ def test_charades_holds_out_a_tenth_of_its_training_videos(shared, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_activitynets_shared_videos_are_by_design_and_its_shared_queries_are_few(shared, tmp_path):
     source = shared / "data/annotations/activitynet"
     for name in ("val_1.json", "val_2.json"):

@@ -12,6 +12,7 @@ from develop.developing import HINT, listening_spec
 from support import call, call_inline, call_json, listed_rows, read_csv
 
 
+@pytest.mark.slow
 def test_pretrain_fine_tune_compare_draw_and_hand_over(home, capsys, monkeypatch):
     spec = listening_spec(home)
     (home / "scale.txt").write_text("10")

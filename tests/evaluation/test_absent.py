@@ -102,6 +102,7 @@ def test_a_released_plug_in_trains_as_if_they_were_not_there(data, tmp_path, cap
     assert "exists_AUROC" in printed
 
 
+@pytest.mark.slow
 def test_spotter_learns_to_say_that_nothing_fits(data, tmp_path, capsys):
     spec = write_spec(
         tmp_path, model={"name": "spotter", "absent": True}, data="custom", objective=["mIoU", "exists_AUROC"]

@@ -50,6 +50,7 @@ def suite_file(folder, **changes):
     return write_spec(folder, "paper", **content)
 
 
+@pytest.mark.slow
 def test_three_models_on_two_data_sets_go_from_one_file_to_a_pdf_despite_a_kill(tmp_path):
     quick = {"train.epochs": 2}
     models = {"Spotter": {"spec": "spotter_custom", **quick}, "ViGA": {"spec": "viga_tacos", **quick}}

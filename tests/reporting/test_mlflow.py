@@ -37,6 +37,7 @@ def test_a_sweep_logs_its_trials_its_provenance_and_its_winner(finished, tmp_pat
 
 
 @pytest.mark.parametrize("database", ["kept", "lost"])
+@pytest.mark.slow
 def test_a_moved_folder_has_all_its_runs_and_artifacts(moved, capsys, database):
     if database == "lost":
         (moved / "mlflow.db").unlink()

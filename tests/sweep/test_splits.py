@@ -150,6 +150,7 @@ def test_qvhighlights_in_its_two_layouts(tmp_path, layout):
     }
 
 
+@pytest.mark.slow
 def test_the_real_files_of_charades_cd_and_qvhighlights(shared, tmp_path, capsys):
     from momentbench.harness.benchmarks.catalog import read_annotations
 

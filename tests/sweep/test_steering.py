@@ -28,7 +28,8 @@ from momentbench import SweepFailed, UserError
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.reporting.report.page import report_html
 from momentbench.harness.reporting.summary import front_table
-from momentbench.harness.specs.loading import load_spec, parse_point
+from momentbench.harness.specs.files import parse_point
+from momentbench.harness.specs.loading import load_spec
 from momentbench.harness.sweeps.time_left import seconds_left
 
 LOW = {"seeds": 1, "objective": "mIoU", "train.lr": 1e-4, "search.train.lr": {"low": 1e-4, "high": 3e-3, "log": True}}

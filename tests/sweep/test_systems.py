@@ -1,5 +1,6 @@
 """A system that is run and not trained takes the path of a trained model, and needs no training split."""
 
+import contextlib
 import shutil
 
 import pytest
@@ -41,6 +42,7 @@ def test_its_row_is_the_boards_own_baseline_even_without_the_other_splits(home, 
 def test_it_is_searched_without_ray(home, capsys, monkeypatch):
     keep_splits(home, "val", "test")
     monkeypatch.setattr("momentbench.harness.api.launch.run_on_cluster", pytest.fail)
+    monkeypatch.setattr("momentbench.harness.api.launch.mirrored", lambda *_, **__: contextlib.nullcontext())
     call(capsys, "sweep", "spec.yaml", "search.model.margin=[0.1, 0.3, 0.9]", "--trials", 3, "--data", "screens")
     folder = SweepFolder(home / "results", "spec")
     assert sorted(trial.params["model.margin"] for trial in folder.trials()) == [0.1, 0.3, 0.9]

@@ -40,6 +40,7 @@ def history(run):
 
 
 @pytest.mark.parametrize("name", shipped_specs())
+@pytest.mark.slow
 def test_every_shipped_spec_and_cell_trains_on_demo_data(results, name):
     spec = load_spec(name, demo=True)
     for cell in spec.cells().values():
