@@ -106,7 +106,7 @@ def test_the_example_suite_is_valid(tmp_path, capsys):
 
 def test_every_command_is_listed_and_every_link_leads_somewhere():
     assert set(re.findall(r"`(\w+)", (ROOT / "docs/commands.md").read_text())) >= set(COMMANDS)
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")):
         prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
         for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / name if name else page
