@@ -62,7 +62,7 @@ def _data_sets(model: str) -> list[str]:
 
 
 def affordable(workload: Workload, overrides: dict[str, Any], device: torch.device) -> Workload:
-    """The same on a recipe that the model has, and on a CPU at a size that takes seconds."""
+    """Return the workload on a recipe that the model has, and on a CPU at a size that takes seconds."""
     for data in _data_sets(workload.model):
         single = Workload(workload.model, 1, 1, True, data)
         if device.type != "cpu" or _gflop_without_values(single, overrides) <= MOST_GFLOP:

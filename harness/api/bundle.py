@@ -105,7 +105,7 @@ def _bundled_row(trained: TrainedRow, bundle: Path, carrier: Carrier) -> str:
 
 
 def _copy_code(trained: TrainedRow, home: Path, carrier: Carrier) -> list[str]:
-    """Its modules, and the files that the model opened. Returns notes on what cannot lie beside them."""
+    """Copy the row's modules, and the files that the model opened. Return notes on what cannot lie beside them."""
     folder, launch, model = trained.result.folder, trained.launch, trained.row.model
     code = stored_code(folder, launch, model)
     plugins = stored_plugins(folder, launch).found.values()

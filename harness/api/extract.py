@@ -121,7 +121,7 @@ def _on_cluster(address: str, snapshot: Snapshot, items: list[Item], source: Pat
 
 
 def _record(work: Iterable[tuple[Item, Step]], total: int, store: StoreWriter, warn: bool = True) -> list[str]:
-    """Returns a message for each broken file."""
+    """Return a message for each broken file."""
     faults = []
     with Extracting(total, store.origin.stride) as progress:
         for item, step in work:

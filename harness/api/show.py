@@ -67,7 +67,7 @@ def show_queries(
 
 
 def _rows(names: list[str], results: Path) -> dict[str, OurRow]:
-    """By label."""
+    """Find the named rows, and return them by their labels."""
     boards = all_boards(results)
     known = {name for board in boards for listed in board.rows for name in names_of(listed)}
     candidates = {}
@@ -102,7 +102,10 @@ def _find_queries(
 
 
 def _answers(listed: OurRow, split: str, seed: int | None) -> dict[QueryKey, Prediction]:
-    """Those of the seed asked for, or of the best on validation. A row that was not trained here has its first."""
+    """Return the answers of the seed asked for, or of the best on validation.
+
+    A row that was not trained here has its first.
+    """
     folders = scored_folders(listed, split)
     chosen = [folder for folder in folders if not isinstance(folder, Trial) or seed in (None, folder.seed)]
     if not chosen:

@@ -150,7 +150,7 @@ class Benchmark:
         return 1.0
 
     def window_to_learn(self, query: Query) -> Span:
-        """Of a query's windows, the first that is not empty."""
+        """Return the first of the query's windows that is not empty."""
         return next((window for window in query.windows if window[0] < window[1]), query.windows[0])
 
     def write_demo(self, path: Path, videos: list[DemoVideo]) -> None:

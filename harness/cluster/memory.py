@@ -30,7 +30,7 @@ class MemoryGuard:
 
     @classmethod
     def of_this_job(cls) -> Self | None:
-        """Of the tightest limit on this process. None unless it is below the machine's memory."""
+        """Find the tightest limit on this process. There is none unless it is below the machine's memory."""
         found = []
         with suppress(OSError):
             machine = 1024 * _field(PROC / "meminfo", "MemTotal:")

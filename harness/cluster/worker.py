@@ -17,7 +17,7 @@ from ray import tune
 
 from ..process import collect_garbage_seldom
 from ..records.times import Activity
-from ..sweeps.jobs import Attempt, Job, Parcel, Place, Report, cause_of
+from ..sweeps.jobs import Attempt, Job, Place, Report, ReportHolder, cause_of
 from ..training.device import keep_freed_memory
 from ..training.gpus import hold_to_share, kernel_fault, spoils_the_process
 from ..training.stopwatch import stopwatch
@@ -88,7 +88,7 @@ class Worker(tune.Trainable):
             os._exit(0)
         if self.parked:
             time.sleep(PARKED_SECONDS)
-            return {"report": Parcel(Report(parked=True, place=self.place))}
+            return {"report": ReportHolder(Report(parked=True, place=self.place))}
         coming, self._ahead = self._ahead or self._start_on_a_report(), None
         self._permission.decide(wanted=True)
         report = coming.result()
@@ -96,7 +96,7 @@ class Worker(tune.Trainable):
         # The driver must hear of the start before the model runs. If that kills the worker, it then knows who did.
         if not (report.over or report.start):
             self._ahead = self._start_on_a_report()
-        return {"report": Parcel(replace(report, place=self.place))}
+        return {"report": ReportHolder(replace(report, place=self.place))}
 
     def _start_on_a_report(self) -> Future[Report]:
         self._permission = Permission()

@@ -16,7 +16,7 @@ HIGHLIGHT_GRADE = 4  # "Very good", on the annotators' scale from 0 to 4.
 
 
 def moment_precision(predicted: np.ndarray, truth: np.ndarray, slack: float = TIE) -> PerQuery:
-    """Of (Q, K, 2) moments, best first, against (Q, windows, 2). Both are padded with NaN."""
+    """Score (Q, K, 2) moments, best first, against (Q, windows, 2). Both are padded with NaN."""
     whole = average_precision(predicted, truth, slack)
     values = {"mAP": whole.mean(1), "mAP_IoU0.5": whole[:, 0], "mAP_IoU0.75": whole[:, 5]}
     lengths = truth[..., 1] - truth[..., 0]

@@ -62,7 +62,7 @@ def at_rank_five(metric: str) -> str:
 
 
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Of (…, 2) spans; 0 where either is NaN, which marks an empty place."""
+    """Return the IoU of (…, 2) spans, which is 0 where either is NaN, the mark of an empty place."""
     overlap = np.minimum(a[..., 1], b[..., 1]) - np.maximum(a[..., 0], b[..., 0])
     hull = np.maximum(a[..., 1], b[..., 1]) - np.minimum(a[..., 0], b[..., 0])
     return np.divide(overlap, hull, out=np.zeros_like(overlap), where=overlap > 0)

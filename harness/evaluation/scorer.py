@@ -66,7 +66,7 @@ class Scorer:
         return max([self.protocol.depth, *ranks, FUNCTION_DEPTH if self.functions else 0])
 
     def score(self, predicted: np.ndarray, truth: np.ndarray) -> PerQuery:
-        """Of (Q, K, 2) ranked moments against (Q, windows, 2), both in seconds and padded with NaN."""
+        """Score (Q, K, 2) ranked moments against (Q, windows, 2), both in seconds and padded with NaN."""
         values = self.protocol.score(predicted, truth, list(self.further))
         exists = has_moment(truth)
         own = {name: _values(function, predicted[exists], truth[exists]) for name, function in self.functions.items()}

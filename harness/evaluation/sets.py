@@ -9,7 +9,7 @@ THRESHOLDS = np.linspace(0, 1, 101)
 
 
 def set_overlaps(predicted: np.ndarray, truth: np.ndarray) -> PerQuery:
-    """Of (Q, K, 2) intervals against (Q, windows, 2), padded with NaN. Predicted ones widen to whole seconds."""
+    """Score (Q, K, 2) intervals against (Q, windows, 2), padded with NaN. Predicted ones widen to whole seconds."""
     widened = np.stack([np.floor(predicted[..., 0]), np.ceil(predicted[..., 1])], -1)
     either = covered(np.concatenate([widened, truth], 1))
     both = covered(widened) + covered(truth) - either

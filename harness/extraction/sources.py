@@ -38,7 +38,7 @@ def source_files(source: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 
 def frame_files(folder: Path) -> list[Path]:
-    """Its numbered pictures, with 2 before 10."""
+    """Return the folder's numbered pictures, with 2 before 10."""
 
     def place(path: Path) -> list[object]:
         return [int(part) if number % 2 else part for number, part in enumerate(re.split(r"([0-9]+)", path.stem))]

@@ -34,7 +34,7 @@ class StoredVideo(NamedTuple):
 
 
 def origin_of(path: Path) -> StoreOrigin | None:
-    """None if there is no such file, or if `extract` did not make it."""
+    """Return how `extract` made this file, or None if it did not."""
     if not path.exists():
         return None
     with explaining_read_errors(path), h5py.File(path, "r", locking=False) as file:

@@ -135,7 +135,7 @@ class DataConfig(FeatureConfig):
 
 
 def without_paths(settings: Settings) -> Settings:
-    """Those that say what is read, and not where it lies."""
+    """Keep the settings that say what is read, and not those that say where it lies."""
     kept = {key: value for key, value in settings.items() if key.removeprefix("data.") not in PATH_KEYS}
     if extras := kept.get("data.extras"):
         kept["data.extras"] = {name: _without(own, ["path"]) for name, own in extras.items()}

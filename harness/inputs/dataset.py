@@ -146,7 +146,7 @@ def check_apart(files: dict[str, Split], config: DataConfig) -> None:
 
 
 def divide_table(queries: list[Query], path: Path, config: DataConfig) -> dict[str, list[Query]]:
-    """By the table's column of splits, or else by video."""
+    """Divide the queries by the table's column of splits, or else by video."""
     splits: dict[str, list[Query]] = defaultdict(list, {TRAIN: [], VALIDATION: []})
     if any(query.split for query in queries):
         for query in queries:
@@ -241,7 +241,7 @@ class Dataset:
 
     @property
     def queries(self) -> list[Query]:
-        """Of all splits, each once."""
+        """The queries of all splits, each once."""
         return list({id(query): query for split in self.roles for query in self.splits[split]}.values())
 
     def with_moments(self, split: str) -> list[Query]:
@@ -253,7 +253,7 @@ class Dataset:
 
     @property
     def fingerprint(self) -> str:
-        """Of all its sentences, its evaluation labels, its features and its protocol."""
+        """A hash of all its sentences, its evaluation labels, its features and its protocol."""
 
         def labels(query: Query) -> tuple[object, ...]:
             return (query.duration, query.windows, query.grades) if query.grades else (query.duration, query.windows)
@@ -370,7 +370,7 @@ def _feature_kind(found: Files, streams: list[Stream]) -> str:
 
 
 def with_only(dataset: Dataset, splits: Collection[str]) -> Dataset:
-    """Those splits and their videos."""
+    """Return the data set with only these splits and their videos."""
     if dataset.roles.keys() <= set(splits):
         return dataset
     videos = sorted({query.video for split in splits for query in dataset.splits[split]})

@@ -138,7 +138,7 @@ class Encoder:
         return [sentence.lower() for sentence in sentences] if lowers else sentences
 
     def _pooled(self, output: Any) -> torch.Tensor | None:
-        """None if the model has no pooler, or its checkpoint has no weights for that."""
+        """Return the pooler's output, or None if the model or its checkpoint has no pooler."""
         if lacking := [name for name in self._untrained if "pooler." not in name and "mask_token" not in name]:
             raise UserError(f"{self.snapshot.name} has no weights for {first_few(lacking, 3)}, which would be random.")
         has_pooler = not any("pooler." in name for name in self._untrained)

@@ -147,7 +147,7 @@ def check_fits(name: str, found: ExtraShape, wanted: ExtraShape) -> None:
 
 
 def joint_shape(name: str, one: ExtraShape, other: ExtraShape) -> ExtraShape:
-    """That of two data sets' entries together."""
+    """Return the shape of two data sets' entries together."""
     if bool(one.classes) != bool(other.classes):
         raise UserError(f"The extra {name} has whole numbers in only one of the data sets.")
     sizes = one.sizes if one.sizes[:1] == other.sizes[:1] or not one.sizes else (None, *one.sizes[1:])

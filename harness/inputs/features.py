@@ -132,7 +132,7 @@ class FeatureSurvey:
 
 @dataclass(frozen=True)
 class StreamSurvey(FeatureSurvey):
-    """Of one stream, as it is stored."""
+    """The survey of one stream, as it is stored."""
 
     last_zeros: dict[str, int]  # Rows of zeros at each video's end.
     last_repeats: dict[str, int]  # Rows there that only repeat the one before.
@@ -191,7 +191,7 @@ def _one_size(stream: Stream, shapes: dict[str, tuple[int, ...]]) -> int:
 
 
 def as_used(streams: list[Stream], surveys: list[StreamSurvey], durations: dict[str, float]) -> FeatureSurvey:
-    """Of the streams once they are lined up and joined. Where that changes nothing, neither do the hashes."""
+    """Survey the streams as they are once lined up and joined. Where that changes nothing, neither do the hashes."""
     rows = {
         video: row_counts(streams, [found.frames[video] for found in surveys], duration)
         for video, duration in durations.items()

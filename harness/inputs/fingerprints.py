@@ -18,7 +18,7 @@ def of_features(features: FeatureSurvey) -> str:
 
 
 def of_videos(features: FeatureSurvey, queries: list[Query]) -> str:
-    """Of the features of these queries' videos."""
+    """Hash the features of these queries' videos."""
     return digest(sorted({(video_key(query.video), features.contents[query.video]) for query in queries}))
 
 
@@ -31,17 +31,17 @@ def of_grades(queries: list[Query]) -> str:
 
 
 def of_training(queries: list[Query], labels: list) -> str:
-    """Of the labels that a model is given, whatever else the file knows."""
+    """Hash the labels that a model is given, whatever else the file knows."""
     return digest(sorted((video_key(query.video), query.sentence, label) for query, label in zip(queries, labels)))
 
 
 def of_evaluation(queries: list[Query]) -> str:
-    """Of all that a score depends on, which is the same under every supervision."""
+    """Hash all that a score depends on, which is the same under every supervision."""
     return digest(sorted((video_key(query.video), query.sentence, query.duration, query.windows) for query in queries))
 
 
 def of_words(queries: list[Query], vectors: np.ndarray, ids: list[list[int]], edges: list[Edges]) -> str:
-    """Of the vectors and edges that each sentence becomes. `ids` are each query's rows in `vectors`."""
+    """Hash the vectors and edges that each sentence becomes. `ids` are each query's rows in `vectors`."""
     sentences = set()
     for query, rows, pairs in zip(queries, ids, edges):
         words = hashlib.sha256(vectors[rows].tobytes()).hexdigest()

@@ -39,7 +39,10 @@ def trainable(queries: list[Query], config: DataConfig, absent: bool = False) ->
 
 
 def share_of(queries: list[Query], config: DataConfig) -> list[Query]:
-    """Those of `data.fraction` of the videos. One order serves all shares, so each lies within the next."""
+    """Return the queries of `data.fraction` of the videos.
+
+    One order serves all shares, so each lies within the next.
+    """
     if config.fraction == 1:
         return queries
     videos = sorted({video_key(query.video) for query in queries}, key=lambda key: digest(config.fraction_seed, key))

@@ -17,7 +17,7 @@ from .sketches import same_videos
 
 
 def seen_in(dataset: Dataset) -> Seen:
-    """By weights that learn from this data set."""
+    """Return the record of what weights see if they learn from this data set."""
     return Seen(
         splits=[
             SeenSplit(role=role, place=_place_of(dataset, split), videos=list(_videos(dataset, split).values()))

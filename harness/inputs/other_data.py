@@ -20,7 +20,7 @@ QUERY_FEATURES = "data.query_features"
 
 
 def config_of(other: AlsoTrain, main: DataConfig, folder: Path) -> DataConfig:
-    """Its own files, with the main data set's words and kind of labels. `folder` is the main one's."""
+    """Join its own files with the main data set's words and kind of labels. `folder` is the main one's."""
     if unknown := other.extras.keys() - main.extras.keys():
         raise UserError(f"data.also_train: data.extras has no {min(unknown)}.")
     own = {key: getattr(other, key) for key in FeatureConfig.model_fields}

@@ -46,7 +46,7 @@ def sketch(frames: np.ndarray) -> str:
 
 
 def _vectors(videos: Sequence[SeenVideo]) -> dict[str, tuple[list[int], np.ndarray]]:
-    """By feature size: the places of the videos that have a sketch of that size, and those sketches at unit length."""
+    """Return, for each feature size, the places of the videos with such a sketch, and the unit sketches."""
     places, values = defaultdict(list), defaultdict(list)
     for place, video in enumerate(videos):
         for _, size, encoded in (each.split(":") for each in video.sketches):
@@ -94,7 +94,10 @@ def _shared_streams(one: SeenVideo, other: SeenVideo) -> int:
 
 
 def _may_be_one(one: SeenVideo, other: SeenVideo) -> bool:
-    """Of two namesakes whose sketches differ. Features of another shape were extracted anew, and so prove nothing."""
+    """Whether namesakes with unlike sketches may be one video.
+
+    Features of another shape were extracted anew, and so prove nothing.
+    """
     if abs(one.duration - other.duration) > ROUNDING_SECONDS:
         return False
     ours, theirs = ({each.rpartition(":")[0] for each in video.sketches} for video in (one, other))

@@ -50,7 +50,7 @@ class Snapshot:
 
 
 def parts_of(asked: str) -> tuple[str, str, str]:
-    """Its name, revision and reading. The last two may be empty."""
+    """Split an encoder's address into its name, revision and reading. The last two may be empty."""
     name, _, version = asked.rpartition("@") if "@" in asked and not Path(asked).is_dir() else (asked, "", "")
     reading = next((own for own in (FIRST_READING, READING) if version.endswith(own)), "")
     return name, version.removesuffix(reading), reading

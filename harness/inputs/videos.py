@@ -117,7 +117,7 @@ class Videos:
         return padded
 
     def times(self, row: int, start: int) -> np.ndarray:
-        """Of the real frames that `read` gives, as fractions of the video's features."""
+        """Return the times of the real frames that `read` gives, as fractions of the video's features."""
         entry = self._index[row]
         return frame_times(max(entry["counts"]), entry["rows"], self.wanted)[start : start + self.wanted.length]
 

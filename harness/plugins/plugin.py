@@ -57,7 +57,7 @@ class Plugin:
 
     @property
     def address(self) -> str:
-        """Its module:Name."""
+        """Where it is imported from, as module:Name."""
         return self.name
 
     @contextmanager

@@ -109,7 +109,7 @@ def path_of(key: str, folder: str | None) -> Path:
 
 
 def checksum(path: Path) -> str | None:
-    """None if there is no such file to read."""
+    """Return a checksum of the file, or None if there is no such file to read."""
     with suppress(OSError):
         return _checksum(path.absolute(), tuple(file_stamp(path))) if path.is_file() else None
     return None

@@ -31,7 +31,7 @@ class Source:
 
     @cached_property
     def checksum(self) -> str:
-        """Of the exact text."""
+        """A hash of the exact text."""
         return digest({path: content.hex() for path, content in self.files.items()})
 
     @cached_property
@@ -51,7 +51,7 @@ class Source:
 
 
 def fingerprint_of(contents: Iterable[bytes]) -> str:
-    """Of Python files. The wording of comments and docstrings, and the layout, do not count."""
+    """Hash Python files. The wording of comments and docstrings, and the layout, do not count."""
     trees = [ast.parse(content) for content in contents]
     for node in (node for tree in trees for node in ast.walk(tree)):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):

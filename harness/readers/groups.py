@@ -69,7 +69,7 @@ def groups_of(by: str, queries: list[Query]) -> Groups:
 
 
 def moment_length(windows: Any) -> float | None:
-    """Of the middle window, rounded as it is shown, so that noise in the last digits parts no group."""
+    """Return the middle window's length, rounded as it is shown, so that noise does not divide a group."""
     if not windows:
         return None
     length = max(float(np.median([end - start for start, end in windows])), 0)
@@ -90,7 +90,7 @@ def in_ranges(numbers: list[float | None], unit: str = "") -> Groups:
 
 
 def _third(query: Query) -> str | None:
-    """That of the video in which the middle of its first window lies."""
+    """Return the third of the video in which the middle of the query's first window lies."""
     if not query.windows:
         return None
     return THIRDS[min(max(int(3 * sum(query.windows[0]) / 2 / query.duration), 0), 2)]

@@ -67,7 +67,7 @@ def load_values(path: Path) -> list[tuple[Any, int]]:
 
 
 def json_values(path: Path) -> list[tuple[Any, int]]:
-    """Of an annotation file, and none if its suffix says that it is not JSON. Several readers may look at it."""
+    """Return a file's values, or none if its suffix says that it is not JSON. Several readers may look at it."""
     return [] if path.suffix.lower() in NOT_JSON else last_loaded(path)
 
 
@@ -96,7 +96,7 @@ def _is_whole(line: str) -> bool:
 
 
 def as_records(values: list[tuple[Any, int]], path: Path) -> list["JsonObject"]:
-    """Of JSON Lines, or of one JSON list."""
+    """Return the objects of JSON Lines, or of one JSON list."""
     if len(values) == 1 and isinstance(entries := values[0][0], list):
         return [JsonObject(entry, f"{path}, entry {n}") for n, entry in enumerate(entries, 1)]
     return [JsonObject(value, f"{path}, line {line}") for value, line in values]
@@ -161,7 +161,7 @@ class JsonObject:
         return [JsonObject(item, self.where) for item in self.items_of(key)]
 
     def plain_fields(self) -> dict[str, Any]:
-        """Those that could be a category: texts, numbers, and lists of texts."""
+        """Return the fields that could be a category: texts, numbers, and lists of texts."""
         return {key: value for key, value in self.fields.items() if _is_plain(value)}
 
     def positive(self, key: str) -> float:

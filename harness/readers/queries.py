@@ -73,7 +73,7 @@ def video_key(video: str) -> str:
 
 
 def any_spelling(video: str) -> str:
-    """The same for all ways to write one name: with any video's suffix or none, and with accents composed or not."""
+    """Return one form for all ways to write a name: with or without a suffix, and with accents composed or not."""
     name = unicodedata.normalize("NFC", video.strip())
     stem, dot, suffix = name.rpartition(".")
     return stem if dot and f".{suffix.lower()}" in VIDEO_FILES else name

@@ -26,7 +26,7 @@ def checked_sentence(value: Any, where: str) -> str:
 
 
 def letters_of(sentence: str) -> str:
-    """Its letters and digits alone, since a hyphen or an apostrophe may become a space or nothing."""
+    """Return the letters and digits alone, since a hyphen or an apostrophe may become a space or nothing."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", sentence).casefold())
 
 

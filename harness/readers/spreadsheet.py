@@ -245,7 +245,7 @@ def _check_notation(path: Path, records: list[JsonObject]) -> None:
 
 
 def _durations(rows: list[_Row], path: Path, reading: TableReading) -> list[float]:
-    """Of each row's video."""
+    """Return the duration of each row's video."""
     own_lengths = _are_lengths_of_moments([row.times for row in rows])
     written = [row.times.get("video_duration", None if own_lengths else row.times.get("duration")) for row in rows]
     by_video = {row.video: length for row, length in reversed(list(zip(rows, written))) if length}

@@ -139,7 +139,7 @@ def _find_header(
 
 
 def clock_seconds(text: str) -> float | None:
-    """Of H:MM:SS or M:SS, with or without decimals. None for any other text."""
+    """Return the seconds of H:MM:SS or M:SS, with or without decimals. Any other text gives None."""
     if not (found := _CLOCK.fullmatch(text)):
         return None
     hours, minutes, seconds = found.groups("0")

@@ -41,7 +41,7 @@ class TimedText:
 
 
 def read_timed_text(path: Path, notes: list[str] | None = None) -> dict[str, TimedText]:
-    """By video. `notes` gets a message for each cue that is left out, and for times that look wrong."""
+    """Return each video's text. `notes` gets a message for each cue that is left out, and for times that look wrong."""
     notes = [] if notes is None else notes
     if path.suffix.lower() in SUBTITLES:
         found = {video_key(_TAGS.sub("", path.stem, count=1)): TimedText(_each_line_once(_subtitles(path, notes)))}

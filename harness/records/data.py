@@ -74,7 +74,7 @@ class DataInfo(Part):
         return self.protocol, self.protocol_version, self.ties, split, self.splits[split].fingerprint, folds or 0
 
     def content_key(self, split: str) -> tuple[object, ...]:
-        """The same for a split's queries and labels in the same role, whatever their file is called."""
+        """Return a key for a split's queries, labels and role that does not depend on its file's name."""
         protocol, version, ties, _, fingerprint, folds = self.key(split)
         return protocol, version, ties, self.splits[split].role, fingerprint, folds
 
@@ -88,7 +88,7 @@ class DataInfo(Part):
 
     @property
     def report_splits(self) -> list[str]:
-        """Those that have labels."""
+        """The names of the test splits that have labels."""
         return [name for name in self._splits_with(Role.REPORT) if self.splits[name].labelled]
 
     @property

@@ -90,7 +90,7 @@ class CountedTests:
             self._configurations["" if path.parent == folder else path.parent.name][row].add(configuration)
 
     def count(self, row: str | None = None, data: str = "") -> int:
-        """Of one row, or of all. Rows with the same settings are one configuration."""
+        """Count the tests of one row, or of all. Rows with the same settings are one configuration."""
         by_row = self._configurations.get(data, {})
         if row is not None:
             return len(by_row.get(digest(row), ()))
@@ -100,7 +100,7 @@ class CountedTests:
         return set().union(*self._configurations.get(data, {}).values())
 
     def elsewhere(self, row: str | None = None) -> dict[str, int]:
-        """The same for each other data set on which there was a test, by its fingerprint."""
+        """Count the tests on each other data set, by that data set's fingerprint."""
         counts = {data: self.count(row, data) for data in self._configurations if data}
         return {data: count for data, count in counts.items() if count}
 
@@ -299,14 +299,14 @@ class SweepFolder:
         return max([*used, *self.trial_records(group)], default=-1) + 1
 
     def cost(self) -> Cost:
-        """Of all that was ever trained or tested here. A grid's tries are its different trainings."""
+        """Return the cost of all that was trained or tested here. A grid's tries are its different trainings."""
         searched = self.trials(SEARCH)
         grid = self.manifest.kind is Kind.GRID
         tries = len({digest(trial.params) for trial in searched}) if grid else len(searched)
         return cost_of([*searched, *self.trials(RETRAINS)], tries, self.tests().count())
 
     def cost_beside(self, originals: list["SweepFolder"]) -> Cost:
-        """Of a copy: what it has trained and tested that the folders from which it was copied do not have too."""
+        """Return the cost of what this copy has trained and tested, and its originals have not."""
 
         def by_origin(folder: SweepFolder) -> dict[tuple[object, ...], Trial]:
             trials = (*folder.trials(SEARCH), *folder.trials(RETRAINS))
@@ -329,7 +329,7 @@ class SweepFolder:
         return {activity: sum(each.get(activity, 0.0) for each in launches) for activity in Activity if launches}
 
     def launch_of(self, trial: Trial) -> Launch | None:
-        """That whose code trained it."""
+        """Return the launch whose code trained this trial."""
         start = trial.start()
         return self.launch(start.launch) if start else None
 
@@ -389,7 +389,7 @@ def copy_path(folder: SweepFolder, checksum: str) -> Path:
 
 
 def read_copy(folder: SweepFolder, checksum: str) -> dict[str, bytes]:
-    """Its files, by path. It is empty if there is no such copy."""
+    """Return the files of the sweep's copy of some code, by path. It is empty if there is no such copy."""
     return python_files(copy_path(folder, checksum))
 
 
@@ -415,7 +415,7 @@ def write_estimate(folder: SweepFolder, launch: int, seconds: float) -> None:
 
 
 def estimated_seconds(folder: SweepFolder, live_launch: int | None) -> float | None:
-    """None unless a launch runs and has made an estimate."""
+    """Return the time that the running launch still expects to take, if it has made an estimate."""
     estimate = ExpectedEnd.read_if_there(folder.path / "estimate.json") if live_launch else None
     return max(estimate.end - time.time(), 0.0) if estimate and estimate.launch == live_launch else None
 
@@ -440,6 +440,9 @@ def mixed_code(folder: SweepFolder, trials: list[Trial], model: str, latest: Cod
 
 
 def changed_code(folder: SweepFolder, model: str, code: Code) -> str | None:
-    """Its identity, if the sweep began with other code. The same settings are then another configuration."""
+    """Return the code's identity if the sweep began with other code.
+
+    The same settings are then another configuration.
+    """
     first = next(launch.code[model] for launch in folder.launches() if model in launch.code)
     return None if code.identity == first.identity else code.identity

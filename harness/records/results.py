@@ -59,7 +59,7 @@ class Result:
         return self.folder.tests()
 
     def cost(self) -> Cost:
-        """Of the whole folder, with whatever has run since that launch."""
+        """Return the whole folder's cost, with whatever has run since that launch."""
         if self.standings and self.standings.cost and self.launch is self.folder.last_launch():
             return self.standings.cost
         return self.folder.cost()
@@ -96,7 +96,7 @@ def skipped_if_damaged(folder: SweepFolder) -> Iterator[None]:
 
 
 def read_results(results: Path) -> list[Result]:
-    """Oldest first."""
+    """Return the result of every sweep that can be read, oldest first."""
     found = []
     for folder in SweepFolder.all(results):
         with skipped_if_damaged(folder):

@@ -90,7 +90,7 @@ Rare = Annotated[int, Field(exclude_if=lambda count: not count)]
 
 
 class AnswerCounts(Part):
-    """Of an imported file."""
+    """How many of a run's answers were missing or could not be read as they stood."""
 
     unreadable: int = 0  # These give no times, were cut off, or are not sure.
     missing: int = 0

@@ -134,7 +134,7 @@ def attempts(trial: Path) -> list[Path]:
 
 
 def checkpoints(folders: list[Path]) -> list[Path]:
-    """Oldest first."""
+    """Return the checkpoints in these attempts' folders, oldest first."""
     return [path for folder in folders for path in sorted(folder.glob("epoch-*.pt"))]
 
 
@@ -224,7 +224,7 @@ class Trial(ScoreFolder):
         return self.attempts[-1] / WEIGHTS
 
     def start(self) -> Start | None:
-        """Of the latest attempt that a worker took up."""
+        """Return the start of the latest attempt that a worker took up."""
         starts = (Start.read_if_there(attempt / "started.json") for attempt in reversed(self.attempts))
         return next(filter(None, starts), None)
 
@@ -238,7 +238,7 @@ class Trial(ScoreFolder):
         return State.RUNNING if start and start.launch == live_launch else State.PENDING
 
     def every_epoch(self) -> list[Epoch]:
-        """Its history, and the epochs that earlier attempts trained and lost."""
+        """Return its history, and the epochs that earlier attempts trained and lost."""
         by_end = {(epoch.epoch, epoch.time): epoch for epoch in self.history}
         for attempt in self.attempts[:-1]:
             if progress := _progress_of(attempt):
@@ -306,7 +306,10 @@ def cost_of(trained: Iterable[Trial], trials: int, tests: int) -> Cost:
 
 
 def unbeaten(trials: Iterable[Trial], measure: str, direction: str) -> list[Trial]:
-    """Those that no other matches on both the objective and the measure, to the decimals shown. Best first."""
+    """Return the trials that no other matches on both the objective and the measure, as rounded.
+
+    The best comes first.
+    """
     sign = 1 if direction == "max" else -1
     measured = [trial for trial in trials if measure in trial.measures]
     shown = {trial.id: (round(trial.value, 2), sign * round(trial.measures[measure], 2)) for trial in measured}

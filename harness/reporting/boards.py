@@ -31,14 +31,17 @@ def headline(data: DataInfo) -> list[str]:
 
 
 def shared_title(rows: list[OurRow]) -> str:
-    """Of the first row's data. It speaks of captions only if that holds for all. Otherwise a column says it."""
+    """Return the title of the first row's data.
+
+    It speaks of captions only if that holds for all. Otherwise a column says it.
+    """
     suffixes = {label_suffix(listed.data.features) for listed in rows}
     return rows[0].data.title if len(suffixes) <= 1 else rows[0].data.benchmark_title
 
 
 @dataclass
 class Totals:
-    """Of every sweep on a board's queries, finished or not."""
+    """The count and the cost of all sweeps on a board's queries, finished or not."""
 
     sweeps: int
     cost: Cost
@@ -148,7 +151,7 @@ class Board:
 
 
 def boards(results: Path, dataset: str | None = None, metrics: list[str] | None = None) -> list[Board]:
-    """Ours ranked by the first metric, with the published figures beneath that are from captions if ours are."""
+    """Rank our rows by the first metric, above the published figures that have the same kind of features."""
     chosen = all_boards(results, dataset)
     for board in (board for board in chosen if board.ours):
         captions = {listed.data.uses_captions for listed in board.ours}
@@ -322,7 +325,7 @@ def rows_named(boards: list[Board], name: str, results: Path) -> list[tuple[Boar
 
 
 def names_of(listed: BoardRow) -> list[str]:
-    """Its own, and one that tells it from any namesake."""
+    """Return the row's name, and a longer one that tells it from any namesake."""
     if isinstance(listed, PublishedRow):
         return [listed.name, listed.full_name]
     return [listed.name, listed.full_name] if isinstance(listed, OurRow) else [listed.name]

@@ -62,7 +62,7 @@ class Comparison:
         return [metric for metric in usual if metric in self.difference]
 
     def queries(self) -> list[Json]:
-        """Those that have a moment, from where the first row gains most to where it loses most."""
+        """Return the queries that have a moment, from where the first row gains most to where it loses most."""
         records = []
         for key, line in self.first.lines[0].items():
             if not line.relevant_windows:

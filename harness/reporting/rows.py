@@ -110,7 +110,7 @@ class OurRow(BoardRow):
 
     @property
     def asked_metrics(self) -> list[str]:
-        """Those that its spec adds to the protocol's, or takes from the benchmark's for its objective."""
+        """The metrics that its spec adds to the protocol's, or takes from the benchmark's for its objective."""
         launch = self.result.launch
         asked = {
             wanted.name if (wanted := Recall.named(name)) else name for name in (*launch.metrics, *launch.objective)
@@ -153,7 +153,7 @@ def _dumped(figures: Figures) -> Json:
 
 
 def rows_of(result: Result) -> list[OurRow]:
-    """Those with no seed that trained are among them, and have no figures."""
+    """Return a sweep's rows, including any whose seeds all failed and which have no figures."""
     lineage = result.folder.lineage()
     return [
         OurRow(row.model, row, result)

@@ -30,7 +30,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
-    text_columns: int = 1  # The first few are aligned left, the figures right.
+    text_columns: int = 1  # The first few columns are aligned left, and the figures right.
     bold: frozenset[tuple[int, int]] = frozenset()  # Cells, by row and column.
     attached: frozenset[int] = frozenset()  # Columns that make sense only beside the one before them.
 

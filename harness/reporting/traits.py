@@ -14,7 +14,7 @@ FEATURES, TRAINING = "features", "training labels"
 
 
 def varying_columns(rows: list[OurRow]) -> dict[str, list[str]]:
-    """By header, a cell for each row; only for that in which the rows differ."""
+    """Return a column for each thing in which the rows differ, by its header."""
     trained = [listed for listed in rows if listed.row.runs]
     columns = {}
     features = _told_apart(rows, _features, _same_features, lambda listed: listed.data.features_fingerprint)

@@ -71,7 +71,7 @@ def status_table(folder: SweepFolder) -> Table:
 
 
 def log_lines(folder: SweepFolder, wanted: str | None = None) -> Iterator[str]:
-    """Of one trial, or of all that have something to show. `wanted` is a number, or one such as retrains/2."""
+    """Yield the output of one trial, or of all that have any. `wanted` is a number, or one such as retrains/2."""
     trials = [*folder.trials(SEARCH), *folder.trials(RETRAINS)] if wanted is None else [_find(folder, wanted)]
     for trial in trials:
         for number, attempt in enumerate(trial.attempts, 1):

@@ -21,7 +21,7 @@ Raw = dict[str, Any]
 
 
 def long_form(key: str, value: Any) -> Any:
-    """Of a top-level value: `pruner: none` is `pruner: {name: none}`."""
+    """Spell out a top-level value, so that `pruner: none` becomes `pruner: {name: none}`."""
     if key in ("model", "data", "sampler", "pruner") and isinstance(value, str):
         return {"name": value}
     if key in ("objective", "start_from", "lineage", "model_folders", "environment") and isinstance(value, str):

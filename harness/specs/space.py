@@ -113,7 +113,7 @@ class SecondObjective(BaseModel):
 
 
 def read_steering(raw: dict[str, Any]) -> dict[str, Any]:
-    """Those keys, checked for their form."""
+    """Return a spec's constraints and second objective, checked for their form."""
     if raw.get("budget") is not None:
         Budget.parse(raw["budget"])
     constraints = raw.get("constraints", {})

@@ -140,7 +140,7 @@ class Spec(BaseModel):
         return [self._plugins.find(name, "data.also_train") for name in names if is_users(name)]
 
     def sources(self) -> list[Source]:
-        """Of all the user's code that it runs."""
+        """Return the source of all the user's code that the spec runs."""
         used = [*self.models().values(), *self.benchmark().plugins, *self.other_benchmarks()]
         return [plugin.source for plugin in used if plugin.source]
 
@@ -160,7 +160,7 @@ class Spec(BaseModel):
 
     @property
     def trial_budget(self) -> int | None:
-        """None when only `hours` or `budget` limit the search."""
+        """The most trials, or None when only `hours` or `budget` limit the search."""
         if not self.search:
             return 1
         if self.trials is None and self.hours is None and self.budget is None:
@@ -179,7 +179,7 @@ class Spec(BaseModel):
         return str(settings.get("model.name", self.model["name"]))
 
     def recipe(self, model: str | None = None) -> Settings:
-        """Of the spec's own model, or of another that a cell names."""
+        """Return the recipe of the spec's own model, or of another that a cell names."""
         if model is None or model == self.model["name"]:
             return from_sections({section: getattr(self, section) for section in SECTIONS})
         return self.recipes[model] | {"model.name": model}

@@ -96,7 +96,7 @@ def stored_code(folder: SweepFolder, launch: Launch, name: str) -> ModelCode:
 
 
 def spec_as_trained(folder: SweepFolder, launch: Launch, settings: Settings, code: ModelCode | None = None) -> Spec:
-    """Of one configuration: its settings as the recipe and, by default, its model's code as the launch recorded it."""
+    """Return a spec whose recipe is these settings, by default with the code that the launch recorded."""
     name = settings.get("model.name", launch.model)
     code = code or stored_code(folder, launch, name)
     recipe = _fitted(launch.spec.get("recipes", {}).get(name, launch.recipe), code, launch.code[name])

@@ -25,7 +25,7 @@ def code_record(plugin: Plugin, fingerprint: str, version: int | None = None) ->
 
 
 def todays_code(folder: SweepFolder, code: ModelCode) -> tuple[Code, str | None]:
-    """Its record and, if it is not what the sweep last ran, a sentence that says why."""
+    """Return the code's record and, if it is not what the sweep last ran, a sentence that says why."""
     launches = [launch for launch in folder.launches() if code.name in launch.code] if folder.exists else []
     recorded = [launch.code[code.name] for launch in launches]
     record = code_record(code, _known_fingerprint(folder, code, launches), code.version)

@@ -123,7 +123,7 @@ class Report:
     place: Place | None = None
 
 
-class Parcel:
+class ReportHolder:
     """Tune keeps every trial's last result for good. So a report travels in this, and is taken out."""
 
     def __init__(self, report: Report) -> None:
@@ -140,14 +140,14 @@ class Storage:
         checkpoints.save(path, state)
 
     def load(self, path: Path) -> dict[str, Any] | None:
-        """None if the file is gone or damaged."""
+        """Return the stored state, or None if the file is gone or damaged."""
         return checkpoints.load(path)
 
     def remove(self, path: Path) -> None:
         path.unlink(missing_ok=True)
 
     def prepared(self, prepared: Prepared) -> Prepared:
-        """The same data, at paths that this process can read."""
+        """Return the same data, at paths that this process can read."""
         return prepared
 
 
@@ -305,7 +305,7 @@ class Attempt:
         )
 
     def _newest_checkpoint(self) -> dict[str, Any] | None:
-        """Of those that are not damaged."""
+        """Load the newest checkpoint that is not damaged."""
         return next(filter(None, map(self.storage.load, reversed(self._checkpoints))), None)
 
     def _resume(self, kind: type[Model], checkpoint: dict[str, Any] | None) -> Trainer:

@@ -91,7 +91,7 @@ class Plan:
         self.follow(trial)
 
     def retry_failed(self) -> int:
-        """Returns how many trials had failed."""
+        """Have the failed trials run again, and return how many they are."""
         failed = [trial for group in self.trials.values() for trial in group if trial.failed]
         for trial in failed:
             self.train_again(trial)
@@ -139,7 +139,7 @@ class Plan:
         return not self.is_outdated(trial) or (trial.group == SEARCH and trial.complete)
 
     def _is_scored(self, trial: Trial, scoring: Scoring) -> bool:
-        """By all of this launch's metrics."""
+        """Whether the trial has this score, with all of this launch's metrics."""
         if not trial.has_score(scoring):
             return False
         return not self.dataset.metrics or self.dataset.metrics.items() <= trial.score(scoring).further.items()
@@ -320,7 +320,7 @@ class SearchPlan(Plan):
         return entries
 
     def _best_decoding(self, trials: list[Trial]) -> Settings:
-        """By the objective on validation, and then by its top-5 counterpart, since NMS cannot change R@1."""
+        """Choose by the objective on validation, and then by its top-5 counterpart, since NMS cannot change R@1."""
 
         def merit(decoding: Settings) -> list[float]:
             scoring = Scoring(self.dataset.select_split, decoding)

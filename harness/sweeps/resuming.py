@@ -41,7 +41,7 @@ def _fixed(spec: Spec) -> dict[str, Any]:
 
 
 def differences(before: Spec, now: Spec) -> dict[str, str]:
-    """By key, each as a line to show."""
+    """Return a line to show for each key in which the two specs differ."""
     old, new = _fixed(before), _fixed(now)
     return {
         key: f"  {key}: {value_text(old.get(key, 'unset'))} → {value_text(new.get(key, 'unset'))}"

@@ -54,7 +54,7 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
 
 
 def _front(plan: SearchPlan) -> list[int]:
-    """By the scores that tables and charts show, and not by the search's estimates."""
+    """Return the front by the scores that tables and charts show, and not by the search's estimates."""
     if (second := plan.search.settings.second_objective) is None:
         return []
     ranked = [plan.searched[number] for number in plan.search.estimates()]

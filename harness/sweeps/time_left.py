@@ -48,7 +48,7 @@ def _pace(trials: list[Trial], recent: list[Epoch], started: float) -> tuple[flo
 
 
 def _search_epochs(plan: SearchPlan) -> float:
-    """Of the trials that are yet to be drawn, which are taken to last as long as those so far."""
+    """Estimate the epochs of the trials yet to be drawn, which are taken to last as long as those so far."""
     left, full = budget_left(plan.spec, plan.searched), plan.spec.train["epochs"]
     guess = [full * (1 if plan.spec.pruner.name == "none" else USUAL_SHARE)] * GUESSED_TRIALS
     lengths = [len(trial.history) for trial in plan.searched[1:] if trial.outcome] + guess

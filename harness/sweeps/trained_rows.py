@@ -67,7 +67,7 @@ def trained_row(name: str, results: Path, seed: int | None = None) -> TrainedRow
 
 
 def _sweep_with_row(name: str, results: Path) -> tuple[SweepFolder, str]:
-    """And the row's plain name."""
+    """Return the sweep that has this row, and the row's plain name."""
     folder = SweepFolder.open(results, name)
     readings = ways_to_read(name, (each.name for each in SweepFolder.all(results)))
     if len(readings) > 1:

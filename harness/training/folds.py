@@ -32,7 +32,7 @@ def weights_with_folds(model: Model, fold_models: Sequence[Model]) -> Weights:
 
 
 def weights_of_fold(weights: Weights, fold: int | None = None) -> Weights:
-    """Those of one fold's model, or of the trial's own."""
+    """Return the weights of one fold's model, or of the trial's own."""
     if fold is None:
         return {name: value for name, value in weights.items() if not re.match(r"fold \d+/", name)}
     prefix = f"fold {fold}/"

@@ -97,7 +97,7 @@ def kernel_fault(device: torch.device) -> str | None:
 
 
 def machine_fault() -> str | None:
-    """Of the first visible card that has one. It leaves a context on each, so call it in a process of its own."""
+    """Return the first fault of any visible card. It leaves a context on each, so call it in a process of its own."""
     devices = [torch.device("cuda", index) for index in range(max(1, torch.cuda.device_count()))]
     return next(filter(None, map(kernel_fault, devices)), None)
 

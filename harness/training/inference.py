@@ -214,7 +214,7 @@ def _in_pieces(
 
 
 def evaluation_of(found: Answers, data: SplitData) -> Evaluation:
-    """Of answers to all the split's queries. A split whose labels are withheld gets no values."""
+    """Score answers to all of a split's queries. A split whose labels are withheld gets no values."""
     scorer, exists, by_clip = data.prepared.scorer, has_moment(data.truth), None
     values = scorer.score(found.moments, data.truth) if exists.any() else {}
     if values:

@@ -169,7 +169,7 @@ class Learner:
                 group.update(lr=rate, capturable=False)
 
     def _update(self, parts: Iterable[tuple[Batch, float]]) -> Tensor:
-        """Returns the loss and its named terms as one vector, which is what a CUDA graph can hand back."""
+        """Return the loss and its named terms as one vector, which is what a CUDA graph can hand back."""
         try:
             losses: dict[str, Tensor] = {}
             for batch, share in parts:

@@ -60,7 +60,7 @@ def holds(proof: Proof | None, config: RunConfig, shape: DataShape, weights: Wei
 
 
 def weights_checksum(weights: Weights) -> str:
-    """The same for any file that holds these tensors."""
+    """Return a checksum that is the same for any file that holds these tensors."""
     found = hashlib.sha256()
     for _, value in sorted(weights_of_fold(weights).items()):
         if isinstance(value, torch.Tensor) and value.layout == torch.strided:

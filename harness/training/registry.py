@@ -48,7 +48,7 @@ class ModelCode(Plugin):
             yield found
 
     def checksum(self) -> str:
-        """Of the code that this process really runs under the model's name. A worker shows it to the driver."""
+        """Return a checksum of the code that this process runs as the model. A worker shows it to the driver."""
         with self.running():
             is_loaded = self.source is None or runs_source(self.source)
         return digest(built_in_checksum(), self.source.checksum if self.source else None, is_loaded)
@@ -56,7 +56,7 @@ class ModelCode(Plugin):
 
 @functools.cache
 def built_in_checksum() -> str:
-    """Of our models' files, as they were when this process first asked."""
+    """Return a checksum of our models' files, as they were when this process first asked."""
     folder = PACKAGE_ROOT / "models"
     return digest({path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in folder.rglob("*.py")})
 

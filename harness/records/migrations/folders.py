@@ -150,7 +150,7 @@ class _Renewal:
         return seeds
 
     def _scores(self, row: Row) -> dict[str, dict[int, Score]] | None:
-        """None if some have been deleted."""
+        """Return the row's scores by split and seed, or None if some have been deleted."""
         scores = {split: scores_by_seed(self._runs(row), Scoring(split, row.decoding)) for split in row.figures}
         return scores if all(len(by_seed) == row.seeds for by_seed in scores.values()) else None
 

@@ -152,7 +152,7 @@ def _place_shared(group: Group, label: str, matches: list[tuple[Board, BoardRow]
 
 
 def _likeness(listed: BoardRow, group: Group) -> tuple[bool, bool]:
-    """Of the rules of one name, that which read what the group's rows read is meant."""
+    """Rank the baselines of one name by whether they read what the group's rows read."""
     if not isinstance(listed, OurRow):
         return False, False
     same_labels = any(listed.row.training_labels == own.row.training_labels for own in group.ours)
@@ -160,7 +160,7 @@ def _likeness(listed: BoardRow, group: Group) -> tuple[bool, bool]:
 
 
 def in_asked_order(groups: list[Group], asked: list[Labelled], found: list[Board]) -> list[Group]:
-    """Those that the user named come first, in that order and under their labels."""
+    """Put first the groups that the user named, in that order and under their labels."""
     ordered: list[Group] = []
     for label, name in asked:
         keys = {board.ours[0].data.key(split) for board in found if board.is_named(name) for split in board.splits}

@@ -53,7 +53,7 @@ def spread_text(cell: Cell, spread: Spread) -> str:
 
 
 def text_columns(table: PaperTable) -> dict[str, list[str]]:
-    """By header: the lines' names, and their supervision, features and training data where those differ."""
+    """Return the lines' names by header, with their supervision, features and training data where those differ."""
     columns = {"Model": [line_name(table, line) for line in table.lines]}
     if table.mixes_supervision:
         columns["Labels"] = [table.supervision(line) for line in table.lines]
@@ -225,7 +225,7 @@ def _cell(column: Column, line: str, spread: Spread) -> tuple[str, str]:
 
 
 def write_paper_files(table: PaperTable, folder: Path) -> list[Path]:
-    """Returns what was written. With pdfLaTeX, that includes a page that shows both."""
+    """Return the files that were written. With pdfLaTeX, that includes a page that shows both."""
     width = table.request.width
     texts = {
         "table.tex": table_latex(table),

@@ -91,7 +91,7 @@ def _column(board: Board, split: str, metric: str) -> list[Figure]:
 
 
 def _sync_rows(store: MlflowStore, experiment: str, board: Board, sweeps: dict[str, SweepRun]) -> list[str]:
-    """Returns the rows' keys. A row is keyed by its content: parameters cannot change, so a changed row is a new run.
+    """Return the rows' keys. A row is keyed by its content: parameters cannot change, so a changed row is a new run.
 
     MLflow puts the newer of two tied runs first. So tied rows are logged together, with start times in their order.
     """

@@ -183,7 +183,7 @@ class MlflowStore:
         self.client.update_run(run_id, STATUS[state], name)
 
     def log_params(self, run: Run, values: dict[str, Any]) -> None:
-        """Those that the run lacks, since a parameter cannot change."""
+        """Log only the values that the run lacks, since a parameter cannot change."""
         params = [Param(key, param_text(value)) for key, value in values.items() if key not in run.data.params]
         for first in range(0, len(params), PARAMS_PER_CALL):
             self.client.log_batch(run.info.run_id, params=params[first : first + PARAMS_PER_CALL])

@@ -247,7 +247,7 @@ def sortable(value: Figure, highest: float = 100) -> str:
 
 
 def _is_given(value: Any) -> bool:
-    """Of a range's keys. An end of 0 is."""
+    """Whether a range has this value of one of its keys. An end of 0 counts."""
     return value is not None and value is not False and value != {}
 
 

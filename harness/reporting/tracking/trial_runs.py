@@ -79,7 +79,10 @@ class SweepRuns:
             logged |= metrics
 
     def _summary(self, trial: Trial) -> dict[str, float]:
-        """Of a trial that has ended. MLflow draws a missing figure above the best, so a failed one gets the lowest."""
+        """Return an ended trial's figures.
+
+        MLflow draws a missing figure above the best, so a failed one gets the lowest.
+        """
         if not trial.outcome:
             return {}
         spec, measures = self.launch.spec, trial.measures
