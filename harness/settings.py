@@ -1,5 +1,6 @@
 """Settings by dotted key, such as train.lr: to and from a spec's sections, and as a person would type them."""
 
+import itertools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -47,3 +48,22 @@ def value_text(value: Any, digits: int = 12) -> str:
 
 def short_settings(settings: Settings) -> str:
     return ", ".join(f"{key.partition('.')[2]}={value_text(value, 3)}" for key, value in settings.items())
+
+
+VARIANT = "variant"  # The name of the factor that a grid's `variants` make.
+
+
+def grid_cells(variants: Mapping[str, Settings], grid: Mapping[str, list[Any]]) -> dict[str, Settings]:
+    """Return, by each cell's name, its level of each factor: its value of each key of `grid`, and its variant."""
+    cells = {}
+    for values in itertools.product(*grid.values()):
+        point = dict(zip(grid, values))
+        place = [f"{key.partition('.')[2]}={value_text(value)}" for key, value in point.items()]
+        for variant in variants or [""]:
+            cells[" ".join([variant, *place]).strip()] = ({VARIANT: variant} if variants else {}) | point
+    return cells
+
+
+def cell_settings(variants: Mapping[str, Settings], levels: Settings) -> Settings:
+    """Return what a cell with these levels sets."""
+    return variants.get(levels.get(VARIANT, ""), {}) | {key: levels[key] for key in levels if key != VARIANT}

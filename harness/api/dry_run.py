@@ -19,11 +19,10 @@ from ..cluster.resources import (
     usable_cores,
 )
 from ..console import say
-from ..files import digest
 from ..inputs.cache import Preparer
-from ..options.launches import OnCluster, SweepOptions, TrainOptions
+from ..options.launches import OnCluster, TrainOptions
 from ..reporting.tracking.processes import tracking_uri
-from ..specs.spec import GRID_KEYS, SEARCH_KEYS, Spec
+from ..specs.spec import Spec, unused_keys
 from ..sweeps.checks import check_datasets, check_launch
 from ..sweeps.order import Order, open_data
 from ..training.device import choose_device
@@ -33,8 +32,8 @@ from ..training.gpus import cards
 def dry_run(order: Order) -> str:
     """Return the resolved spec as YAML that runs as it is, under comments on what a launch would do."""
     spec, lines = order.spec, checked_outline(order)
-    content = spec.model_dump(mode="json", exclude=SEARCH_KEYS if spec.is_grid else GRID_KEYS)
-    if not spec.is_grid:
+    content = spec.model_dump(mode="json", exclude=unused_keys(spec))
+    if "search" in content:
         content["search"] = {key: each.model_dump(exclude_defaults=True) for key, each in spec.search.items()}
     if order.command == "train":
         content["seeds"] = order.seeds
@@ -51,7 +50,7 @@ def checked_outline(order: Order) -> list[str]:
     if folder.live_launch() is not None:
         raise folder.already_running()
     _check_with_data(order)
-    lines = [f"{folder.name}: {_work(order)}.", f"Folder: {folder.path}{' (exists)' if folder.exists else ''}"]
+    lines = [f"{folder.name}: {order.work}.", f"Folder: {folder.path}{' (exists)' if folder.exists else ''}"]
     if isinstance(options, OnCluster):
         lines.append(f"Resources: {_checked_resources(order.spec, options)}.")
     return lines
@@ -73,25 +72,6 @@ def _check_with_data(order: Order) -> None:
         say(f"Note: {note}")
     if checked.replaces_run:
         say(f"{checked.replaces_run} So it would be trained anew, and the earlier run set aside.")
-
-
-def _work(order: Order) -> str:
-    spec = order.spec
-    if order.command == "train":
-        return f"{order.seeds} trial{'s' * (order.seeds > 1)}, in this process"
-    if spec.is_grid:
-        trainings = len({digest(spec.separate(cell)[0]) for cell in spec.cells().values()})
-        return f"{len(spec.cells())} cells × {spec.seeds} seeds: {trainings * spec.seeds} trials"
-    limits = []
-    if spec.trial_budget:
-        limits.append(f"{spec.trial_budget} trials")
-    if spec.spending_limit:
-        limits.append(f"trials for {spec.spending_limit}")
-    if spec.hours:
-        limits.append(f"{spec.hours} hours")
-    with_recipe = isinstance(order.options, SweepOptions) and order.options.recipe
-    retrained = "the winner and the recipe on {} seeds each" if with_recipe else "the winner on {} seeds"
-    return f"{' or '.join(limits)}, then {retrained.format(spec.seeds)}"
 
 
 def _checked_resources(spec: Spec, options: OnCluster) -> str:

@@ -17,7 +17,7 @@ from ..specs.continuing import continued
 from ..specs.files import find_spec
 from ..specs.layers import Raw
 from ..specs.loading import load_request, read_layer
-from ..specs.spec import SEARCH_KEYS
+from ..specs.spec import ONLY_FOR_SWEEPS, SEARCH_KEYS, Spec
 from ..sweeps.dispatcher import run_here
 from ..sweeps.driver import Runner, drive
 from ..sweeps.order import Order, default_name
@@ -86,13 +86,14 @@ def order_for(options: LaunchOptions) -> Order:
     if name is None:
         with_base = f"{stem}_{find_spec(base).stem}" if base else stem
         name = f"{stem}_{winner}" if winner else default_name(with_base, options)
+        name += "_tuned" if isinstance(options, AblateOptions) and options.tune else ""
     folder = SweepFolder(options.results, name)
     folder.require_trained_here("it cannot be trained. Choose another --name")
     spec, request = load_request(options.spec, options.overrides | options.as_overrides(), options.demo, recipe)
     if spec.is_grid != (command == "ablate"):
         kind, fix = ("is a grid", "ablate") if spec.is_grid else ("has no `variants` or `grid`", "sweep")
         raise UserError(f"{stem} {kind}. Run it with `{fix}`.")
-    _refuse_what_has_no_effect(command, request, stem)
+    _refuse_what_has_no_effect(command, spec, request, stem)
     if folder.exists:
         asked, spec = spec, continued(folder, spec, request, recipe if isinstance(recipe, dict) else None)
         if changes := differences(spec, asked):
@@ -101,16 +102,18 @@ def order_for(options: LaunchOptions) -> Order:
     return Order(spec, request, folder, options)
 
 
-def _refuse_what_has_no_effect(command: str, request: Request, stem: str) -> None:
-    """A grid may extend a spec that has a search, and `train` may run one. But neither searches."""
+def _refuse_what_has_no_effect(command: str, spec: Spec, request: Request, stem: str) -> None:
+    """A grid may extend a spec that has a search, and `train` may run one. Only a tuned grid searches."""
     on_the_command_line = [key for key, value in request.overrides.items() if value]
     own_file = str(find_spec(request.spec))
     layer = read_layer(request.files[own_file], own_file) if own_file in request.files else {}
     in_own_file = [key for key, value in layer.items() if value and key not in request.overrides]
     given = {"sweep": [], "train": on_the_command_line, "ablate": on_the_command_line + in_own_file}[command]
-    if idle := [key for key in given if key.partition(".")[0] in SEARCH_KEYS]:
+    if spec.tune and (idle := [key for key in given if key in ONLY_FOR_SWEEPS]):
+        raise UserError(f"{idle[0]} is only for `sweep`, and would have no effect on a tuned grid. Leave it out.")
+    if not spec.tune and (idle := [key for key in given if key.partition(".")[0] in SEARCH_KEYS]):
         where = "Leave it out" if idle[0] in on_the_command_line else f"Move it from {stem} to a spec that this extends"
-        way = ", or sweep first and pass --winner" if command == "ablate" else ", or run `sweep`"
+        way = ", or pass --tune" if command == "ablate" else ", or run `sweep`"
         raise UserError(f"`{command}` does not search, so {idle[0]} would have no effect. {where}{way}.")
 
 

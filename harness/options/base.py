@@ -86,7 +86,11 @@ class Options(BaseModel):
     def as_overrides(self) -> dict[str, Any]:
         """Return those options that stand for a key of the spec, as far as they were given."""
         keys = {name: usage_of(field).setting for name, field in type(self).model_fields.items()}
-        return {key: value for name, key in keys.items() if key and (value := getattr(self, name)) not in (None, [])}
+        return {
+            key: value
+            for name, key in keys.items()
+            if key and (value := getattr(self, name)) not in (None, []) and value is not False
+        }
 
 
 class InResults(Options):

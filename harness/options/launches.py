@@ -56,11 +56,14 @@ class Recorded(Tracked, WithDemo):
     retry_failed: bool = option(False, "Run the trials that have failed again.")
 
 
-class Searched(Options):
+class Budgeted(Options):
     trials: int | None = option(None, "A search's budget. A larger one extends it.", setting="trials", ge=1)
     budget: str | None = option(
         None, "In place of trials: 20x for the epochs of 20 full trainings, or 8h for device-hours.", setting="budget"
     )
+
+
+class Searched(Budgeted):
     test: bool = option(True, "Whether to score the test split. A later run can add that, and trains nothing for it.")
     recipe: bool = option(True, "Whether to retrain the recipe beside the winner. A later run can add its row.")
 
@@ -86,11 +89,12 @@ class SweepOptions(Searched, LaunchOptions, OnCluster):
     start_from: Words = option([], "Sweeps whose trials inform this one.", metavar="NAME", setting="start_from")
 
 
-class AblateOptions(LaunchOptions, OnCluster):
+class AblateOptions(Budgeted, LaunchOptions, OnCluster):
     command = "ablate"
 
     base: NameOrPath | None = option(None, "Vary this spec's recipe, and not that of the spec which the grid extends.")
     winner: str | None = option(None, "Vary the winner of this finished sweep.")
+    tune: bool = option(False, "Give each cell a search of its own, within --trials or --budget.", setting="tune")
 
     @model_validator(mode="after")
     def _one_recipe(self) -> Self:

@@ -37,7 +37,7 @@ def figures(scores: list[Score], baseline: list[Score] | None = None, same_seeds
         # Not every model gives saliency, and a user's metric may count none of a seed's queries.
         if not all(metric in score.sums and any(score.counts(metric)) for score in everyone):
             continue
-        counts, all_sums = _on_common_counts(everyone, metric)
+        counts, all_sums = on_common_counts(everyone, metric)
         sums, theirs = all_sums[: len(scores)], all_sums[len(scores) :]
         is_unbounded = metric in scores[0].unbounded
         if baseline is None:
@@ -51,7 +51,7 @@ def figures(scores: list[Score], baseline: list[Score] | None = None, same_seeds
     return result
 
 
-def _on_common_counts(scores: list[Score], metric: str) -> tuple[np.ndarray, np.ndarray]:
+def on_common_counts(scores: list[Score], metric: str) -> tuple[np.ndarray, np.ndarray]:
     """Return one count for each video, and (scores, videos) sums over those counts.
 
     A user's metric may count other queries for each seed. Then each seed's sums are made to give its own mean over the

@@ -11,7 +11,7 @@ from ..errors import UserError
 from .data import DataInfo
 from .folder import CountedTests, SweepFolder
 from .rows import Cost, Row, Standings
-from .scores import ScoreFolder
+from .scores import Score, ScoreFolder, Scoring
 from .sweep import Launch, Manifest
 from .trials import Trial
 
@@ -37,7 +37,7 @@ class Result:
     def dataset(self) -> DataInfo:
         return self.launch.dataset
 
-    @property
+    @cached_property
     def baseline(self) -> Row | None:
         """The row that the others' differences are from: a grid's baseline, or a search's recipe."""
         return next((row for row in self.rows if row.suffix == f":{self.launch.baseline or 'recipe'}"), None)
@@ -53,6 +53,20 @@ class Result:
     def score_folders(self, row: Row) -> list[ScoreFolder]:
         """Where the row's predictions lie, with one folder for each seed."""
         return [*self.runs(row), *(ScoreFolder(self.folder.path / name) for name in row.score_folders)]
+
+    def scores(self, row: Row, split: str) -> dict[int, Score]:
+        """Return the row's score for each seed, without its sample queries. It is empty if any has been deleted."""
+        if (row.suffix, row.role, split) not in self._scores:
+            scoring, folders = Scoring(split, row.decoding), self.score_folders(row)
+            seeds = [getattr(folder, "seed", place) for place, folder in enumerate(folders)]
+            is_whole = len(folders) == row.seeds and all(folder.has_score(scoring) for folder in folders)
+            found = {seed: folder.sums(scoring) for seed, folder in zip(seeds, folders)} if is_whole else {}
+            self._scores[row.suffix, row.role, split] = dict(sorted(found.items()))
+        return self._scores[row.suffix, row.role, split]
+
+    @cached_property
+    def _scores(self) -> dict[tuple[str, ...], dict[int, Score]]:
+        return {}
 
     @cached_property
     def tests(self) -> CountedTests:

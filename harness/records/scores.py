@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from ..errors import DamagedRecord
-from ..files import digest, write_text
+from ..files import digest, read_json, write_text
 from ..settings import Settings
 from .base import Part, Record
 
@@ -83,6 +83,11 @@ class ScoreFolder:
 
     def score(self, scoring: Scoring) -> Score:
         return Score.read(self.score_path(scoring))
+
+    def sums(self, scoring: Scoring) -> Score:
+        """Return the score without its sample queries, which are most of the file."""
+        path = self.score_path(scoring)
+        return Score.from_json(read_json(path) | {"samples": []}, path)
 
     def predictions(self, scoring: Scoring) -> list[Prediction]:
         return read_lines(self.predictions_path(scoring))

@@ -1,12 +1,13 @@
 """The records of a sweep as a whole: what it runs on, what each launch was asked to do, and what it starts from."""
 
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..files import digest
 from ..plugins.reads import Reads
-from ..settings import Settings, from_sections
+from ..settings import VARIANT, Settings, cell_settings, from_sections, grid_cells, without_repeats
 from .base import Part, Record
 from .data import DataInfo
 from .rows import Ancestor
@@ -127,6 +128,20 @@ class Launch(Record):
     @property
     def is_grid(self) -> bool:
         return bool(self.spec["variants"] or self.spec["grid"])
+
+    @cached_property
+    def cells(self) -> dict[str, Settings]:
+        """A grid's cells by name, each with its level of every factor."""
+        return grid_cells(self.spec["variants"], self.spec["grid"]) if self.is_grid else {}
+
+    @property
+    def factors(self) -> dict[str, list[Any]]:
+        """A grid's factors that vary, each with its levels."""
+        factors = {VARIANT: list(self.spec["variants"]), **self.spec["grid"]}
+        return {name: levels for name, given in factors.items() if len(levels := without_repeats(given)) > 1}
+
+    def settings_of_cell(self, cell: str) -> Settings:
+        return cell_settings(self.spec["variants"], self.cells[cell])
 
     @property
     def objective(self) -> list[str]:

@@ -48,6 +48,7 @@ class TrialRecord(Record):
     launch: int | None  # That which drew it, and whose spec has the space, if it is on record.
     origin: Origin | None
     repeats: int | None = None  # The trial whose parameters it trains on another seed.
+    cell: str | None = None  # In a tuned grid, the cell for whose search it was trained.
     notes: dict[str, dict[str, Any]] = {}  # What an Optuna sampler noted as it drew it, such as the state of CMA-ES.
 
 
@@ -172,6 +173,11 @@ class Trial(ScoreFolder):
     @property
     def id(self) -> str:
         return f"{self.group}/{self.path.name}"
+
+    @property
+    def cell(self) -> str:
+        """In a grid, the first cell that needed it."""
+        return self.record.cell or self.label.rpartition(" seed ")[0]
 
     @property
     def complete(self) -> bool:

@@ -7,12 +7,12 @@ from ..errors import UserError, did_you_mean, errors_prefixed
 from ..evaluation.metrics import Recall, metric_named
 from ..inputs.config import BENCHMARK_KEYS, FEATURE_KEYS
 from ..plugins.plugin import Plugins
-from ..settings import Settings, short_settings, without_repeats
+from ..settings import Settings, short_settings, to_sections, without_repeats
 from ..training.registry import ModelCode
 from ..validation import validated
-from .layers import long_form
+from .layers import long_form, overridden
 from .space import MEASURES, Dimension, Pruner, Sampler, read_steering
-from .spec import Resources, Spec
+from .spec import GRID_KEYS, Resources, Spec
 
 BENCHMARK_SETTINGS = tuple(f"data.{key}" for key in BENCHMARK_KEYS)
 FILE_SETTINGS = (*BENCHMARK_SETTINGS, *(f"data.{key}" for key in FEATURE_KEYS))  # They hold for one data set alone.
@@ -20,6 +20,8 @@ FILE_SETTINGS = (*BENCHMARK_SETTINGS, *(f"data.{key}" for key in FEATURE_KEYS)) 
 
 def resolve(raw: dict[str, Any], code: dict[str, ModelCode], plugins: Plugins) -> Spec:
     spec = _with_checked_metrics(resolve_recipe(raw, code, plugins))
+    if spec.tune and not spec.is_grid:
+        raise UserError("`tune` is for a grid, and this spec has no `variants` or `grid`.")
     spec = spec.model_copy(update={"search": _checked_search(spec)})
     _check_decode(spec)
     return _with_checked_cells(spec) if spec.is_grid else _with_checked_steering(spec)
@@ -143,5 +145,25 @@ def _with_checked_cells(spec: Spec) -> Spec:
     baseline = spec.baseline or next(iter(cells))
     if baseline not in cells:
         raise UserError(f"baseline: there is no cell {baseline}. {did_you_mean(baseline, cells)}")
-    no_search: Settings = {"search": {}, "decode": {}, "enqueue": [], "start_from": [], "constraints": {}}
-    return spec.model_copy(update={"baseline": baseline, "second_objective": None, **no_search})
+    unused: Settings = {"enqueue": [], "start_from": [], "second_objective": None, "hours": None}
+    if not spec.tune:
+        return spec.model_copy(update={"baseline": baseline, "search": {}, "decode": {}, "constraints": {}, **unused})
+    spec = _with_checked_steering(spec.model_copy(update={"baseline": baseline, **unused}))
+    for name, settings in cells.items():
+        with errors_prefixed(f"cell {name}"):
+            if not spec_of_cell(spec, settings).search and spec.is_trained(settings):
+                raise UserError("it leaves no key of `search` free, so there is nothing to tune.")
+    return spec
+
+
+def spec_of_cell(spec: Spec, settings: Settings) -> Spec:
+    """Return the search of a tuned grid's cell. It is over those keys which its model has and which it leaves free."""
+    recipe = spec.over_recipe(settings)
+    raw = spec.model_dump(mode="json", exclude=GRID_KEYS) | to_sections(recipe)
+    raw["decode"] = {key: values for key, values in spec.decode.items() if key in recipe}
+    raw["search"] = {
+        key: raw["search"][key]
+        for key, dimension in spec.search.items()
+        if {key, *dimension.depends_on()} <= recipe.keys() and (spec.is_trained(settings) or key.startswith("model."))
+    }
+    return resolve(overridden(raw, settings), spec.models(), spec.plugins)

@@ -26,7 +26,15 @@ from ..inputs.config import DataConfig
 from ..plugins.plugin import Plugin, Plugins
 from ..plugins.source import Source
 from ..records.rows import Ancestor
-from ..settings import SECTIONS, Settings, from_sections, to_sections, value_text, without_repeats
+from ..settings import (
+    SECTIONS,
+    Settings,
+    cell_settings,
+    from_sections,
+    grid_cells,
+    to_sections,
+    without_repeats,
+)
 from ..training.config import RunConfig, TrainConfig
 from ..training.registry import ModelCode, find_model
 from ..validation import validated
@@ -34,11 +42,9 @@ from .space import Bounds, Budget, Dimension, Pruner, Sampler, SecondObjective
 
 MAX_CELLS = 1000
 DEFAULT_TRIALS = 20
-SEARCH_KEYS = {
-    *("search", "decode", "trials", "hours", "budget", "sampler", "pruner", "keep"),
-    *("enqueue", "start_from", "constraints", "second_objective"),
-}
-GRID_KEYS = {"variants", "grid", "baseline", "published", "recipes"}
+ONLY_FOR_SWEEPS = {"hours", "enqueue", "start_from", "second_objective"}
+SEARCH_KEYS = {"search", "decode", "trials", "budget", "sampler", "pruner", "keep", "constraints", *ONLY_FOR_SWEEPS}
+GRID_KEYS = {"variants", "grid", "baseline", "tune", "published", "recipes"}
 
 
 def _variable_name(name: str) -> str:
@@ -89,6 +95,7 @@ class Spec(BaseModel):
     variants: dict[str, Settings] = {}
     grid: dict[str, list[Any]] = {}
     baseline: str | None = None
+    tune: bool = False  # Whether each cell gets a search of its own.
     published: str | None = None  # The table in results/published that this grid repeats.
     recipes: dict[str, Settings] = {}  # Of the other models that cells name.
 
@@ -219,6 +226,10 @@ class Spec(BaseModel):
     def is_trained(self, settings: Settings) -> bool:
         return issubclass(self.model_class(self.model_of(settings)), Model)
 
+    def seeds_of(self, settings: Settings) -> list[int]:
+        """Return the seeds of a reported row. A system that always gives the same answers needs only one."""
+        return self.fresh_seeds if self.is_trained(settings) else self.fresh_seeds[:1]
+
     def models(self) -> dict[str, ModelCode]:
         """Every model that the spec trains, by name."""
         names = [self.model["name"], *(self.model_of(cell) for cell in self.cells().values())]
@@ -226,17 +237,20 @@ class Spec(BaseModel):
 
     def decodings(self) -> list[Settings]:
         """The ways to decode the winner, the recipe's own first."""
-        ways = [self.separate(settings)[1] for settings in _product(self.decode, 1, "decode")]
+        _check_size(self.decode, 1, "decode")
+        ways = [self.separate(dict(zip(self.decode, values)))[1] for values in itertools.product(*self.decode.values())]
         return without_repeats([{}, *ways])
 
     def cells(self) -> dict[str, Settings]:
-        """Every variant at every point of the grid, by name."""
-        cells = {}
-        for point in _product(self.grid, len(self.variants), "grid"):
-            place = [f"{key.partition('.')[2]}={value_text(value)}" for key, value in point.items()]
-            for variant, settings in (self.variants or {"": {}}).items():
-                cells[" ".join([variant, *place]).strip()] = settings | point
-        return cells
+        """Return the settings of every variant at every point of the grid, by the cell's name."""
+        _check_size(self.grid, len(self.variants), "grid")
+        levels = grid_cells(self.variants, self.grid)
+        return {name: cell_settings(self.variants, own) for name, own in levels.items()}
+
+
+def unused_keys(spec: Spec) -> set[str]:
+    """Return the keys that have no effect in a spec of this kind."""
+    return ONLY_FOR_SWEEPS if spec.tune else SEARCH_KEYS if spec.is_grid else GRID_KEYS
 
 
 def default_settings(kind: type[Model]) -> Settings:
@@ -265,9 +279,8 @@ def run_config(kind: type[Model], settings: Settings, objective: list[str]) -> R
     return RunConfig(kind, model, data, train, tuple(objective))
 
 
-def _product(axes: dict[str, list[Any]], times: int, section: str) -> list[Settings]:
+def _check_size(axes: dict[str, list[Any]], times: int, section: str) -> None:
     if empty := [key for key, values in axes.items() if not values]:
         raise UserError(f"{section}.{empty[0]} lists no values.")
     if (count := math.prod(map(len, axes.values())) * max(times, 1)) > MAX_CELLS:
         raise UserError(f"{section} makes {count:,} combinations; the limit is {MAX_CELLS:,}.")
-    return [dict(zip(axes, values)) for values in itertools.product(*axes.values())]

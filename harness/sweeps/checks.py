@@ -31,8 +31,8 @@ from .changes import todays_code
 from .jobs import cause_of
 from .launch_record import launch_record
 from .order import Order, fingerprints_by_cell, prepare_all, run_configs, variations
-from .plans import search_settings
 from .start_from import take_from
+from .tuning import search_settings
 
 ONLY_FOR_TRAINING = ("data.also_train", "data.blind", "data.extras", "data.folds", "data.fraction")
 
@@ -75,7 +75,7 @@ def _check_splits(order: Order, dataset: Dataset) -> None:
     spec = order.spec
     if TRAIN not in dataset.roles and any(map(spec.is_trained, variations(spec).values())):
         raise UserError(f"{dataset.label} has no training split, so a cell that is trained cannot run on it.")
-    if VALIDATION not in dataset.roles and (order.command == "sweep" or not order.options.test):
+    if VALIDATION not in dataset.roles and (order.command == "sweep" or spec.tune or not order.options.test):
         raise UserError(
             f"{dataset.label} has no validation split, so nothing can be chosen on it. "
             "`train --test` scores one choice of settings on its test split."
@@ -122,7 +122,7 @@ def check_launch(order: Order, preparer: Preparer) -> CheckedLaunch:
         if folder.manifest.dataset.synthetic != order.options.demo:
             raise UserError(f"{folder.name} cannot mix demo and real data. Choose another --name.")
 
-    if order.command == "sweep":
+    if order.command == "sweep" or spec.tune:
         _check_searchers(spec)
     _check_untrained(spec)
     prepared = prepare_all(spec, preparer)

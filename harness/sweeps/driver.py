@@ -20,8 +20,9 @@ from .borrowing import keep_start
 from .checks import CheckedLaunch, check_datasets, check_launch, earlier_runs
 from .dispatcher import Dispatcher, OnEnd, failures
 from .order import Order, open_data, run_configs
-from .plans import GridPlan, Plan, SearchPlan, SinglePlan
+from .plans import GridPlan, Plan, SinglePlan
 from .progress import LiveView
+from .search_plans import SearchPlan, TunedGridPlan
 from .standings import standings
 
 Mirror = Callable[..., AbstractContextManager[object]]  # Keeps a view of the folders that it is given up to date.
@@ -101,6 +102,8 @@ def _begin(ready: CheckedLaunch) -> Plan:
     """Record the launch, and work out what is left to do."""
     order = ready.order
     plan = _plan(order, _record(ready))
+    if order.spec.is_grid:
+        say(f"{order.folder.name}: {order.work}.")
     for note in ready.notes:
         plan.note(note)
     if order.options.retry_failed:
@@ -115,7 +118,7 @@ def _plan(order: Order, launch: int) -> Plan:
     if isinstance(options, SweepOptions):
         return SearchPlan(order.folder, order.spec, launch, options.test, options.recipe)
     if order.spec.is_grid:
-        return GridPlan(order.folder, order.spec, launch, options.test)
+        return (TunedGridPlan if order.spec.tune else GridPlan)(order.folder, order.spec, launch, options.test)
     return SinglePlan(order.folder, order.spec, launch, options.test, order.seeds)
 
 
@@ -160,7 +163,7 @@ def _failure(plan: Plan) -> str | None:
         return None
     if judged and judged[0].role is RowRole.WINNER:
         return f"Every retraining of the winner failed.\n{failures(judged[0].trials, plan.folder.name)}"
-    if not judged and any(trial.complete for trial in searched):
+    if not any(entry.trials for entry in judged) and any(trial.complete for trial in searched):
         limits = "; ".join(f"{name} {bounds}" for name, bounds in plan.spec.constraints.items())
         return f"No complete trial keeps to the constraints ({limits}). Loosen them, or give a larger budget."
     if isinstance(plan, SinglePlan):

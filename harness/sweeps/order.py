@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..benchmarks.catalog import built_in, default_folder
+from ..files import digest
 from ..inputs.cache import Prepared, Preparer
 from ..inputs.dataset import Dataset, load_dataset
 from ..inputs.demo import demo_folder
 from ..options.base import WithData
-from ..options.launches import LaunchOptions
+from ..options.launches import LaunchOptions, SweepOptions
 from ..records.folder import SweepFolder
 from ..records.sweep import Request
 from ..settings import Settings
@@ -35,6 +36,30 @@ class Order:
         """How many seeds a reported row gets. `train` trains one, unless the user has asked for more."""
         chosen = chosen_keys(self.request.files, self.request.overrides)
         return self.spec.seeds if self.command != "train" or "seeds" in chosen else 1
+
+    @property
+    def work(self) -> str:
+        """All that it is to train, in words."""
+        spec = self.spec
+        if self.command == "train":
+            return f"{self.seeds} trial{'s' * (self.seeds > 1)}, in this process"
+        if spec.is_grid and not spec.tune:
+            trainings = {digest(spec.separate(cell)[0]): spec.seeds_of(cell) for cell in spec.cells().values()}
+            return f"{len(spec.cells()):,} cells × {spec.seeds} seeds: {sum(map(len, trainings.values())):,} trials"
+        limits = []
+        if spec.trial_budget:
+            limits.append(f"{spec.trial_budget} trials")
+        if spec.spending_limit:
+            limits.append(f"trials for {spec.spending_limit}")
+        if spec.hours:
+            limits.append(f"{spec.hours} hours")
+        if spec.tune:
+            return (
+                f"for each of {len(spec.cells()):,} cells {' or '.join(limits)}, then its winner on {spec.seeds} seeds"
+            )
+        with_recipe = isinstance(self.options, SweepOptions) and self.options.recipe
+        retrained = "the winner and the recipe on {} seeds each" if with_recipe else "the winner on {} seeds"
+        return f"{' or '.join(limits)}, then {retrained.format(spec.seeds)}"
 
     @property
     def encoders(self) -> dict[str, str]:

@@ -1,33 +1,21 @@
-"""What a search, a grid or a single run still needs, worked out from its trials alone.
-
-A search needs trials; then the winner and the recipe on fresh seeds, the decoding, and the test.
-"""
+"""What a grid or a single run still needs, worked out from its trials alone. A search's plan builds on these."""
 
 import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..console import say
-from ..evaluation.metrics import at_rank_five
-from ..files import digest
 from ..records.folder import RETRAINS, SEARCH, SweepFolder, changed_code, note_test
-from ..records.results import read_result
 from ..records.rows import RowRole
 from ..records.scores import Scoring
-from ..records.sweep import EarlierTrial
-from ..records.trials import Origin, State, Trial, TrialRecord
-from ..search.observed import Observed, SearchSettings, TrialStage
+from ..records.trials import Origin, Trial, TrialRecord
 from ..settings import Settings
-from ..specs.layers import long_form
-from ..specs.space import Sampler
 from ..specs.spec import Spec
+from .tuning import search_settings
 
 RECIPE_LABEL = "trial 0 (recipe)"
-
-REPEAT_SEEDS = 1_000_000  # A repeat's seed is this far above the sweep's, where no reported row's can be.
-
-_STAGES: dict[State, TrialStage] = {State.COMPLETE: "complete", State.PRUNED: "pruned", State.FAILED: "failed"}
 
 
 @dataclass(frozen=True)
@@ -44,13 +32,15 @@ class Entry:
 
     suffix: str
     role: RowRole
-    trials: list[Trial]
+    trials: list[Trial]  # There are none if its search has no winner.
+    params: Settings
     decoding: Settings
     chosen: Trial | None = None  # The search trial that these train again.
+    searched: list[Trial] = field(default_factory=list)  # All the trials that its choice took.
 
     @property
     def settings(self) -> Settings:
-        return self.trials[0].params | self.decoding
+        return self.params | self.decoding
 
 
 class Plan:
@@ -108,9 +98,8 @@ class Plan:
                 elif trial.history:
                     trial.start_over()
 
-    def _add(
-        self, group: str, seed: int, params: Settings, label: str, origin: Origin, proposal: Observed | None = None
-    ) -> Trial:
+    def _add(self, group: str, seed: int, params: Settings, label: str, origin: Origin, **drawn: Any) -> Trial:
+        """`drawn` are further fields of a search trial's record."""
         record = TrialRecord(
             number=self._next_number[group],
             seed=seed,
@@ -119,8 +108,7 @@ class Plan:
             time=time.time(),
             launch=self.launch,
             origin=origin,
-            repeats=proposal.repeats if proposal else None,
-            notes=proposal.notes if proposal else {},
+            **drawn,
         )
         self.trials[group].append(self.folder.add_trial(group, record))
         self._next_number[group] += 1
@@ -156,7 +144,7 @@ class Plan:
         trials: dict[str, Trial] = {}
         wanted: dict[str, dict[str, Scoring]] = {}
         for entry in entries:
-            if tests:
+            if tests and entry.trials:
                 note_test(self.folder.path, entry.suffix, entry.settings, self._changed_code(entry))
             scorings = [Scoring(split, entry.decoding) for split in splits]
             for trial in entry.trials:
@@ -183,7 +171,7 @@ class GridPlan(Plan):
         for cell, settings in spec.cells().items():
             training, decoding = spec.separate(settings)
             trials = self._on_seeds(SEARCH, training, cell, spec.fresh_seeds)
-            self._entries.append(Entry(f":{cell}", RowRole.CELL, trials, decoding))
+            self._entries.append(Entry(f":{cell}", RowRole.CELL, trials, training, decoding))
         self._to_do: deque[Task] | None = None
 
     def tasks(self) -> Iterator[Task]:
@@ -222,185 +210,5 @@ class SinglePlan(Plan):
         return self._finish(self.entries())
 
     def entries(self) -> list[Entry]:
-        return [Entry("", RowRole.RUN, [self.trials[SEARCH][0], *self._further], {})]
-
-
-class SearchPlan(Plan):
-    def __init__(self, folder: SweepFolder, spec: Spec, launch: int, test: bool, recipe: bool = True) -> None:
-        from ..search.study import Search  # It brings SciPy, which a single run need not wait for.
-
-        super().__init__(folder, spec, launch, test)
-        self.searched = self.trials[SEARCH]  # A trial's place in it is its number: the checks allow no gap.
-        earlier = folder.earlier()
-        informing = [observe_earlier(trial) for sweep in earlier for trial in sweep.trials]
-        self.search = Search(search_settings(spec), [*informing, *map(observe, self.searched)])
-        self.decodings = spec.decodings()
-        self.reports_recipe = recipe or any(row.role is RowRole.RECIPE for row in read_result(folder).rows)
-        self._with_weights = [trial for trial in self.searched if trial.complete]
-        self._training: dict[str, Settings] = {}
-        if not self.searched:
-            self.follow(self._add(SEARCH, spec.seed, self.search.settings.searched({}), RECIPE_LABEL, Origin.RECIPE))
-        for point in (*spec.enqueue, *(point for sweep in earlier for point in sweep.best)):
-            self._enqueue(point)
-
-    def _enqueue(self, point: Settings) -> None:
-        """Unless a trial that is never pruned has that point already. The budget counts it, but cannot refuse it."""
-        recipe, params = self.spec.recipe(), self.search.settings.searched(point)
-        for trial in self.searched:
-            never_pruned = trial.number == 0 or trial.record.origin is Origin.ENQUEUED
-            if never_pruned and recipe | trial.params == recipe | params:
-                return
-        self.follow(
-            self._add(SEARCH, self.spec.seed, params, f"trial {len(self.searched)} (enqueued)", Origin.ENQUEUED)
-        )
-
-    def follow(self, trial: Trial) -> bool:
-        if trial.group != SEARCH:
-            return False
-        prune = self.search.follow(observe(trial))
-        if trial.complete:
-            self._with_weights = sorted([*self._with_weights, trial], key=lambda kept: (-kept.value, kept.number))
-            while len(self._with_weights) > self.spec.keep:
-                if (beaten := self._with_weights.pop()).number != 0:
-                    beaten.weights.unlink(missing_ok=True)
-        return prune
-
-    def winner(self) -> Trial | None:
-        number = self.search.winner()
-        return None if number is None else self.searched[number]
-
-    def tasks(self) -> Iterator[Task]:
-        yield from (Task(trial) for trial in self.searched if not trial.outcome)
-        while trial := self._next_trial():
-            yield Task(trial)
-        if not any(trial.complete for trial in self.searched):
-            return
-        # The recipe's retraining waits on nothing, so it fills the slots that the search's tail leaves.
-        for trial in self._retrained_recipe():
-            yield from self._needs(trial, [Scoring(self.dataset.select_split, {})])
-        if not all(trial.outcome for trial in self.searched) or (winner := self.winner()) is None:
-            return
-        choices = [Scoring(self.dataset.select_split, decoding) for decoding in self.decodings]
-        if unscored := [task for trial in self._retrained(winner) for task in self._needs(trial, choices)]:
-            yield from unscored
-        else:  # Now the decoding can be chosen, and the rows are known.
-            yield from self._finish(self.entries())
-
-    def _next_trial(self) -> Trial | None:
-        number = len(self.searched)
-        if budget_left(self.spec, self.searched).share == 0:
-            return None
-        if (proposal := self.search.ask(number)) is None:
-            self.note("The sampler has nothing left to propose, so the search ends before its budget does.")
-            return None
-        if proposal.repeats is None:
-            return self._add(SEARCH, self.spec.seed, proposal.params, f"trial {number}", Origin.SAMPLED, proposal)
-        self.note("The search has found no point left that it has not trained, so it trains points again on new seeds.")
-        seed, label = self.spec.seed + REPEAT_SEEDS + number, f"trial {number} (repeats {proposal.repeats})"
-        return self._add(SEARCH, seed, proposal.params, label, Origin.REPEAT, proposal)
-
-    def _retrained(self, searched: Trial) -> list[Trial]:
-        if searched.failed:
-            return []
-        if (key := digest(searched.params)) not in self._training:
-            self._training[key] = self.spec.separate(searched.params)[0]
-        label = "recipe" if searched.number == 0 else f"winner (trial {searched.number})"
-        return self._on_seeds(RETRAINS, self._training[key], label, self.spec.fresh_seeds)
-
-    def _retrained_recipe(self) -> list[Trial]:
-        return self._retrained(self.searched[0]) if self.reports_recipe else []
-
-    def entries(self) -> list[Entry]:
-        if (winner := self.winner()) is None:
-            return []
-        winners, recipes = self._retrained(winner), self._retrained_recipe()
-        entries = [Entry("", RowRole.WINNER, winners, self._best_decoding(winners), winner)]
-        if recipes:
-            entries.append(Entry(":recipe", RowRole.RECIPE, recipes, {}, self.searched[0]))
-        return entries
-
-    def _best_decoding(self, trials: list[Trial]) -> Settings:
-        """Choose by the objective on validation, and then by its top-5 counterpart, since NMS cannot change R@1."""
-
-        def merit(decoding: Settings) -> list[float]:
-            scoring = Scoring(self.dataset.select_split, decoding)
-            scores = [trial.score(scoring).metrics for trial in trials if trial.complete]
-            groups = self.spec.objective, [at_rank_five(name) for name in self.spec.objective]
-            return [round(sum(score.get(name, 0.0) for score in scores for name in names), 9) for names in groups]
-
-        return max(self.decodings, key=merit)
-
-
-def search_settings(spec: Spec) -> SearchSettings:
-    second, limit = spec.second_objective, spec.spending_limit
-    sampler = Sampler.model_validate(long_form("sampler", spec.sampler))
-    return SearchSettings(
-        space=spec.search,
-        recipe=spec.recipe(),
-        seed=spec.seed,
-        sampler=sampler.name,
-        sampler_arguments=sampler.arguments,
-        pruner_arguments=spec.pruner.arguments,
-        pruner=spec.pruner.name,
-        min_epochs=spec.pruner.min_epochs,
-        reduction=spec.pruner.reduction,
-        constraints={name: (bounds.low, bounds.high) for name, bounds in spec.constraints.items()},
-        second_objective=(second.measure, second.direction or "max") if second else None,
-        budget_unit="trials" if spec.trial_budget else "epochs" if limit and not limit.in_hours else "seconds",
-    )
-
-
-def observe(trial: Trial) -> Observed:
-    """A failure that was its worker's or its node's says nothing against its settings."""
-    state = _STAGES[trial.outcome.state] if trial.outcome else "open"
-    return Observed(
-        number=trial.number,
-        params=trial.params,
-        curve=[epoch.objective for epoch in trial.history],
-        state="pruned" if trial.outcome and trial.outcome.own_fault is False else state,
-        seconds=trial.seconds,
-        repeats=trial.record.repeats,
-        measures=trial.measures,
-        protected=trial.record.origin is Origin.ENQUEUED,
-        notes=trial.record.notes,
-    )
-
-
-def observe_earlier(trial: EarlierTrial) -> Observed:
-    return Observed(state=_STAGES[trial.state], earlier=True, **trial.model_dump(exclude={"state", "seed"}))
-
-
-@dataclass(frozen=True)
-class BudgetLeft:
-    """Under each of the spec's limits; None where it has no such limit."""
-
-    trials: int | None
-    trainings: float | None  # Under `budget` and `hours`, in full trainings of the recipe.
-    share: float  # Of the limit that is nearest to being reached.
-
-
-def budget_left(spec: Spec, trials: list[Trial]) -> BudgetLeft:
-    """A trial that fails at once counts as an epoch, or a second, so that a budget of either comes to an end."""
-    epochs = sum(max(len(trial.history), 1) for trial in trials)
-    trainings_spent = epochs / spec.train["epochs"]
-    used = []  # The share of each limit but that on trials.
-    if limit := spec.spending_limit:
-        seconds = sum(trial.seconds if trial.history else 1.0 for trial in trials)
-        used.append((seconds / 3600 if limit.in_hours else trainings_spent) / limit.amount)
-    if spec.hours is not None:
-        used.append(searching_seconds(trials) / 3600 / spec.hours)
-    most_used = max(used, default=0.0)
-    trainings = trainings_spent * max(1 / most_used - 1, 0.0) if most_used else None
-    if spec.trial_budget is None:
-        return BudgetLeft(None, trainings, max(1 - most_used, 0.0))
-    trials_left = max(spec.trial_budget - len(trials), 0)
-    return BudgetLeft(trials_left, trainings, max(min(1 - most_used, trials_left / spec.trial_budget), 0.0))
-
-
-def searching_seconds(trials: list[Trial]) -> float:
-    """The wall time during which any of the trials was training, over all launches."""
-    total, covered = 0.0, 0.0
-    for start, end in sorted((e.time - e.seconds, e.time) for trial in trials for e in trial.history):
-        total += max(0.0, end - max(start, covered))
-        covered = max(covered, end)
-    return total
+        first = self.trials[SEARCH][0]
+        return [Entry("", RowRole.RUN, [first, *self._further], first.params, {})]

@@ -1,6 +1,7 @@
 """What a running sweep shows: a line for each trial that ends, a live view of those that run, and the time left."""
 
 import time
+from collections import Counter
 from itertools import islice
 from typing import Self
 
@@ -12,11 +13,13 @@ from ..console import console, duration, say
 from ..records.folder import SEARCH, write_estimate
 from ..records.trials import State, Trial
 from ..settings import short_settings
-from .plans import Plan, SearchPlan, SinglePlan
+from .plans import Plan, SinglePlan
+from .search_plans import TuningPlan
 from .time_left import seconds_left
 
 LINE_SECONDS = 30  # Between progress lines where there is no terminal to redraw.
 ESTIMATE_SECONDS = 2
+MANY_TRIALS, FIRST_ENDS = 60, 5  # A larger grid gives a line only to the first few trials that end, and that fail.
 
 
 class LiveView:
@@ -30,6 +33,7 @@ class LiveView:
         self._stepped = False
         self._left: float | None = None
         self._estimated = 0.0
+        self._ends: Counter[bool] = Counter()  # By whether they failed.
 
     def __enter__(self) -> Self:
         if console().is_terminal:
@@ -60,16 +64,22 @@ class LiveView:
 
     def update(self, active: dict[str, Trial]) -> None:
         left = self._seconds_left()
-        if not console().is_terminal and time.monotonic() - self._logged <= LINE_SECONDS:
+        if not console().is_terminal and time.monotonic() - self._logged <= self._line_seconds():
             return
         ended = sum(trial.outcome is not None for trial in self.searched)
-        total = self.plan.spec.trial_budget if isinstance(self.plan, SearchPlan) else len(self.searched)
+        total = len(self.searched)
+        if isinstance(self.plan, TuningPlan):
+            total = sum(tuning.spec.trial_budget or 0 for tuning in self.plan.tunings.values())
         head = f"{ended} of {max(total, len(self.searched))} trials done" if total else f"{ended} trials done"
         if complete := [trial.value for trial in self.searched if trial.complete]:
             head += f", best objective {max(complete):.2f}"
         if left is not None:
             head += f", about {duration(left)} left"
         self._show([head, *map(self._running, islice(active.values(), 16))], LINE_SECONDS)
+
+    def _line_seconds(self) -> float:
+        """Lines come more seldom as a launch goes on, so that the log of a long one stays short."""
+        return max(LINE_SECONDS, (time.monotonic() - self._started) / 4)
 
     def _seconds_left(self) -> float | None:
         """Worked out only now and then, since it reads every trial."""
@@ -80,6 +90,9 @@ class LiveView:
         return self._left
 
     def ended(self, trial: Trial, active: dict[str, Trial]) -> None:
+        self._ends[trial.failed] += 1
+        if self.plan.spec.is_grid and self._ends[trial.failed] > FIRST_ENDS and len(self.searched) > MANY_TRIALS:
+            return self.update(active)
         line = f"{trial.label} {trial.state(None)}"
         if trial.failed:
             line += f": {trial.cause}"

@@ -36,8 +36,8 @@ def _fixed(spec: Spec) -> dict[str, Any]:
     values |= {f"search.{key}": dimension.model_dump(exclude_defaults=True) for key, dimension in spec.search.items()}
     values |= {f"decode.{key}": choices for key, choices in spec.decode.items()}
     if spec.is_grid:
-        return values | {f"cell {name}": settings for name, settings in spec.cells().items()}
-    return values | spec.model_dump(include={"sampler", "pruner"})
+        values |= {"tune": spec.tune} | {f"cell {name}": settings for name, settings in spec.cells().items()}
+    return values | (spec.model_dump(include={"sampler", "pruner"}) if spec.tune or not spec.is_grid else {})
 
 
 def differences(before: Spec, now: Spec) -> dict[str, str]:
@@ -112,7 +112,7 @@ def kept_label(folder: SweepFolder, now: DataInfo) -> str:
 
 def check_trials(folder: SweepFolder) -> None:
     """A search's trial can be trained again from its record. One with no record at all cannot be drawn again."""
-    if folder.manifest.kind is Kind.GRID:
+    if folder.manifest.kind is Kind.GRID and not folder.last_launch().spec.get("tune"):
         return
     standings, known = folder.stored_standings(), folder.trial_records(SEARCH)
     counts = [row.cost.trials for row in standings.rows if row.role is RowRole.WINNER] if standings else []

@@ -21,7 +21,9 @@ from ..specs.space import Dimension
 from ..specs.spec import Spec
 from ..splits import TRAIN
 from .baselines import baseline_rows
-from .plans import Entry, Plan, SearchPlan
+from .plans import Entry, Plan
+from .search_plans import SearchPlan
+from .tuning import Tuning
 
 NEAR_AN_EDGE = 0.03  # Of the range's width.
 JUST_PAST = 1e-6
@@ -37,8 +39,8 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
     tested = any(split in row.figures for row in rows for split in plan.dataset.report_splits)
     rows += baseline_rows(plan.folder, plan.spec, preparer, tested)
     front, on_edges = [], []
-    if isinstance(plan, SearchPlan) and (winner := plan.winner()):
-        front = _front(plan)
+    if isinstance(plan, SearchPlan) and (winner := plan.tuning.winner()):
+        front = _front(plan.tuning)
         on_edges = edges(plan.spec, winner.params)
     state = SweepState.FINISHED
     return Standings(
@@ -53,11 +55,11 @@ def standings(plan: Plan, preparer: Preparer) -> Standings:
     )
 
 
-def _front(plan: SearchPlan) -> list[int]:
+def _front(tuning: Tuning) -> list[int]:
     """Return the front by the scores that tables and charts show, and not by the search's estimates."""
-    if (second := plan.search.settings.second_objective) is None:
+    if (second := tuning.search.settings.second_objective) is None:
         return []
-    ranked = [plan.searched[number] for number in plan.search.estimates()]
+    ranked = [tuning.trials[number] for number in tuning.search.estimates()]
     return [trial.number for trial in unbeaten(ranked, *second)]
 
 
@@ -72,9 +74,8 @@ def _cost(plan: Plan, entry: Entry, whole: Cost, tests: int) -> Cost:
     """A winner cost all that its search trained, since without the search there would be no such row."""
     if entry.role in (RowRole.WINNER, RowRole.RUN):
         return whole.model_copy(update={"tests": tests})
-    group = RETRAINS if entry.chosen else SEARCH
-    seeds = [trial for trial in plan.trials[group] if trial.params == entry.trials[0].params]
-    return cost_of([*seeds, entry.chosen] if entry.chosen else seeds, 1, tests)
+    seeds = [trial for trial in plan.trials[RETRAINS if entry.searched else SEARCH] if trial.params == entry.params]
+    return cost_of([*seeds, *entry.searched], len(entry.searched) or 1, tests)
 
 
 def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, cost: Cost) -> Row:
@@ -83,8 +84,8 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
     config, model = plan.spec.run_config(entry.settings), plan.spec.model_of(entry.settings)
     prepared, labels = preparer.prepare(config.model, config.data), f"{TRAIN} annotations"
     compared = [*runs, *(baseline.trials if baseline else [])]
-    if entry.role is RowRole.WINNER:
-        compared += plan.trials[SEARCH]
+    if entry.role is not RowRole.RECIPE:
+        compared += entry.searched
     theirs = _scores(plan, baseline) if baseline and baseline is not entry else {}
     start = plan.folder.launch(plan.launch).starts.get(config.train.init_from or "")
     reader = preparer.of(config.data)

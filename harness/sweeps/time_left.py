@@ -7,7 +7,9 @@ from ..files import digest
 from ..records.folder import RETRAINS, SEARCH
 from ..records.trials import Epoch, Trial
 from ..settings import Settings
-from .plans import Plan, SearchPlan, budget_left
+from .plans import Plan
+from .search_plans import TuningPlan
+from .tuning import Tuning
 
 USUAL_SHARE, GUESSED_TRIALS = 0.5, 3  # Of its epochs that a trial runs under a pruner, and how much that guess weighs.
 
@@ -31,8 +33,8 @@ def seconds_left(plan: Plan) -> float | None:
         return max(settings["train.epochs"] - epochs_done, 0) * epoch_seconds
 
     work = sum(training_seconds(trial.params, len(trial.history)) for trial in trials if not trial.outcome)
-    if isinstance(plan, SearchPlan):
-        work += _search_epochs(plan) * usual_seconds
+    if isinstance(plan, TuningPlan):
+        work += sum(map(_search_epochs, plan.tunings.values())) * usual_seconds
         work += plan.spec.seeds * sum(map(training_seconds, _rows_to_retrain(plan)))
     return work / workers
 
@@ -47,11 +49,11 @@ def _pace(trials: list[Trial], recent: list[Epoch], started: float) -> tuple[flo
     return statistics.mean(seconds), sum(seconds) / on_the_clock
 
 
-def _search_epochs(plan: SearchPlan) -> float:
+def _search_epochs(tuning: Tuning) -> float:
     """Estimate the epochs of the trials yet to be drawn, which are taken to last as long as those so far."""
-    left, full = budget_left(plan.spec, plan.searched), plan.spec.train["epochs"]
-    guess = [full * (1 if plan.spec.pruner.name == "none" else USUAL_SHARE)] * GUESSED_TRIALS
-    lengths = [len(trial.history) for trial in plan.searched[1:] if trial.outcome] + guess
+    left, full = tuning.left, tuning.spec.train["epochs"]
+    guess = [full * (1 if tuning.spec.pruner.name == "none" else USUAL_SHARE)] * GUESSED_TRIALS
+    lengths = [len(trial.history) for trial in tuning.trials[1:] if trial.outcome] + guess
     limits = []
     if left.trials is not None:
         limits.append(left.trials * sum(lengths) / len(lengths))
@@ -60,10 +62,11 @@ def _search_epochs(plan: SearchPlan) -> float:
     return min(limits, default=0.0)
 
 
-def _rows_to_retrain(plan: SearchPlan) -> list[Settings]:
-    """The recipe and a winner, as far as their retrainings are not on record yet. The best so far is taken to win."""
+def _rows_to_retrain(plan: TuningPlan) -> list[Settings]:
+    """Return the rows whose retrainings are not on record yet. In each search, the best so far is taken to win."""
     known = [trial.params for trial in plan.trials[RETRAINS]]
     rows: list[Settings] = [{}] if plan.reports_recipe and {} not in known else []
-    if not all(trial.outcome for trial in plan.searched) or budget_left(plan.spec, plan.searched).share > 0:
-        rows.append(max(plan.searched, key=lambda trial: trial.value).params)
+    for tuning in plan.tunings.values():
+        if tuning.open_trials or tuning.wants_trials:
+            rows.append(max(tuning.trials, key=lambda trial: trial.value).params)
     return rows

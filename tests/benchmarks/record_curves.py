@@ -21,7 +21,7 @@ from momentbench.harness.options.base import WithData  # noqa: E402
 from momentbench.harness.search.study import Search  # noqa: E402
 from momentbench.harness.specs.loading import load_spec  # noqa: E402
 from momentbench.harness.sweeps.order import open_data  # noqa: E402
-from momentbench.harness.sweeps.plans import search_settings  # noqa: E402
+from momentbench.harness.sweeps.tuning import search_settings  # noqa: E402
 from momentbench.harness.training.device import keep_freed_memory  # noqa: E402
 from momentbench.harness.training.inference import Diverged  # noqa: E402
 from momentbench.harness.training.trainer import Trainer  # noqa: E402

@@ -26,7 +26,7 @@ from momentbench.harness.cluster.resources import Allocation, GpuFault, plan_gpu
 from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.specs.spec import Resources
 from momentbench.harness.sweeps import jobs
-from momentbench.harness.sweeps.plans import observe
+from momentbench.harness.sweeps.tuning import observe
 from momentbench.harness.training import gpus
 from momentbench.harness.training.device import choose_device
 from momentbench.harness.training.gpus import Card

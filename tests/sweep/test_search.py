@@ -15,8 +15,9 @@ from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.trials import checkpoints
 from momentbench.harness.search.study import Search
 from momentbench.harness.specs.loading import load_spec
+from momentbench.harness.sweeps.budget import searching_seconds
 from momentbench.harness.sweeps.jobs import Attempt, Report
-from momentbench.harness.sweeps.plans import search_settings, searching_seconds
+from momentbench.harness.sweeps.tuning import search_settings
 
 CPU = torch.device("cpu")
 

@@ -173,7 +173,7 @@ def test_the_time_left_counts_a_slow_winner_at_its_own_pace(tmp_path, trained):
             stopping_after(trained)(dispatcher)
         plan, clock = dispatcher.plan, time.time()
         for trial in (*plan.trials["trials"], *plan.trials["retrains"]):
-            seconds = 1 if trial is plan.searched[0] else 10
+            seconds = 1 if trial is plan.tuning.trials[0] else 10
             for place, epoch in enumerate(trial.history):
                 clock += seconds
                 trial.history[place] = epoch.model_copy(update={"seconds": seconds, "time": clock})
