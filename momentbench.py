@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from momentbench.harness.api.launch import ablate as ablate
     from momentbench.harness.api.launch import sweep as sweep
     from momentbench.harness.api.launch import train as train
+    from momentbench.harness.api.probe import probe as probe
     from momentbench.harness.api.results import compare as compare
+    from momentbench.harness.api.results import effects as effects
     from momentbench.harness.api.results import leaderboard as leaderboard
     from momentbench.harness.api.results import study as study
     from momentbench.harness.api.results import table as table
@@ -58,7 +60,8 @@ _EXPORTS = {
     "harness.api.export": ["export"],
     "harness.api.imports": ["import_answers"],
     "harness.api.launch": ["ablate", "sweep", "train"],
-    "harness.api.results": ["compare", "leaderboard", "study", "table", "trials", "winner"],
+    "harness.api.probe": ["probe"],
+    "harness.api.results": ["compare", "effects", "leaderboard", "study", "table", "trials", "winner"],
     "harness.api.score": ["score"],
     "harness.api.suite": ["suite"],
     "harness.api.find": ["find"],

@@ -1,11 +1,12 @@
 """`--by`: every metric with its interval, for each group of queries."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ..benchmarks.catalog import OpenBenchmark
 from ..errors import UserError
+from ..evaluation.intervals import StudentInterval
 from ..evaluation.metrics import Recall
 from ..evaluation.protocols import Clip
 from ..evaluation.scorer import Scorer
@@ -20,8 +21,8 @@ from ..records.scores import Prediction
 from ..reporting.comparison import Comparison
 from ..reporting.rescoring import as_spans
 from ..reporting.rows import OurRow
-from ..reporting.summary import verdict_on
 from ..reporting.tables import Table, figure
+from ..reporting.verdicts import Difference, student_of, verdict_notes, verdicts
 from ..specs.stored import stored_benchmark
 from ..sweeps.trained_rows import data_folder_of
 from ..systems.judging import Judged, query_values
@@ -33,6 +34,7 @@ class ScoredGroup:
     queries: int
     figures: Figures  # In a comparison, the differences.
     sides: tuple[Figures, ...] = ()  # And each row's own.
+    students: dict[str, StudentInterval | None] = field(default_factory=dict)  # Of the differences.
 
     def as_json(self) -> dict[str, Any]:
         found: dict[str, Any] = {"queries": self.queries}
@@ -64,7 +66,8 @@ def compared_groups(comparison: Comparison, by: str, data: Path | None = None) -
         ours, theirs = ([seed.score(members) for seed in side] for side in sides)
         difference = figures(ours, theirs, comparison.paired_by_seed)
         difference = {metric: difference[metric] for metric in comparison.difference if metric in difference}
-        found[name] = ScoredGroup(len(members), difference, (figures(ours), figures(theirs)))
+        students = {metric: student_of(ours, metric, theirs, comparison.paired_by_seed) for metric in difference}
+        found[name] = ScoredGroup(len(members), difference, (figures(ours), figures(theirs)), students)
     return found
 
 
@@ -108,12 +111,16 @@ def groups_table(groups: dict[str, ScoredGroup], by: str) -> Table:
 
 
 def compared_groups_table(groups: dict[str, ScoredGroup], by: str, metrics: list[str], seeds: int) -> Table:
-    lines = []
-    for metric in metrics:
-        for name, group in groups.items():
-            if difference := group.figures.get(metric):
-                own = [figure(side[metric]) for side in group.sides]
-                said = [figure(difference, signed=True), verdict_on(difference, seeds)]
-                lines.append([metric, name, f"{group.queries:,}", *own, *said])
-    note = "Each interval stands alone. Where two rows are truly equal, one group in twenty still gets a verdict."
-    return Table(f"By {by}", ["metric", "group", "queries", "A", "B", "A - B", "A is"], lines, [note], text_columns=2)
+    differences = {
+        (metric, name): Difference(group.figures[metric], seeds, group.students[metric], (metric, name))
+        for metric in metrics
+        for name, group in groups.items()
+        if metric in group.figures
+    }
+    said, lines = verdicts(differences), []
+    for (metric, name), difference in differences.items():
+        own = [figure(side[metric]) for side in groups[name].sides]
+        judged = [figure(difference.figure, signed=True), said[metric, name]]
+        lines.append([metric, name, f"{groups[name].queries:,}", *own, *judged])
+    header = ["metric", "group", "queries", "A", "B", "A - B", "A is"]
+    return Table(f"By {by}", header, lines, verdict_notes(differences, said), text_columns=2, leading=2)

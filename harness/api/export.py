@@ -44,6 +44,7 @@ def export_row(options: ExportOptions) -> StoredModel:
     """The folder appears only when it is whole."""
     name, output = options.name, options.output
     trained = trained_row(name, options.results)
+    trained.require_weights()
     stored = from_row(trained, options.data)
     if stored.code.live:
         raise UserError(

@@ -1,19 +1,22 @@
-"""`leaderboard`, `trials`, `study`, `winner`, `compare` and `table`, which only read the results folder."""
+"""`leaderboard`, `trials`, `study`, `winner`, `compare`, `effects` and `table`, which only read the results folder."""
 
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UserError
 from ..files import write_text
 from ..options.base import public
-from ..options.tables import CompareOptions, LeaderboardOptions, OfSweep, TableOptions, WinnerOptions
+from ..options.tables import CompareOptions, EffectsOptions, LeaderboardOptions, OfSweep, TableOptions, WinnerOptions
 from ..records.folder import SweepFolder
-from ..records.results import read_result
+from ..records.results import Result, read_result
 from ..reporting import comparison
-from ..reporting.boards import Board, boards
+from ..reporting.boards import Board, boards, metrics_named
+from ..reporting.effects import effects_as_json, grid_effects
 from ..reporting.rows import BoardRow, Json
+from ..reporting.summary import grid_metrics, reported_splits
 from ..reporting.tables import csv_text
 from ..reporting.trials import optuna_study, trial_records
 from ..reporting.winner import winner_yaml
+from ..splits import split_as_typed
 
 if TYPE_CHECKING:
     import optuna
@@ -116,9 +119,50 @@ def compared(options: CompareOptions) -> tuple[comparison.Comparison, dict[str, 
         from .breakdown import compared_groups  # It brings PyTorch.
 
         groups = compared_groups(found, options.by, options.data)
+    if options.chart:
+        from ..reporting.report.accuracy import recall_of_both
+
+        recall_of_both(found).write(options.chart)
     if options.queries:
         write_text(options.queries, csv_text(found.queries()))
     return found, groups
+
+
+@public("results")
+def effects(options: EffectsOptions) -> "DataFrame":
+    """Return a grid's main effects and interactions, with a line for each factor, level and metric.
+
+    Example:
+        >>> momentbench.effects("viga_grid", metrics="mIoU")[["factor", "level", "mean", "verdict"]]
+    """
+    return data_frame(
+        [
+            {"factor": effect["factor"], "level": effect["level"], "metric": metric, **figure}
+            | {"verdict": effect["verdicts"].get(metric)}
+            for effect in effect_records(options)
+            for metric, figure in effect["metrics"].items()
+        ]
+    )
+
+
+def effect_records(options: EffectsOptions) -> list[Json]:
+    result, split, shown = grid_to_analyse(options)
+    return effects_as_json(grid_effects(result, split, shown if options.metrics else _metrics_on(result, split)), shown)
+
+
+def grid_to_analyse(options: EffectsOptions) -> tuple[Result, str, list[str]]:
+    """Return the grid's result, the split, and the metrics that a table is to show."""
+    result = read_result(SweepFolder.open(options.results, options.name))
+    if not result.rows:
+        raise UserError(f"{result.name} has not finished, so it has no effects yet.")
+    split = split_as_typed(options.split) if options.split else reported_splits(result)[0]
+    if not (known := _metrics_on(result, split)):
+        raise UserError(f"{result.name} was not scored on {split}.")
+    return result, split, metrics_named(options.metrics, known) or grid_metrics(result)
+
+
+def _metrics_on(result: Result, split: str) -> list[str]:
+    return list(dict.fromkeys(metric for row in result.rows if row.runs for metric in row.figures.get(split, {})))
 
 
 @public()

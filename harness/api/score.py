@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,8 +27,13 @@ from ..readers.queries import (
     stray_moments,
 )
 from ..readers.spreadsheet import TableReading, checked_columns
+from ..reporting.misses import gains_of, misses_table
+from ..reporting.tables import Table
 from ..splits import split_as_typed
 from ..systems.judging import Judged, by_score, has_highlights, query_values
+
+if TYPE_CHECKING:
+    from .breakdown import ScoredGroup
 
 
 @public()
@@ -39,13 +44,24 @@ def score(options: ScoreOptions) -> dict[str, Any]:
         >>> momentbench.score("test.json", "answers.jsonl", times="percent")["R1_IoU0.5"]
     """
     judged = score_files(options)
-    if options.by is None:
-        return judged.means
+    groups = {name: group.as_json() for name, group in groups_of(judged, options.by).items()}
+    return judged.means | ({"groups": groups} if options.by else {})
+
+
+def groups_of(judged: Judged, by: str | None) -> dict[str, "ScoredGroup"]:
+    if by is None:
+        return {}
     from .breakdown import scored_groups  # It brings PyTorch.
 
-    return judged.means | {
-        "groups": {name: group.as_json() for name, group in scored_groups(judged, options.by).items()}
-    }
+    return scored_groups(judged, by)
+
+
+def misses_of(judged: Judged) -> Table | None:
+    """Answers that are sets, or that have only saliency, have no top moment."""
+    if judged.scorer.protocol.takes_sets or "mIoU" not in judged.values:
+        return None
+    queries = map(clipped, judged.queries) if judged.clip is not Clip.NONE else judged.queries
+    return misses_table({"": gains_of([(line.windows, query.windows) for line, query in zip(judged.lines, queries)])})
 
 
 def score_files(options: ScoreOptions) -> Judged:
@@ -74,7 +90,7 @@ def score_files(options: ScoreOptions) -> Judged:
     say(_conventions(chosen, queries, clip, Ties(chosen.ties), reading.order or RankBy.GIVEN))
     if absent := sum(query.absent for query in queries):
         say(f"{absent:,} queries have no moment. They count only for {EXISTS}.")
-    return Judged(scorer, queries, run.lines, values)
+    return Judged(scorer, queries, run.lines, values, clip)
 
 
 def read_run(

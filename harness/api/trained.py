@@ -10,6 +10,7 @@ import numpy as np
 
 from momentbench import models
 from momentbench.models.base import DataShape, Model
+from momentbench.models.system import System
 
 from ..console import say
 from ..errors import DamagedRecord, UserError, first_few
@@ -59,6 +60,18 @@ class StoredModel:
     def code(self) -> ModelCode:
         return self.spec.code(self.spec.model["name"])
 
+    @property
+    def is_trained(self) -> bool:
+        return self.spec.is_trained({})
+
+    def system(self, shape: DataShape) -> System:
+        """Build a system that is not trained, which may answer on data of any shape that suits it."""
+        with self.code.running() as kind:
+            try:
+                return kind(self.spec.run_config().model, shape)
+            except ValueError as error:
+                raise UserError(f"{self.code.name} cannot run on this data: {error}.") from None
+
     def build(self, fold: int | None = None) -> Model:
         """Under cross-validation, `fold` picks the model that never saw that fold."""
         config = self.spec.run_config()
@@ -86,7 +99,7 @@ class StoredModel:
 def from_row(trained: TrainedRow, data: Path | None = None) -> StoredModel:
     """`data` is the folder of the sweep's data, if that has moved."""
     folder, trial, launch = trained.result.folder, trained.trial, trained.launch
-    if (weights := checkpoints.load(trial.weights)) is None:
+    if (weights := {} if trained.row.supervision == "none" else checkpoints.load(trial.weights)) is None:
         raise DamagedRecord(trial.weights)
     if trial.facts is None:
         raise DamagedRecord(trial.attempts[-1])
@@ -153,7 +166,8 @@ def open_model(name: str, results: Path, data: Path | None, trust_code: bool) ->
     """A sweep's row, or else an export's folder."""
     if is_folder_of_weights(name, results):
         return from_export(Path(name), trust_code)
-    return from_row(trained_row(name, results), data)
+    (trained := trained_row(name, results)).require_weights()
+    return from_row(trained, data)
 
 
 class Moment(NamedTuple):

@@ -27,6 +27,8 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Compare and publish": {
         "leaderboard": results.leaderboard,
         "compare": paper.compare,
+        "effects": paper.effects,
+        "probe": paper.probe,
         "table": paper.table,
         "show": paper.show,
         "bundle": paper.bundle,

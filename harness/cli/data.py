@@ -41,19 +41,21 @@ def prepare(options: OfSpec) -> None:
 def score(options: ScoreOptions, as_json: common.Json = False) -> None:
     """Score any tool's predictions."""
     from ..api import score as api
+    from ..reporting.tables import print_table
 
     if as_json:
         return common.print_json(api.score(**dict(options)))
     judged = api.score_files(options)
-    if options.by is None:
-        return common.print_metrics(judged.means, as_json=False)
-    from ..api.breakdown import groups_table, scored_groups
-    from ..reporting.tables import print_table
-
-    groups = scored_groups(judged, options.by)
+    groups = api.groups_of(judged, options.by)
     common.print_metrics(judged.means, as_json=False)
-    print()
-    print_table(groups_table(groups, options.by))
+    if options.by:
+        from ..api.breakdown import groups_table
+
+        print()
+        print_table(groups_table(groups, options.by))
+    if misses := api.misses_of(judged):
+        say("")
+        print_table(misses, as_message=True)
 
 
 def list_all(options: InResults) -> None:

@@ -1,4 +1,4 @@
-"""compare, table, show, bundle and import."""
+"""compare, effects, probe, table, show, bundle and import."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from ..console import say
 from ..options.answers import ImportOptions
-from ..options.tables import BundleOptions, CompareOptions, TableOptions, WhichSplit, Width
-from ..options.trained import OfSeed
+from ..options.tables import BundleOptions, CompareOptions, EffectsOptions, TableOptions, WhichSplit, Width
+from ..options.trained import OfSeed, ProbeOptions
 from . import common
 
 
@@ -30,7 +30,7 @@ def compare(
     The difference and its interval are paired by video.
     """
     from ..api.results import compared
-    from ..reporting.comparison import difference_table, query_tables
+    from ..reporting.comparison import diagnosis_tables, difference_table, query_tables
     from ..reporting.tables import print_table
 
     found, groups = compared(options)
@@ -44,8 +44,29 @@ def compare(
 
         shown = list(found.difference) if options.metrics else found.usual_metrics
         print_table(compared_groups_table(groups, options.by, shown, found.seeds))
-    for leads in query_tables(found, top):
-        print_table(leads)
+    for further in (*diagnosis_tables(found), *query_tables(found, top)):
+        print_table(further)
+
+
+def effects(options: EffectsOptions, as_json: common.Json = False) -> None:
+    """Show which of a grid's factors matter, alone and in pairs."""
+    from ..api.results import effect_records, grid_to_analyse
+    from ..reporting.effects import effects_table
+    from ..reporting.tables import print_table
+
+    common.print_json(effect_records(options)) if as_json else print_table(effects_table(*grid_to_analyse(options)))
+
+
+def probe(options: ProbeOptions, as_json: common.Json = False) -> None:
+    """Show whether a row uses the video and the words.
+
+    It perturbs the row's inputs on all its seeds, and trains nothing. A use of the test split is counted.
+    """
+    from ..api.probe import probe_row, probes_table
+    from ..reporting.tables import print_table
+
+    found = probe_row(options)
+    common.print_json(found.as_json()) if as_json else print_table(probes_table(found))
 
 
 def table(

@@ -48,7 +48,7 @@ def leaderboard(
     """Rank all rows, with a board for each data set."""
     from ..api.results import ranked_rows
     from ..reporting.leaderboard import board_table
-    from ..reporting.summary import summary_table
+    from ..reporting.summary import result_tables
     from ..reporting.tables import csv_text
 
     rows = ranked_rows(options)
@@ -67,7 +67,8 @@ def leaderboard(
     elif rows:
         board, row = rows[0]
         result = next(ours.result for ours in board.ours if ours is row)
-        _print_tables([summary_table(result, board.metrics if options.metric else None)], form)
+        tables = result_tables(result, board.metrics if options.metric else None)
+        _print_tables(tables if form is LeaderboardFormat.table else tables[:1], form)
 
 
 def _print_tables(tables: list["Table"], form: LeaderboardFormat) -> None:

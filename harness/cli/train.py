@@ -58,7 +58,7 @@ def _launch(options: LaunchOptions) -> None:
     from ..api.launch import dry_run, order_for, run
     from ..records.results import read_result
     from ..records.rows import RowRole
-    from ..reporting.summary import front_table, summary_table, withheld_predictions
+    from ..reporting.summary import MOST_CELLS, result_tables, withheld_predictions
     from ..reporting.tables import print_table
 
     order = order_for(options)
@@ -70,9 +70,8 @@ def _launch(options: LaunchOptions) -> None:
     if (best := result.rows[0]).role is RowRole.WINNER:
         print(f"\nWinner: {short_settings(best.settings) or 'the recipe'}")
     print()
-    print_table(summary_table(result))
-    if front := front_table(result):
-        print_table(front)
+    for table in result_tables(result, most_cells=MOST_CELLS):
+        print_table(table)
     where = [] if options.results == Path("results") else ["--results", str(options.results)]
     for path in withheld_predictions(result):
         print(f"Predictions for a split without labels: {path}")

@@ -16,6 +16,7 @@ import numpy as np
 # A variance from three seeds is often far too small, and Satterthwaite's formula then trusts it: plain,
 # its intervals cover as little as 92%. So in the degrees of freedom alone, the seeds' part is tripled.
 SEED_VARIANCE_WEIGHT = 3
+RISK = 0.05  # That an interval misses the true value.
 NO_VARIANCE = 1e-18
 RULE_OF_THREE = 3  # What n trials never show has a rate below 3 / n, with 95% confidence.
 
@@ -43,6 +44,7 @@ class StudentInterval(NamedTuple):
     half_width: float | None
     videos: int
     queries: float
+    freedom: float = 1.0  # The degrees of freedom of the variance.
 
 
 def row_interval(sums: np.ndarray, counts: np.ndarray) -> Interval:
@@ -65,7 +67,7 @@ def _reaches(rate: float, found: StudentInterval, half_width: float) -> tuple[fl
     variance, video_variance = found.variance, found.video_variance
     if variance < NO_VARIANCE:  # Videos that all agree do so by chance, so take the queries as independent.
         variance = video_variance = rate * (100 - rate) / found.queries
-        half_width = _student_quantile(max(found.queries - 1, 1)) * math.sqrt(variance)
+        half_width = student_quantile(max(found.queries - 1, 1)) * math.sqrt(variance)
     # The skewness of a binomial mean that has this variance. Wilson's interval moves with it too.
     skew = (100 - 2 * rate) * math.sqrt(variance) / (rate * (100 - rate))
     shift = half_width * min(SHIFT_PER_SKEW * skew, LARGEST_SHIFT)
@@ -132,14 +134,14 @@ def student_interval(sums: np.ndarray, counts: np.ndarray, less: np.ndarray | No
         residuals = (_mean_sums(sums, less) - mean * counts) / (queries - counts)
         video_variance = float((residuals**2).sum()) * (videos - 1) / videos
         parts.append((video_variance, videos - 1))
-    variance, half_width = seed_variance + video_variance, 0.0
+    variance, half_width, freedom = seed_variance + video_variance, 0.0, 1.0
     if variance >= NO_VARIANCE:
         freedom = sum(part for part, _ in parts) ** 2 / sum(part**2 / degrees for part, degrees in parts)
-        half_width = _student_quantile(freedom) * math.sqrt(variance)
-    return StudentInterval(mean, variance, video_variance, half_width if parts else None, videos, queries)
+        half_width = student_quantile(freedom) * math.sqrt(variance)
+    return StudentInterval(mean, variance, video_variance, half_width if parts else None, videos, queries, freedom)
 
 
-def _student_quantile(freedom: float) -> float:
+def student_quantile(freedom: float, risk: float = RISK) -> float:
     from scipy.special import stdtrit  # It is slow to import, and a table of stored figures never gets here.
 
-    return float(stdtrit(freedom, 0.975))
+    return float(stdtrit(freedom, 1 - risk / 2))

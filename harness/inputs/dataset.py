@@ -31,6 +31,7 @@ from ..records.data import CAPTIONS, label_suffix
 from ..records.seen import SeenVideo
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, Role, is_report_name, splits_with
 from .config import DataConfig
+from .cuts import Cut
 from .features import FeatureSurvey, Stream, StreamSurvey, as_used, streams_of, survey
 from .locations import Files, find_files, report_name
 from .overlap import DROP, also_among, in_several_folds, seen_videos
@@ -221,6 +222,7 @@ class Dataset:
     scored_videos: list[SeenVideo]  # Those of validation and of the report splits, which nothing may learn from.
     overlapping: list[str] = field(default_factory=list)  # Training videos that are among those.
     dropped: list[str] = field(default_factory=list)  # The same, once they have been left out of training.
+    cuts: dict[str, Cut] = field(default_factory=dict)  # If a probe has perturbed the videos, what each now shows.
 
     @property
     def name(self) -> str:

@@ -1,4 +1,4 @@
-"""The options of the commands that show results: `leaderboard`, `compare`, `table`, `bundle`, `trials` and `winner`."""
+"""The options of the commands that show results: `leaderboard`, `compare`, `table` and the like."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -43,6 +43,11 @@ class WinnerOptions(OfSweep):
     output: Path | None = option(None, "Write the spec to this file.")
 
 
+class EffectsOptions(WhichSplit):
+    name: str = argument("GRID", "A finished grid.")
+    metrics: Words = option([], "Only these metrics. Default: the objective's in a table, and else all.", "--metric")
+
+
 class LeaderboardOptions(InResults):
     dataset: str | None = option(None, "Only this data set's boards.")
     metric: Words = option([], "Only these metrics. The first ranks the rows.")
@@ -55,13 +60,16 @@ class CompareOptions(ByGroup, WhichSplit):
     dataset: str | None = option(None, "Which board is meant, if both rows are on several.")
     metrics: Words = option([], "Only these metrics.", "--metric")
     queries: Path | None = option(None, "Write every query's IoUs to this CSV file.", metavar="FILE")
+    chart: Path | None = option(None, "Draw both rows' recall against IoU in this .pdf, .png or .svg.", metavar="FILE")
     data: Path | None = option(None, "For groups by a field of the labels: the data set's folder, if it has moved.")
 
 
 class OfRows(WhichSplit):
     """Rows, metrics and data sets are each written as NAME, or as LABEL=NAME to show them under another."""
 
-    rows: Words = argument("[LABEL=]ROW", "Rows on different data sets with one label share a line.")
+    rows: Words = argument(
+        "[LABEL=]ROW", "Rows on several data sets with one label share a line. A grid gives all its cells."
+    )
     metrics: Words = option([], "Each is a column for each data set.", "--metric", metavar="[LABEL=]METRIC")
     datasets: Words = option([], "These name and order the data sets.", "--dataset", metavar="[LABEL=]DATASET")
 

@@ -1,9 +1,9 @@
-"""The options of the commands that run a trained model: `evaluate`, `export`, `predict` and `find`."""
+"""The options of the commands that run a trained model: `evaluate`, `probe`, `export`, `predict` and `find`."""
 
 from pathlib import Path
 from typing import Any
 
-from ..splits import TEST
+from ..splits import TEST, VALIDATION
 from .answers import MoreMetrics
 from .base import InResults, NameOrPath, OnDevice, Options, Pairs, WithData, argument, option
 from .tables import Including
@@ -13,13 +13,20 @@ class OfSeed(Options):
     seed: int | None = option(None, "Which of the row's seeds. Default: the one that did best on validation.")
 
 
-class EvaluateOptions(MoreMetrics, OfSeed, OnDevice, WithData):
-    name: NameOrPath = argument("NAME", "A finished sweep, or one of its rows. With a checkpoint, it is a spec.")
+class RerunOptions(MoreMetrics, OnDevice, WithData):
+    name: NameOrPath = argument("NAME", "A finished sweep, or one of its rows.")
     overrides: dict[str, Any] = argument("KEY=VALUE", "What differs about the data, such as data.name.", {})
-    checkpoint: Path | None = option(None, "A checkpoint that the model's authors released.")
     split: str = option(TEST, "train, val, test, or another test split. One without labels gives no figures.")
-    output: Path | None = option(None, "The file for the predictions. Default: in the sweep's folder.", metavar="FILE")
     data: Path | None = option(None, "The data set's folder. Default: the sweep's own.")
+
+
+class EvaluateOptions(OfSeed, RerunOptions):
+    checkpoint: Path | None = option(None, "A checkpoint that the model's authors released. NAME is then a spec.")
+    output: Path | None = option(None, "The file for the predictions. Default: in the sweep's folder.", metavar="FILE")
+
+
+class ProbeOptions(RerunOptions):
+    split: str = option(VALIDATION, "The split to perturb. A use of a test split is counted.")
 
 
 class WithMovedData(InResults):

@@ -10,6 +10,7 @@ from typing import Any
 import altair as alt
 import vl_convert
 
+from ..errors import UserError
 from ..files import atomic
 from .rows import Json
 
@@ -58,8 +59,10 @@ class Chart:
 
     def write(self, path: Path) -> None:
         """The file's suffix says in which format."""
+        if (kind := path.suffix.lower().removeprefix(".")) not in FORMATS:
+            raise UserError(f"A chart's file must end in .pdf, .png or .svg, unlike {path}.")
         with atomic(path) as file:
-            file.write(self.rendered(path.suffix.lower().removeprefix(".")))
+            file.write(self.rendered(kind))
 
 
 def plot(points: list[Json], title: str | list[str] = "", **size: Any) -> alt.Chart:

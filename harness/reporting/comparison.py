@@ -16,11 +16,12 @@ from ..records.trials import Trial
 from .boards import Board, all_boards, belongs_to_a_sweep, headline, metrics_named, rows_named, shared_title
 from .comparable import shared_splits
 from .leaderboard import row_notes
+from .misses import gains_of_lines, misses_table
 from .rescoring import as_spans, scored_folders, seed_score, with_recalls
 from .rows import Json, OurRow, rows_of
-from .summary import verdict_on
 from .tables import Table, figure
 from .traits import varying_columns, with_one_definition
+from .verdicts import SEED_HEADINGS, SEED_NOTE, Difference, seed_cells, student_of, verdict_notes, verdicts
 
 QueryKey = tuple[object, ...]
 
@@ -35,6 +36,11 @@ class Side:
     seeds: list[int] | None  # None for a row that was not trained here.
     scores: list[Score]
     lines: list[dict[QueryKey, Prediction]]
+
+    @property
+    def all_lines(self) -> list[Prediction]:
+        """Every seed's answers to the queries that have a moment."""
+        return [line for lines in self.lines for line in lines.values() if line.relevant_windows]
 
     def mean_iou(self, query: QueryKey) -> float:
         return 100 * float(np.mean([lines[query].iou or 0.0 for lines in self.lines]))
@@ -159,13 +165,19 @@ def _spans(windows: list[list[float]]) -> str:
 def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table:
     a, b, split = comparison.first.listed, comparison.second.listed, comparison.split
     metrics, seeds = list(comparison.difference) if all_metrics else comparison.usual_metrics, comparison.seeds
-    lines = []
+    scores = comparison.first.scores, comparison.second.scores
+    students = {metric: student_of(scores[0], metric, scores[1], comparison.paired_by_seed) for metric in metrics}
+    differences = {
+        metric: Difference(comparison.difference[metric], seeds, students[metric], metric) for metric in metrics
+    }
+    lines, said = [], verdicts(differences)
     for metric in metrics:
         difference = comparison.difference[metric]
         own = [figure(listed.row.figures[split].get(metric)) for listed in (a, b)]
-        lines.append([metric, *own, figure(difference, signed=True), verdict_on(difference, seeds)])
+        lines.append([metric, *own, figure(difference, signed=True), said[metric]])
     pairing = "video and by seed" if comparison.paired_by_seed else "video"
     notes = [f"Means with 95% intervals over seeds and videos. The difference is paired by {pairing}."]
+    notes += verdict_notes(differences, said)
     if seeds < FEWEST_SEEDS:
         notes.append(f"A verdict needs {FEWEST_SEEDS} seeds. With one, the interval leaves out that row's luck.")
     if seeds < FEWEST_SEEDS and any(listed.is_imported and not listed.row.is_deterministic for listed in (a, b)):
@@ -178,6 +190,15 @@ def difference_table(comparison: Comparison, all_metrics: bool = False) -> Table
         notes.append(f"--split compares them on {' or '.join(others)}.")
     title = f"{a.name} (A) less {b.name} (B), on {shared_title([a, b])}, {a.data.described([split])}"
     return Table(title, ["metric", "A", "B", "A - B", "A is"], lines, notes + row_notes([a, b]))
+
+
+def diagnosis_tables(comparison: Comparison) -> list[Table]:
+    """Show how each row's seeds vary in the first metric, and why each row misses."""
+    sides, tables = {"A": comparison.first, "B": comparison.second}, []
+    for metric in (comparison.usual_metrics or list(comparison.difference))[:1]:
+        if lines := [[name, *seed_cells(side.scores, metric)] for name, side in sides.items() if side.scores[1:]]:
+            tables.append(Table(f"{metric} by seed", ["", *SEED_HEADINGS], lines, [SEED_NOTE], text_columns=2))
+    return [*tables, misses_table({name: gains_of_lines(side.all_lines) for name, side in sides.items()})]
 
 
 def query_tables(comparison: Comparison, most: int) -> list[Table]:

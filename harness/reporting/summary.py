@@ -1,21 +1,37 @@
 """One sweep's result as a table: winner against recipe, or a grid's cells against its baseline."""
 
 import statistics
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from ..errors import first_few
 from ..records.results import Result
-from ..records.rows import FEWEST_SEEDS, Figure, Row, RowRole, seeds_for_a_verdict
+from ..records.rows import FEWEST_SEEDS, Row, RowRole, seeds_for_a_verdict
 from ..records.scores import Scoring
 from ..records.sweep import Kind
 from ..records.trials import Trial, measure_title
 from ..settings import short_settings, value_text
 from .boards import Board, shared_title
+from .effects import effects_table
 from .leaderboard import INTERVALS, board_table, row_notes
 from .rescoring import with_recalls
 from .rows import published_ablation, rows_of
 from .tables import MISSING, Table, figure
 from .traits import varying_columns
+from .verdicts import (
+    BETTER,
+    SEED_HEADINGS,
+    SEED_NOTE,
+    WORSE,
+    Difference,
+    difference_from_baseline,
+    seed_cells,
+    verdict_notes,
+    verdicts,
+)
+
+MOST_CELLS, WORST_CELLS = 14, 3  # That fit on a page beside the other tables.
 
 
 def reported_splits(result: Result) -> list[str]:
@@ -34,26 +50,41 @@ def withheld_predictions(result: Result) -> list[Path]:
     return paths
 
 
-def verdict(result: Result, row: Row, split: str, metric: str) -> str:
-    """Return what the row's paired difference from the baseline says."""
-    difference = row.difference.get(split, {}).get(metric)
-    if difference is None:
-        return MISSING
-    return verdict_on(difference, seeds_for_a_verdict([row, *filter(None, [result.baseline])]))
+def result_tables(result: Result, metrics: list[str] | None = None, most_cells: int | None = None) -> list[Table]:
+    """Return all that sums a sweep up. A grid that has more than `most_cells` shows only its best and worst."""
+    tables = [summary_table(result, metrics, most_cells), seeds_table(result, metrics, most_cells), front_table(result)]
+    if len(result.launch.factors) > 1:
+        tables.append(effects_table(result, reported_splits(result)[0], metrics or grid_metrics(result)))
+    return [table for table in tables if table]
 
 
-def verdict_on(difference: Figure, seeds: int) -> str:
-    if seeds < FEWEST_SEEDS:
-        return "too few seeds to tell"
-    if difference.low is None or difference.high is None:
-        return "too few videos to tell"
-    if difference.low > 0:
-        return "better"
-    return "worse" if difference.high < 0 else "includes zero"
+def seeds_table(result: Result, metrics: list[str] | None = None, most_cells: int | None = None) -> Table | None:
+    """Show each seed's score in the first metric, since a mean hides a seed that has collapsed."""
+    split, metric = reported_splits(result)[0], (metrics or result.launch.objective)[0]
+    rows = [row for row in shown_rows(result, metric, most_cells) if row.seeds > 1]
+    scores = {row.cell or result.name: list(result.scores(row, split).values()) for row in rows}
+    if not (
+        lines := [[name, *seed_cells(own, metric)] for name, own in scores.items() if own and metric in own[0].sums]
+    ):
+        return None
+    return Table(f"{metric} by seed", ["", *SEED_HEADINGS], lines, [SEED_NOTE], text_columns=2)
 
 
-def summary_table(result: Result, metrics: list[str] | None = None) -> Table:
-    table = _grid_table(result, metrics) if result.manifest.kind is Kind.GRID else _rows_table(result, metrics)
+def shown_rows(result: Result, metric: str, most: int | None) -> list[Row]:
+    """Return a sweep's own rows. If they are too many, return the baseline, the best and the few worst."""
+    rows, split = [row for row in result.rows if not row.is_shared], reported_splits(result)[0]
+    if most is None or len(rows) <= most:
+        return rows
+    scored = [row for row in rows if metric in row.figures.get(split, {}) and row is not result.baseline]
+    scored.sort(key=lambda row: -row.figures[split][metric].mean)
+    kept = scored if len(scored) < most else [*scored[: most - 1 - WORST_CELLS], *scored[-WORST_CELLS:]]
+    return [*filter(None, [result.baseline]), *kept]
+
+
+def summary_table(result: Result, metrics: list[str] | None = None, most_cells: int | None = None) -> Table:
+    table = (
+        grid_table(result, metrics, most_cells) if result.manifest.kind is Kind.GRID else _rows_table(result, metrics)
+    )
     return replace(table, notes=table.notes + (result.standings.notes if result.standings else []))
 
 
@@ -73,14 +104,22 @@ def _search_notes(result: Result, winner: Row, splits: list[str]) -> list[str]:
         notes.append("The search found nothing better than the recipe.")
     elif winner.settings == winner.decoding:
         notes.append("The search found no better way to train than the recipe. The winner differs only in decoding.")
-    for split in (split for split in splits if winner.settings and split in winner.difference):
+    differences = {
+        (split, metric): difference
+        for split in (splits if winner.settings else [])
+        for metric in launch.objective
+        if (difference := difference_from_baseline(result, winner, split, metric))
+    }
+    said = verdicts(differences)
+    for split in dict.fromkeys(split for split, _ in differences):
         gains = (
-            f"{metric} {figure(winner.difference[split][metric], signed=True)} "
-            f"({verdict(result, winner, split, metric)})"
-            for metric in launch.objective
+            f"{metric} {figure(difference.figure, signed=True)} ({said[split, metric]})"
+            for (own_split, metric), difference in differences.items()
+            if own_split == split
         )
         where = f" on {split}" if len(splits) > 1 else ""
         notes.append(f"The winner less the recipe{where}, paired: {'; '.join(gains)}.")
+    notes += verdict_notes(differences, said)
     notes += _higher_score_note(result, winner)
     if constraints := launch.spec.get("constraints"):
         notes.append(_constraints_note(result.runs(winner), constraints))
@@ -162,12 +201,26 @@ def grid_metrics(result: Result) -> list[str]:
     return objective if set(theirs) & set(objective) else objective + theirs[:1]
 
 
-def _grid_table(result: Result, metrics: list[str] | None) -> Table:
+def cell_differences(result: Result, splits: list[str], metrics: list[str]) -> dict[tuple[str, str, str], Difference]:
+    """Return the differences from the baseline, by cell, split and metric."""
+    return {
+        (row.cell, split, metric): difference
+        for row in result.rows
+        for split in splits
+        for metric in metrics
+        if (difference := difference_from_baseline(result, row, split, metric))
+    }
+
+
+def grid_table(result: Result, metrics: list[str] | None, most_cells: int | None) -> Table:
     data, baseline = result.dataset, result.launch.baseline
-    listed = [with_recalls(listed, metrics or []) for listed in rows_of(result) if not listed.row.is_shared]
-    cells, columns = [each.row for each in listed], varying_columns(listed)
     splits, (source, published) = reported_splits(result), published_ablation(result)
-    metrics = metrics or grid_metrics(result)
+    by_cell = {each.row.cell: each for each in rows_of(result) if not each.row.is_shared}
+    chosen = shown_rows(result, (metrics or grid_metrics(result))[0], most_cells)
+    listed = [with_recalls(by_cell[row.cell], metrics or []) for row in chosen]
+    cells, columns, metrics = [each.row for each in listed], varying_columns(listed), metrics or grid_metrics(result)
+    differences = cell_differences(result, splits, metrics)
+    judged = verdicts(differences)
     beside = [metric for metric in metrics if any(metric in figures for figures in published.values())]
     header = ["cell", *columns]
     shown = [(split, metric) for split in splits for metric in metrics]
@@ -180,7 +233,7 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
         line = [row.cell, *(column[index] for column in columns.values())]
         for split, metric in shown:
             difference = figure(row.difference.get(split, {}).get(metric), signed=True)
-            said = "baseline" if row.cell == baseline else verdict(result, row, split, metric)
+            said = "baseline" if row.cell == baseline else judged.get((row.cell, split, metric), MISSING)
             line += [figure(row.figures.get(split, {}).get(metric)), difference, said if row.seeds else "failed"]
             if metric in beside:
                 line.append(figure(published.get(row.cell, {}).get(metric)))
@@ -190,8 +243,20 @@ def _grid_table(result: Result, metrics: list[str] | None) -> Table:
         notes.append(
             f"Fewer than {FEWEST_SEEDS} seeds are too few to tell cells apart. With one, intervals cover only videos."
         )
-    if failed := [f"{row.cell} ({row.cost.failed})" for row in cells if row.cost.failed]:
-        notes.append(f"Failed seeds, left out: {', '.join(failed)}.")
+    notes += verdict_notes(differences, judged)
+    if len(cells) < len(by_cell):
+        counts = Counter(judged.get((cell, splits[0], metrics[0])) for cell in by_cell)
+        notes.append(
+            f"These are the best and the worst of {len(by_cell):,} cells. In {metrics[0]}, {counts[BETTER]:,} are "
+            f"better than the baseline and {counts[WORSE]:,} worse. `leaderboard --name` shows them all."
+        )
+    if failed := [f"{cell} ({len(each.row.failed_seeds)})" for cell, each in by_cell.items() if each.row.failed_seeds]:
+        notes.append(f"Failed seeds, left out: {first_few(failed, most_cells or len(failed))}.")
+    if result.launch.spec.get("tune"):
+        trials = " to ".join(map(str, sorted({function(row.cost.trials for row in cells) for function in (min, max)})))
+        notes.append(
+            f"Each cell had a search of its own, of {trials} trials. Its winner was trained again for its row."
+        )
     if beside:
         notes.append(f"Published: {source}, on the test split.")
     title = f"{result.name} on {shared_title(listed)}, {data.described(splits)}"

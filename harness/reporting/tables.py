@@ -33,6 +33,7 @@ class Table:
     text_columns: int = 1  # The first few columns are aligned left, and the figures right.
     bold: frozenset[tuple[int, int]] = frozenset()  # Cells, by row and column.
     attached: frozenset[int] = frozenset()  # Columns that make sense only beside the one before them.
+    leading: int = 1  # The columns that name a line. They are repeated if the table comes in parts.
 
 
 def figure(value: Figure | None, signed: bool = False) -> str:
@@ -50,8 +51,9 @@ def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def print_table(table: Table) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+def print_table(table: Table, as_message: bool = False) -> None:
+    """A message goes to standard error."""
+    console = Console(stderr=as_message, markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = int(os.environ.get("COLUMNS") or WIDTH)
     console.print(Text(one_line(table.title), style="bold"), soft_wrap=True)
@@ -77,16 +79,16 @@ def _widths(table: Table) -> list[int]:
 
 
 def column_groups(table: Table, width: float) -> list[list[int]]:
-    """A table that is too wide goes in several parts, each led by its first column."""
+    """A table that is too wide goes in several parts, each with its leading columns."""
     widths = [min(own, WRAPPED) if 0 < n < table.text_columns else own for n, own in enumerate(_widths(table))]
     units: list[list[int]] = []
-    for index in range(1, len(widths)):
+    for index in range(table.leading, len(widths)):
         units += [[]] if index not in table.attached else []
         units[-1].append(index)
-    groups = [[0]]
+    groups = [list(range(table.leading))]
     for unit in units:
-        if groups[-1][1:] and sum(widths[column] + 2 for column in (*groups[-1], *unit)) > width + 2:
-            groups.append([0])
+        if groups[-1][table.leading :] and sum(widths[column] + 2 for column in (*groups[-1], *unit)) > width + 2:
+            groups.append(list(range(table.leading)))
         groups[-1] += unit
     return groups
 
@@ -147,6 +149,7 @@ def _greek_command(letter: str) -> str:
 
 _GREEK = {letter: _greek_command(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
 _MATHS = _GREEK | {"×": "times", "±": "pm", "≥": "geq", "≤": "leq", "→": "rightarrow", "†": "dagger", "‡": "ddagger"}
+_MATHS["✓"] = "surd"
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
 _NAMED = {
     "\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless", ">": "textgreater",

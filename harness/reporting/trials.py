@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..console import duration
 from ..errors import UserError
 from ..records.folder import RETRAINS, SEARCH, SweepFolder, estimated_seconds
-from ..records.rows import SweepState
+from ..records.rows import RowRole, SweepState
 from ..records.trials import LOG, Outcome, Start, State, Trial, WorkerLoss
 from ..settings import Settings, short_settings
 from .rows import Json
@@ -122,7 +122,7 @@ def trial_values(folder: SweepFolder, trials: list[Trial]) -> list[Settings]:
 def trial_records(folder: SweepFolder) -> list[Json]:
     """One for each of a search's or a grid's trials, with its best epoch's figures on validation."""
     trials, live, standings = folder.trials(), folder.live_launch(), folder.stored_standings()
-    winner = standings.rows[0].trial if standings and standings.rows else None
+    winners = [row.trial for row in (standings.rows if standings else []) if row.role is not RowRole.RECIPE]
     return [
         {
             "number": trial.number,
@@ -130,7 +130,7 @@ def trial_records(folder: SweepFolder) -> list[Json]:
             "state": trial.state(live).value,
             "seed": trial.seed,
             "repeats": trial.record.repeats,
-            "winner": trial.number == winner,
+            "winner": trial.number in winners,
             "on_front": standings is not None and trial.number in standings.front,
             "epochs": len(trial.history),
             "best_epoch": trial.best.epoch if trial.best else None,

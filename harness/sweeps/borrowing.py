@@ -66,6 +66,7 @@ def find_start(name: str, order: Order) -> StartingWeights:
             elif (trained := trained_row(name, options.results)).result.name == folder.name:
                 raise UserError(f"{name} is a row of this very run. Choose another --name.")
             else:
+                trained.require_weights()
                 found = start_of(trained, options.cache_folder)
     except UserError:
         if used is None:

@@ -38,6 +38,10 @@ class TrainedRow:
     def data(self) -> DataInfo:
         return self.result.data_of(self.row)
 
+    def require_weights(self) -> None:
+        if self.row.supervision == "none":
+            raise UserError(f"{self.name} is not trained, so it has no weights. `evaluate` runs it on any data.")
+
     @property
     def usual_cache(self) -> Path:
         return WithCache(results=self.result.folder.path.parent).cache_folder
@@ -57,8 +61,6 @@ def trained_row(name: str, results: Path, seed: int | None = None) -> TrainedRow
         raise UserError(f"The trials of {name} are gone. Run the sweep's command again to train them anew.")
     if (trial := next((run for run in runs if seed in (None, run.seed)), None)) is None:
         raise UserError(f"{name} has no seed {seed}, but {', '.join(map(str, sorted(run.seed for run in runs)))}.")
-    if row.supervision == "none":
-        raise UserError(f"{name} is not trained, so it has no weights. `train` runs its spec on any data.")
     if seed is None and trial.id != row.runs[0]:
         say(f"Note: {row.runs[0]}, the best seed of {name}, is gone. This is {trial.label}.")
     if (launch := folder.launch_of(trial)) is None:
@@ -98,7 +100,7 @@ def owner_of(checkpoint: Path, weights: Weights, results: Path) -> TrainedRow | 
 
 def _row_of(trial: Trial, launch: Launch) -> Row:
     """For one that is in no row. A test of any trial of a search may inform the choice of its winner."""
-    suffix = f":{trial.label.rpartition(' seed ')[0]}" if launch.is_grid else ""
+    suffix = f":{trial.cell}" if launch.is_grid else ""
     model, supervision = (launch.settings_of(trial.params)[key] for key in ("model.name", "data.supervision"))
     return Row(suffix=suffix, role=RowRole.RUN, model=model, supervision=supervision, seeds=1, figures={})
 

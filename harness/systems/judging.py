@@ -28,6 +28,7 @@ class Judged:
     queries: list[Query]
     lines: list[Predicted]
     values: PerQuery
+    clip: Clip = Clip.NONE
 
     @property
     def means(self) -> dict[str, float]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-from support import command, launch, toy_spec
+from support import command, launch, toy_spec, wait_for
 
 from momentbench.harness.cluster.resources import usable_cores
 from momentbench.harness.records.folder import SweepFolder
@@ -64,18 +64,28 @@ def fixed_cost(folder):
 
 
 def grid(folder, count):
-    """The driver's own CPU time from the end of the first trial to that of the last."""
-    spec = toy_spec(folder, grid={"train.lr": [1e-3 + n * 1e-6 for n in range(count // 3)]})
-    arguments = "ablate", spec, "train.steps_per_epoch=1", "train.epochs=1", "--demo", "--results", folder, "--seeds", 3
-    started, used = time.perf_counter(), []
-    with subprocess.Popen(command(*arguments), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as driver:
-        for line in driver.stderr:
-            if " complete: " in line:
-                user, system = Path(f"/proc/{driver.pid}/stat").read_text().rpartition(") ")[2].split()[11:13]
-                used.append((int(user) + int(system)) / os.sysconf("SC_CLK_TCK"))
-    assert driver.returncode == 0 and len(used) == count
-    whole = round(time.perf_counter() - started)
-    return {"driver CPU seconds a trial": round((used[-1] - used[0]) / (count - 1), 4), "whole command": whole}
+    """The driver's own CPU time from the end of the first trial to that of the last, and the analysis's time."""
+    factors = {"train.lr": [1e-3 * (n + 1) for n in range(count // 300)]}
+    factors |= {"train.weight_decay": [n / 100 for n in range(10)], "train.warmup_steps": list(range(10))}
+    where = "--results", folder
+    arguments = "ablate", toy_spec(folder, grid=factors), "train.steps_per_epoch=1", "train.epochs=1", "--demo", *where
+    started, used, ended = time.perf_counter(), [], "toy_demo/trials/{:04}/*/outcome.json"
+    with (
+        open(folder / "printed.txt", "w") as printed,
+        subprocess.Popen(command(*arguments), stdout=printed, stderr=printed) as driver,
+    ):
+        for number in (0, count - 1):
+            wait_for(lambda: any(folder.glob(ended.format(number))), 3600)  # noqa: B023
+            user, system = Path(f"/proc/{driver.pid}/stat").read_text().rpartition(") ")[2].split()[11:13]
+            used.append((int(user) + int(system)) / os.sysconf("SC_CLK_TCK"))
+    assert driver.returncode == 0
+    return {
+        "driver CPU seconds a trial": round((used[1] - used[0]) / (count - 1), 4),
+        "whole command": round(time.perf_counter() - started),
+        "lines printed": len((folder / "printed.txt").read_text().splitlines()),
+        "effects seconds": timed("effects", "toy_demo", *where),
+        "report seconds": timed("report", "toy_demo", *where),
+    }
 
 
 def measured(what, folder):

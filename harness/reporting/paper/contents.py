@@ -9,7 +9,8 @@ from pathlib import Path
 from ...errors import UserError, did_you_mean
 from ...options.tables import Spread, TableOptions
 from ...records.data import DataInfo, SplitKey
-from ...records.rows import Figure
+from ...records.results import Result
+from ...records.rows import Figure, RowRole
 from ...splits import TRAIN, split_as_typed
 from ..boards import (
     Board,
@@ -221,6 +222,7 @@ class PaperTable:
     lines: list[str]
     groups: list[Group]
     columns: list[Column]
+    grid: Result | None = None  # If the lines are this grid's cells.
 
     def rows_on(self, line: str) -> list[BoardRow]:
         return [group.rows[line] for group in self.groups if line in group.rows]
@@ -252,6 +254,10 @@ def paper_table(request: TableOptions) -> PaperTable:
     found = all_boards(results)
     known = {name for board in found for listed in board.rows for name in names_of(listed)}
     entries = [(label or name, name) for label, name in (row_entry(text, known) for text in request.rows)]
+    grids = {row.result.name: row.result for board in found for row in board.ours if row.row.role is RowRole.CELL}
+    grid = grids.get(entries[0][1]) if entries and entries[0][1] not in known else None
+    if grid:
+        entries[:1] = [(row.cell, f"{grid.name}/{row.suffix}") for row in grid.rows if row.runs]
     named = [data_entry(text, known) for text in request.datasets]
     groups = in_asked_order(grouped_by_data(found, entries, results, request.split, named), named, found)
     asked = [split_label(text)[1] for text in request.metrics]
@@ -259,7 +265,7 @@ def paper_table(request: TableOptions) -> PaperTable:
         ours = {line: with_recalls(row, asked) for line, row in group.rows.items() if isinstance(row, OurRow)}
         group.rows |= zip(ours, with_one_definition(list(ours.values())))
     lines = list(dict.fromkeys(label for label, _ in entries))
-    return PaperTable(request, lines, groups, _columns(groups, request))
+    return PaperTable(request, lines, groups, _columns(groups, request), grid)
 
 
 def check_label(label: str) -> None:

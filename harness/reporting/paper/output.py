@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import combinations, groupby
 from pathlib import Path
 
 import altair as alt
@@ -13,13 +13,18 @@ import altair as alt
 from ...console import say
 from ...files import write_text
 from ...options.tables import Spread, Width
+from ...records.results import Result
+from ...settings import value_text
 from ..charts import PAPER_FONT, Chart, by_series, intervals, palette, rows_axis
+from ..effects import GridScores
+from ..report.factors import against_value, heat_map, numeric_factors
 from ..rows import Json, OurRow
 from ..tables import MISSING, Table, csv_text, fitted_tabular, latex_text, markdown, table_row
 from ..traits import FEATURES, TRAINING
 from .caption import IMPORTED_MARK, PUBLISHED_MARK, caption, line_name
 from .contents import Cell, Column, PaperTable
 
+MOST_SETTINGS = 6  # If variants differ in more, their names stand for those.
 PANELS_PER_ROW = {Width.PAGE: 4, Width.COLUMN: 2}
 
 # In points. A table may be a little wider than its room, since it is then scaled down.
@@ -55,12 +60,37 @@ def spread_text(cell: Cell, spread: Spread) -> str:
 def text_columns(table: PaperTable) -> dict[str, list[str]]:
     """Return the lines' names by header, with their supervision, features and training data where those differ."""
     columns = {"Model": [line_name(table, line) for line in table.lines]}
+    if table.grid:
+        columns = _factor_columns(table.grid, table.lines, columns["Model"])
     if table.mixes_supervision:
         columns["Labels"] = [table.supervision(line) for line in table.lines]
     for heading, header in (("Features", FEATURES), ("Training queries", TRAINING)):
         if cells := table.trait(header):
             columns[heading] = cells
     return columns
+
+
+def _factor_columns(grid: Result, lines: list[str], names: list[str]) -> dict[str, list[str]]:
+    """Return a column of ticks or values for each setting that the cells vary.
+
+    The lines keep their names if they are variants, or if some are not the grid's.
+    """
+    launch = grid.launch
+    set_by = {line: launch.settings_of_cell(line) for line in lines if line in launch.cells}
+    values = {line: launch.settings_of(own) for line, own in set_by.items()}
+    keys = list(dict.fromkeys(key for own in set_by.values() for key in own))
+    keys = keys if len(keys) <= MOST_SETTINGS else list(launch.spec["grid"])
+    columns = {"Model": names} if launch.spec["variants"] or len(values) < len(lines) else {}
+    for key in keys:
+        cells = [_tick_or_value(values.get(line, {}).get(key, MISSING)) for line in lines]
+        if len(set(cells)) > 1:
+            short = key.partition(".")[2].replace("_", " ")
+            columns[key if short in columns else short] = cells
+    return columns or {"Model": names}
+
+
+def _tick_or_value(value: object) -> str:
+    return ("✓" if value else MISSING) if isinstance(value, bool) else value_text(value, 4)
 
 
 def as_text(table: PaperTable) -> Table:
@@ -77,7 +107,13 @@ def as_text(table: PaperTable) -> Table:
     headings = list(dict.fromkeys(column.heading for column in table.columns))
     header = [f"{column.heading} {column.label}" if len(headings) > 1 else column.label for column in table.columns]
     return Table(
-        " | ".join(headings), [*leading, *header], rows, [caption(table, spread)], len(leading), frozenset(bold)
+        " | ".join(headings),
+        [*leading, *header],
+        rows,
+        [caption(table, spread)],
+        len(leading),
+        frozenset(bold),
+        leading=len(leading) if table.grid else 1,
     )
 
 
@@ -97,6 +133,7 @@ def as_records(table: PaperTable) -> list[Json]:
                     record["std"] = cell.deviation
                 kept = ["supervision", "seeds", "trials"] if isinstance(listed, OurRow) else ["supervision"]
                 inputs = {key: about.get(key) for key in ("features", "training_queries")}
+                inputs |= table.grid.launch.cells.get(line, {}) if table.grid else {}
                 records.append(record | {key: about[key] for key in ("role", *kept)} | inputs)
     return records
 
@@ -123,6 +160,18 @@ def as_chart(table: PaperTable) -> Chart:
         y, colour = rows_axis(names.values(), place % per_row == 0), by_series(palette(names.values()), legend=False)
         panels.append(intervals(points, x, y, colour, column.group.title, **size))
     return Chart("figure", alt.concat(*panels, columns=per_row, spacing=12), PAPER_FONT)
+
+
+def factor_charts(table: PaperTable) -> list[Chart]:
+    """Draw a grid's first metric against each numeric factor, and as a heat map over each pair of them."""
+    if table.grid is None:
+        return []
+    grid, column, room = table.grid, table.columns[0], FIGURE_POINTS[Width.COLUMN]
+    scores, factors = GridScores(grid, column.split, column.metric), numeric_factors(grid)
+    title = f"{column.label}, {grid.dataset.described([column.split])}"
+    drawings = {factor: against_value(grid, factor, scores, title, room - 50) for factor in factors}
+    drawings |= {"-".join(pair): heat_map(grid, pair, scores, title, 28) for pair in combinations(factors, 2)}
+    return [Chart(name, drawing, PAPER_FONT) for name, drawing in drawings.items()]
 
 
 def table_latex(table: PaperTable) -> str:
@@ -238,6 +287,9 @@ def write_paper_files(table: PaperTable, folder: Path) -> list[Path]:
         write_text(folder / name, text)
     as_chart(table).write(folder / "figure.pdf")
     written = [*texts, "figure.pdf"]
+    for chart in factor_charts(table):
+        written.append(f"{chart.name}.pdf")
+        chart.write(folder / written[-1])
     if _compile_preview(folder):
         written.append("preview.pdf")
     return [folder / name for name in written]

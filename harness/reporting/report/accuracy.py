@@ -1,7 +1,6 @@
 """Charts of the rows on one split: differences, recall against IoU, accuracy by length, and sample queries."""
 
 import textwrap
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,15 +8,13 @@ import altair as alt
 import numpy as np
 
 from ...evaluation.metrics import TIE
-from ...files import digest
 from ...readers.groups import in_ranges, moment_length
 from ...records.rows import Row
 from ...records.scores import Explanation, Prediction, Sample
-from ...settings import Settings, short_settings
 from ..charts import BLUE, GREEN, GREY, ORANGE, Chart, by_series, intervals, palette, plot, rows_axis, tied
+from ..comparison import Comparison
 from ..rows import Json
 
-FRACTION = "data.fraction"
 TIMELINE_WIDTH = 720
 
 
@@ -96,31 +93,10 @@ def by_length(predictions: dict[str, list[Prediction]], on: OnSplit, note: str) 
     return Section("Accuracy by moment length", f"{caption} {ties} {note}", [chart])
 
 
-def learning_curve(rows: list[Row], on: OnSplit, metrics: list[str], recipe: Settings) -> Section | None:
-    """Draw a grid over `data.fraction`. Cells that differ in nothing else are one line."""
-    lines: dict[str, list[tuple[float, Row]]] = defaultdict(list)
-    names: dict[str, str] = {}
-    for row in (row for row in rows if on.split in row.figures):
-        others = {key: value for key, value in row.settings.items() if key != FRACTION}
-        cell = " ".join(word for word in row.cell.split() if not word.startswith("fraction="))
-        name = names.setdefault(digest(others), cell if cell != row.cell else short_settings(others))
-        lines[name or "recipe"].append((100 * (recipe | row.settings).get(FRACTION, 1), row))
-    if not any(len({share for share, _ in own}) > 1 for own in lines.values()):
-        return None
-    panels = []
-    for metric in metrics:
-        points = [
-            {"metric": metric, "series": name, "x": share, "y": value.mean, "low": value.low, "high": value.high}
-            for name, own in lines.items()
-            for share, row in sorted(own, key=lambda point: point[0])
-            if (value := row.figures[on.split].get(metric))
-        ]
-        x = alt.X("x:Q", title="training videos (%)", scale=alt.Scale(type="log", nice=False))
-        base = plot(points, width=300).encode(x=x, color=by_series(palette(lines)))
-        means = base.mark_line(point=True).encode(alt.Y("y:Q", title=f"{metric}, {on.described}"))
-        panels.append(means + base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q"))
-    caption = f"Scores on the {on.described} against the share of the training videos, with 95% intervals."
-    return Section("Learning from more videos", caption, [Chart(f"fractions-{on.split}", alt.hconcat(*panels))])
+def recall_of_both(comparison: Comparison) -> Chart:
+    sides, split = (comparison.first, comparison.second), comparison.split
+    overlaps = {side.listed.name: overlaps_of(side.all_lines) for side in sides}
+    return recall_curve(overlaps, OnSplit(split, sides[0].listed.data.described([split]), palette(overlaps))).charts[0]
 
 
 def overlaps_of(lines: list[Prediction]) -> np.ndarray:

@@ -17,11 +17,12 @@ from ...records.sweep import Launch
 from ...records.trials import Trial
 from ...settings import value_text
 from ..charts import COLOURS, Chart, palette
-from ..summary import front_table, grid_metrics, reported_splits, summary_table
-from ..tables import Table, csv_text
+from ..misses import gains_of_lines, misses_table
+from ..summary import MOST_CELLS, grid_metrics, reported_splits, result_tables, shown_rows
+from ..tables import MISSING, Table, csv_text
 from ..times import time_table
 from ..trials import status_table
-from . import accuracy, training
+from . import accuracy, factors, training
 from .accuracy import OnSplit, Section, row_name, timelines
 from .training import TrialCharts
 
@@ -72,25 +73,47 @@ def write_charts(folder: SweepFolder, output: Path) -> list[Path]:
 def _tables(result: Result) -> list[Table]:
     if not result.rows:
         return []
-    tables = [summary_table(result)]
-    if result.rows[0].role is RowRole.WINNER:
-        tables.append(_settings_table(result.launch, result.rows[0]))
-    if front := front_table(result):
-        tables.append(front)
+    first, *others = result_tables(result, most_cells=MOST_CELLS)
+    tuned = [row for row in _drawn_rows(result) if row.trial is not None and row.role is not RowRole.RECIPE]
+    tables = [first, *([_settings_table(result.launch, tuned)] if tuned else []), *others]
+    split = reported_splits(result)[0]
+    if predictions := _predictions(result, _drawn_rows(result), split):
+        tables.append(misses_table({name: gains_of_lines(lines) for name, lines in predictions.items()}))
     return tables
 
 
-def _settings_table(launch: Launch, winner: Row) -> Table:
+def _drawn_rows(result: Result) -> list[Row]:
+    """A chart has room for only so many rows, so of a large grid it shows the best and the worst."""
+    return (
+        [row for row in shown_rows(result, result.launch.objective[0], MOST_ROWS) if row.seeds] if result.rows else []
+    )
+
+
+def _predictions(result: Result, rows: list[Row], split: str) -> dict[str, list[Prediction]]:
+    """Return each row's answers, of all seeds, to the queries that have a moment. If any are gone, return none."""
+    predictions = {}
+    for row in rows:
+        scoring, folders = Scoring(split, row.decoding), result.score_folders(row)
+        if len(folders) < row.seeds or not all(folder.has_score(scoring) for folder in folders):
+            return {}
+        lines = [line for folder in folders for line in folder.predictions(scoring)]
+        predictions[row_name(row)] = [line for line in lines if line.relevant_windows]
+    return predictions
+
+
+def _settings_table(launch: Launch, winners: list[Row]) -> Table:
     recipe, keys = launch.recipe, [*launch.space, *launch.spec["decode"]]
-    lines = [[key, value_text(winner.settings.get(key, recipe[key]), 4), value_text(recipe[key], 4)] for key in keys]
-    return Table("The winner against the recipe", ["setting", "winner", "recipe"], lines)
+    values = [launch.settings_of(row.settings) for row in winners]
+    lines = [[key, *(value_text(own.get(key, MISSING), 4) for own in (*values, recipe))] for key in keys]
+    title = "Each cell's winner against the recipe" if launch.is_grid else "The winner against the recipe"
+    return Table(title, ["setting", *map(row_name, winners), "recipe"], lines)
 
 
 def report_sections(result: Result) -> list[Section]:
     trials = result.folder.trials()
-    rows = [row for row in result.rows if row.seeds and not row.is_shared]
+    rows = _drawn_rows(result)
     # A row has one colour throughout. The winner and the recipe come first, and so get the colours of their trials.
-    colours = palette([*map(row_name, rows), *map(training.cell_of, trials)])
+    colours = palette([*map(row_name, rows), *(trial.cell for trial in trials)])
     sections = _trial_sections(result, trials, rows, colours)
     splits = reported_splits(result) if rows else []
     for split in splits:
@@ -107,7 +130,11 @@ def _trial_sections(result: Result, trials: list[Trial], rows: list[Row], colour
     data = result.dataset
     objective = f"objective, {data.described([data.select_split])}"
     best = max(started, key=lambda trial: trial.value)
+    if launch.spec.get("tune"):
+        return [factors.budget_curves(started, colours, objective)]
     if launch.is_grid:
+        drawn = {run for row in rows for run in row.runs}
+        started = [trial for trial in started if trial.id in drawn] or started
         return [training.cell_curves(started, rows, colours, objective), *training.losses(best)]
     charts = TrialCharts(rows[0].trial if rows else None, launch.spec.get("constraints", {}), objective)
     winner = next((trial for trial in started if trial.number == charts.winner), best)
@@ -121,20 +148,14 @@ def _trial_sections(result: Result, trials: list[Trial], rows: list[Row], colour
 
 
 def _row_sections(result: Result, rows: list[Row], on: OnSplit) -> list[Section]:
-    sections = []
-    if curve := accuracy.learning_curve(rows, on, grid_metrics(result), result.launch.recipe):
-        sections.append(curve)
+    sections = factors.factor_sections(result, on.split, grid_metrics(result))
     if any(on.split in row.difference for row in rows):
         sections.append(accuracy.differences(rows, on, grid_metrics(result), result.launch.baseline or "the recipe"))
-    predictions: dict[str, list[Prediction]] = {}
-    for row in rows[:MOST_ROWS]:
-        scoring, folders = Scoring(on.split, row.decoding), result.score_folders(row)
-        if len(folders) < row.seeds or not all(folder.has_score(scoring) for folder in folders):
-            gone = "Some of the rows' trials have been deleted. Run the sweep's command again to train them anew."
-            return [*sections, Section("Predictions", gone)]
-        lines = [line for folder in folders for line in folder.predictions(scoring)]
-        predictions[row_name(row)] = [line for line in lines if line.relevant_windows]
-    note = f"The first {MOST_ROWS} of {len(rows)} rows are drawn." if len(rows) > MOST_ROWS else ""
+    if not (predictions := _predictions(result, rows, on.split)):
+        gone = "Some of the rows' trials have been deleted. Run the sweep's command again to train them anew."
+        return [*sections, Section("Predictions", gone)]
+    count = sum(bool(row.runs) for row in result.rows)
+    note = f"Of {count:,} rows, the best and the worst are drawn." if count > len(rows) else ""
     overlaps = {name: accuracy.overlaps_of(lines) for name, lines in predictions.items()}
     sections += [accuracy.recall_curve(overlaps, on, note), accuracy.by_length(predictions, on, note)]
     for best in result.runs(rows[0])[:1]:

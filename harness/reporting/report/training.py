@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -131,10 +132,11 @@ def search_curves(trials: list[Trial], charts: TrialCharts) -> Section:
 
 def cell_curves(trials: list[Trial], rows: list[Row], colours: dict[str, str], objective: str) -> Section:
     """Cells that differ only in decoding share their trials, and so have one line."""
-    cells = {
-        trial: [row_name(row) for row in rows if trial.id in row.runs] or [cell_of(trial)]
-        for trial in _most_telling(trials, None)
-    }
+    of_trial = defaultdict(list)
+    for row in rows:
+        for run in row.runs:
+            of_trial[run].append(row_name(row))
+    cells = {trial: of_trial[trial.id] or [trial.cell] for trial in _most_telling(trials, None)}
     shared = dict.fromkeys(", ".join(names) for names in cells.values() if names[1:])
     notes = [f"These cells share one training, since only their decoding differs: {names}." for names in shared]
     if decoded := [row_name(row) for row in rows if row.decoding]:
@@ -142,10 +144,6 @@ def cell_curves(trials: list[Trial], rows: list[Row], colours: dict[str, str], o
     labels = {trial: label_of(names) for trial, names in cells.items()}
     by_label = {labels[trial]: colours[names[0]] for trial, names in cells.items()}
     return _curves(labels, by_label, objective, " ".join([_count_note(trials), *notes[-4:]]))
-
-
-def cell_of(trial: Trial) -> str:
-    return trial.label.rpartition(" seed ")[0]
 
 
 def _most_telling(trials: list[Trial], winner: int | None) -> list[Trial]:

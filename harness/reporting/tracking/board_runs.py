@@ -131,7 +131,7 @@ def _params(board: Board, listed: BoardRow, training: str | None) -> dict[str, A
     if "training_labels" in params:  # In JSON it is a hash.
         params["training_labels"] = training
     if isinstance(listed, OurRow) and row.runs:
-        params |= listed.result.launch.settings_of(row.settings)
+        params |= listed.result.launch.cells.get(row.cell, {}) | listed.result.launch.settings_of(row.settings)
     if row.trial is not None:
         params["trial"] = row.trial
     return params

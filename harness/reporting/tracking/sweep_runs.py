@@ -17,8 +17,9 @@ from ...records.sweep import Kind, Launch
 from ...settings import short_settings
 from ...splits import VALIDATION, is_report_name
 from ..boards import headline
-from ..summary import reported_splits, summary_table, verdict
+from ..summary import cell_differences, grid_metrics, reported_splits, result_tables, summary_table
 from ..tables import figure, latex, markdown, markdown_text, preformatted
+from ..verdicts import verdicts
 from ..winner import winner_yaml
 from .store import (
     GENERATION,
@@ -201,8 +202,9 @@ def _description(result: Result) -> str:
         return preformatted(summary_table(result), NOTE_WIDTH)
     split, metric = reported_splits(result)[0], result.launch.objective[0]
     cells = [row for row in result.rows if not row.is_shared and row is not result.baseline]
-    counts = Counter(verdict(result, row, split, metric) if row.seeds else "failed" for row in cells)
-    lines = [f"- {said}: {count} cell(s)" for said, count in counts.most_common()]
+    said = verdicts(cell_differences(result, reported_splits(result), grid_metrics(result)))
+    counts = Counter(said.get((row.cell, split, metric), "failed") for row in cells)
+    lines = [f"- {verdict}: {count} cell(s)" for verdict, count in counts.most_common()]
     heading = f"{metric} on the {result.dataset.described([split])}, against {result.launch.baseline}:"
     return "\n".join([markdown_text(heading), "", *lines, "", "The whole table is under Artifacts, as table.md."])
 
@@ -260,10 +262,10 @@ def _artifacts(result: Result) -> tuple[dict[str, str], dict[str, Path]]:
     """Texts and files, by their names in MLflow."""
     from ..report.page import report_html  # Slow to import, and seldom needed.
 
-    table, best = summary_table(result), result.rows[0]
+    tables, best = result_tables(result), result.rows[0]
     texts = {
-        "table.md": markdown(table),
-        "table.tex": latex(table),
+        "table.md": "\n".join(map(markdown, tables)),
+        "table.tex": latex(tables[0]),
         "report.html": report_html(result.folder, interactive=False),
     }
     files: dict[str, Path] = {}

@@ -122,7 +122,9 @@ class SweepRuns:
         role = "retrain" if trial.group == RETRAINS else "trial"
         tags = {PARENT: self.parent.run_id, "role": role, GENERATION: str(number)}
         run = self.store.run(self.known, self.parent.experiment, key, trial.label, trial.record.time, tags)
-        self.store.log_params(run, self._varied() | trial.params | {"seed": trial.seed})
+        self.store.log_params(
+            run, self._varied() | self.launch.cells.get(trial.cell, {}) | trial.params | {"seed": trial.seed}
+        )
         return self.store.client.get_run(run.info.run_id)
 
     def _tags(self, trial: Trial, state: str) -> dict[str, str]:
