@@ -15,12 +15,12 @@ from ..cluster.connection import connected
 from ..console import LOG_SECONDS, console, duration, say
 from ..errors import UserError
 from ..extraction.rows import Broken, Finished, Step, steps
-from ..extraction.sources import TEXT_SUFFIXES, VIDEO_FILES, Item, frame_folders, items_of, source_files
 from ..extraction.store import StoreWriter, origin_of
 from ..inputs.encoders import Encoder, open_encoder
 from ..inputs.snapshots import READING, Snapshot, find_encoder, require_extra, with_first_reading
 from ..process import stopping_on_signals
 from ..readers.features import StoreOrigin
+from ..readers.video_sources import TEXT_SUFFIXES, VIDEO_FILES, Item, frame_folders, items_of, source_files
 from ..records.data import CAPTIONS
 from ..training.device import choose_device, describe
 

@@ -8,7 +8,6 @@ import numpy as np
 from momentbench.models.similarity import cosines, likeliest_spans
 
 from ..errors import UserError
-from ..extraction.sources import Item, items_of
 from ..files import digest
 from ..inputs.encoders import encoder_for
 from ..inputs.snapshots import find_encoder, require_extra
@@ -16,6 +15,7 @@ from ..options.base import public
 from ..options.trained import FindOptions
 from ..readers.features import FeatureStore
 from ..readers.sentences import checked_sentence
+from ..readers.video_sources import Item, items_of
 from ..training.device import choose_device
 from .extract import check_fps, check_stride, extract_video
 from .trained import Moment, TrainedModel, as_moments

@@ -12,11 +12,11 @@ import numpy as np
 
 from ..console import say
 from ..errors import UserError, did_you_mean
-from ..extraction.sources import VIDEO_FILES, source_files
-from ..extraction.video import BrokenFile, Pictures
 from ..inputs.snapshots import require_extra
 from ..options.tables import Width
 from ..readers.queries import any_spelling
+from ..readers.video import BrokenFile, Pictures
+from ..readers.video_sources import VIDEO_FILES, source_files
 from ..records.scores import Prediction
 from ..records.trials import Trial
 from ..reporting.boards import all_boards, belongs_to_a_sweep, names_of, rows_named

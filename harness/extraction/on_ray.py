@@ -14,10 +14,10 @@ from ..cluster.relay import Driver, DriverFiles, serving
 from ..errors import UserError
 from ..inputs.encoders import encoder_for
 from ..inputs.snapshots import find_encoder
+from ..readers.video_sources import PICTURE_FILES, Item
 from ..specs.spec import Resources
 from ..training.device import choose_device
 from .rows import Broken, Finished, Step, steps
-from .sources import PICTURE_FILES, Item
 from .store import StoreWriter
 
 

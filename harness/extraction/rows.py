@@ -13,8 +13,8 @@ import torch
 from ..inputs.encoders import Encoder
 from ..readers.queries import MAX_FRAMES
 from ..readers.timed_text import TimedText
-from .sources import Item
-from .video import BrokenFile, Pictures
+from ..readers.video import BrokenFile, Pictures
+from ..readers.video_sources import Item
 
 BLOCK = 16  # Rows. Work resumes between blocks, so an interruption changes no batch and no result.
 

@@ -20,8 +20,8 @@ from ..errors import UserError
 from ..files import digest, read_json, write_json
 from ..readers.features import StoreOrigin, explaining_read_errors
 from ..readers.queries import any_spelling
+from ..readers.video_sources import Item
 from .rows import BLOCK
-from .sources import Item
 
 COPIED_ROWS = 4096
 PART_FILES = (".done", ".rows", ".size")

@@ -17,9 +17,9 @@ from cluster.namespaces import Cloud
 from extraction.making import COLOURS, extract, stored, write_video
 from support import call, call_inline, call_json, command, running, wait_for
 
-from momentbench.harness.extraction.video import Pictures
 from momentbench.harness.inputs.encoders import Encoder, open_encoder
 from momentbench.harness.inputs.snapshots import find_encoder
+from momentbench.harness.readers.video import Pictures
 
 MINILM, SIGLIP = "sentence-transformers/all-MiniLM-L6-v2", "google/siglip-base-patch16-224"
 

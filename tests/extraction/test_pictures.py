@@ -11,8 +11,8 @@ from extraction.making import COLOURS, extract, stored, write_video
 from PIL import Image
 from support import call, call_json
 
-from momentbench.harness.extraction.video import Pictures
 from momentbench.harness.inputs.encoders import Encoder
+from momentbench.harness.readers.video import Pictures
 
 
 def write_picture(path, picture, prepare=lambda stream: None, options=()):

@@ -7,10 +7,10 @@ import pytest
 from extraction.making import extract, stored
 
 from momentbench import UserError
-from momentbench.harness.extraction.sources import items_of
 from momentbench.harness.inputs.encoders import open_encoder
 from momentbench.harness.inputs.snapshots import find_encoder
 from momentbench.harness.readers.timed_text import read_timed_text
+from momentbench.harness.readers.video_sources import items_of
 
 SAID = ["first we fill the kettle", "now slice the onion thinly", "then park the red car", "finally water the garden"]
 TIMED = {

@@ -8,8 +8,8 @@ from pathlib import Path
 from ..console import say
 from ..errors import UserError
 from ..files import digest
-from ..readers.queries import VIDEO_FILES, any_spelling
-from ..readers.timed_text import LISTS, SUBTITLES, TimedText, read_timed_text
+from .queries import VIDEO_FILES, any_spelling
+from .timed_text import LISTS, SUBTITLES, TimedText, read_timed_text
 
 TEXT_SUFFIXES = (*SUBTITLES, *LISTS)
 PICTURE_FILES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")

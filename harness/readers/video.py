@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import first_few
-from ..readers.queries import MAX_FRAMES
 from .display import Display
-from .sources import frame_files
+from .queries import MAX_FRAMES
+from .video_sources import frame_files
 
 LOST_SECONDS, LOST_SHARE = 1.0, 0.02  # A file that ends both this much before its stated length is cut short.
 # A clock that goes back this far has restarted. As in FFmpeg, one that leaps ahead has too, in formats where they do.
