@@ -40,6 +40,9 @@ if TYPE_CHECKING:
     from momentbench.harness.readers.queries import Query as Query
     from momentbench.harness.search.pruner import RungPruner as RungPruner
     from momentbench.harness.search.sampler import CurveSampler as CurveSampler
+    from momentbench.harness.systems.contract import Question as Question
+    from momentbench.harness.systems.contract import System as System
+    from momentbench.harness.systems.contract import SystemConfig as SystemConfig
     from momentbench.harness.training.contract import check_model as check_model
     from momentbench.models.base import Batch as Batch
     from momentbench.models.base import DataShape as DataShape
@@ -55,6 +58,7 @@ _EXPORTS = {
     "harness.benchmarks.base": ["Benchmark"],
     "harness.evaluation.protocols": ["Protocol"],
     "harness.readers.queries": ["Query"],
+    "harness.systems.contract": ["Question", "System", "SystemConfig"],
     "harness.training.contract": ["check_model"],
     "harness.api.evaluate": ["evaluate"],
     "harness.api.export": ["export"],

@@ -12,7 +12,6 @@ BUILT_IN = {
     "vslnet": ".vslnet.model:VSLNet",
     "prior": ".prior:Prior",
 }
-SYSTEMS = {"similarity": ".similarity:Similarity"}  # These are run, and not trained.
 
 # A stored sweep knows a built-in model by its version. Code may move or get faster under one version. A change in
 # what the model computes raises the version, and keeps the old behaviour behind a setting.

@@ -33,7 +33,18 @@ def forget_users_modules(monkeypatch, tmp_path_factory):
         sys, "path", [path for path in sys.path if not path.startswith(str(tmp_path_factory.getbasetemp()))]
     )
     yield
-    for name in ("toy", "rigged", "unlucky", "kitchen", "measures", "listening", "watched"):
+    for name in (
+        "toy",
+        "rigged",
+        "oracle",
+        "moving",
+        "reading",
+        "unlucky",
+        "kitchen",
+        "measures",
+        "listening",
+        "watched",
+    ):
         sys.modules.pop(name, None)
 
 

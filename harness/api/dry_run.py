@@ -25,6 +25,7 @@ from ..reporting.tracking.processes import tracking_uri
 from ..specs.spec import Spec, unused_keys
 from ..sweeps.checks import check_datasets, check_launch
 from ..sweeps.order import Order, open_data
+from ..sweeps.requests import request_lines
 from ..training.device import choose_device
 from ..training.gpus import cards
 
@@ -49,19 +50,21 @@ def checked_outline(order: Order) -> list[str]:
     folder.check_is_ours()
     if folder.live_launch() is not None:
         raise folder.already_running()
-    _check_with_data(order)
+    of_requests = _check_with_data(order)
     lines = [f"{folder.name}: {order.work}.", f"Folder: {folder.path}{' (exists)' if folder.exists else ''}"]
-    if isinstance(options, OnCluster):
+    lines += of_requests
+    if isinstance(options, OnCluster) and any(map(order.spec.is_trained, order.spec.cells().values())):
         lines.append(f"Resources: {_checked_resources(order.spec, options)}.")
     return lines
 
 
-def _check_with_data(order: Order) -> None:
+def _check_with_data(order: Order) -> list[str]:
+    """Return what the launch would say of its requests."""
     options, usual = order.options, default_folder(order.spec.data["name"])
     if not (options.demo or options.data or usual.exists() or order.folder.exists):
         # Reading a shipped spec is what one does before getting its data.
         say(f"Warning: only the spec was checked. There is no {usual}, so a launch would need --data or --demo.")
-        return
+        return []
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
         cache = options.existing_cache(otherwise=Path(scratch, "cache"))
         dataset = open_data(order.spec, options.model_copy(update={"results": Path(scratch), "cache": cache}))
@@ -72,6 +75,7 @@ def _check_with_data(order: Order) -> None:
         say(f"Note: {note}")
     if checked.replaces_run:
         say(f"{checked.replaces_run} So it would be trained anew, and the earlier run set aside.")
+    return request_lines(order, checked.launch.dataset)
 
 
 def _checked_resources(spec: Spec, options: OnCluster) -> str:

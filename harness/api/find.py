@@ -5,20 +5,27 @@ from pathlib import Path
 
 import numpy as np
 
-from momentbench.models.similarity import cosines, likeliest_spans
-
+from ..console import say
 from ..errors import UserError
 from ..files import digest
 from ..inputs.encoders import encoder_for
 from ..inputs.snapshots import find_encoder, require_extra
+from ..inputs.video_files import length_of
 from ..options.base import public
 from ..options.trained import FindOptions
+from ..readers.answers import shortened
 from ..readers.features import FeatureStore
+from ..readers.free_text import Verdict
 from ..readers.sentences import checked_sentence
 from ..readers.video_sources import Item, items_of
+from ..records.data import VIDEOS
+from ..sweeps.trained_rows import TrainedRow, is_folder_of_weights, trained_row
+from ..systems.asking import ask_one
+from ..systems.similarity import cosines, likeliest_spans
 from ..training.device import choose_device
 from .extract import check_fps, check_stride, extract_video
-from .trained import Moment, TrainedModel, as_moments
+from .rerun import asker_of_row, with_free_settings
+from .trained import Moment, TrainedModel, as_moments, from_row
 
 ENCODER, STRIDE = "google/siglip-base-patch16-224", 1.0
 
@@ -31,10 +38,15 @@ def find(options: FindOptions) -> list[Moment]:
         >>> momentbench.find("street.mp4", "a red car")[0].start
     """
     model, encoder, stride, top = options.model, options.encoder, options.stride, options.top
-    if isinstance(model, str | Path):
-        model = TrainedModel(str(model), options.results, trust_code=options.trust_code)
     sentence, item = checked_sentence(options.sentence, "The query"), _item(options.video, options.fps)
     home = options.cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "momentbench"
+    if isinstance(model, str | Path):
+        is_row = not is_folder_of_weights(str(model), options.results)
+        if is_row and (trained := trained_row(str(model), options.results)).data.features == VIDEOS:
+            if encoder or stride or options.extras or item.fps:
+                raise UserError(f"{model} looks at a video file, so it takes no --encoder, --stride, --extra or --fps.")
+            return _by_asking(trained, item, sentence, top, home)
+        model = TrainedModel(str(model), options.results, trust_code=options.trust_code)
     if model is None and options.extras:
         raise UserError("Side inputs are for a trained model. Name one with --model.")
     if model is None:
@@ -88,6 +100,18 @@ def _read(path: Path, item: Item) -> tuple[np.ndarray, float]:
         duration = store.duration(item.video)
         assert duration is not None
         return store.read(item.video), duration
+
+
+def _by_asking(trained: TrainedRow, item: Item, sentence: str, top: int, home: Path) -> list[Moment]:
+    """A system gives no scores, so each moment gets one that only keeps the order."""
+    stored, duration = with_free_settings(from_row(trained), trained, {})[0], length_of(item.path)
+    asker = asker_of_row(trained, stored, stored.shape, home)
+    with stored.code.running():
+        answer = ask_one(asker, item, duration, sentence, top)
+    spans = asker.system.config.moments_of(answer.read)
+    if not spans and answer.read.verdict is not Verdict.READ:
+        say(f"No moment could be read in its answer ({answer.read.verdict}): {shortened(answer.replies[-1].content)}")
+    return [Moment(start, end, 1 / (place + 1)) for place, (start, end) in enumerate(spans[:top])]
 
 
 def _by_likeness(item: Item, sentence: str, top: int, name: str, stride: float, home: Path) -> list[Moment]:

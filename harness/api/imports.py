@@ -79,7 +79,7 @@ def import_row(options: ImportOptions) -> SweepFolder:
             if plugin.source:
                 write_copy(folder, plugin.source.checksum, plugin.source.files)
         launch = folder.add_launch(launch_record(Spec(model={"name": name}, **spec), dataset, data), Kind.IMPORTED)
-        _record(folder, launch, by_split, options.supervision.value, reading.settled)
+        _record(folder, launch, by_split, options, reading.settled)
     return folder
 
 
@@ -196,7 +196,7 @@ def _split_of(path: Path, entries: list[GivenAnswer], dataset: Dataset, asked: s
 
 
 def _record(
-    folder: SweepFolder, launch: int, by_split: dict[str, list[ScoredSeed]], supervision: str, settled: list[str]
+    folder: SweepFolder, launch: int, by_split: dict[str, list[ScoredSeed]], options: ImportOptions, settled: list[str]
 ) -> None:
     if tested := [split for split in folder.manifest.dataset.report_splits if split in by_split]:
         moments = [[line.pred_relevant_windows for line in seed.lines] for split in tested for seed in by_split[split]]
@@ -209,9 +209,10 @@ def _record(
     row = Row(
         role=RowRole.IMPORTED,
         model=folder.name,
-        supervision=supervision,
+        supervision=options.supervision.value,
+        settings=options.settings,
         reads_features=False,
-        is_deterministic=supervision == "none",
+        is_deterministic=options.supervision == "none",
         cost=Cost(tests=folder.tests().count()),
         answers={split: [seed.counts for seed in seeds] for split, seeds in by_split.items()},
         settled=settled,

@@ -5,6 +5,7 @@ from typing import Any
 
 from momentbench import models
 
+from .. import systems
 from ..benchmarks.catalog import BUILT_IN, name_as_typed
 from ..errors import UserError
 from ..inputs.cache import Preparer
@@ -63,7 +64,7 @@ def choices(results: Path) -> dict[str, list[str]]:
     return {
         "Specs for `sweep` and `train`": [name for name, path in specs.items() if path.parent.name != "ablations"],
         "Specs for `ablate`": [name for name, path in specs.items() if path.parent.name == "ablations"],
-        "Models": [*models.BUILT_IN, *models.SYSTEMS],
+        "Models": [*models.BUILT_IN, *systems.BUILT_IN],
         "Data sets": list(BUILT_IN),
         f"In {results}": [f"{folder.name} ({_state_of(folder)})" for folder in SweepFolder.all(results)],
     }

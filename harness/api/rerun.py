@@ -9,6 +9,7 @@ from typing import Any
 from momentbench.models.base import DataShape
 
 from ..benchmarks.catalog import as_metrics, default_folder
+from ..console import say
 from ..errors import UserError, did_you_mean
 from ..inputs import fingerprints
 from ..inputs.batches import SplitData
@@ -30,10 +31,11 @@ from ..settings import Settings, with_value
 from ..specs.resolve import FILE_SETTINGS
 from ..specs.stored import stored_benchmark
 from ..splits import TRAIN, VALIDATION, split_as_typed
+from ..sweeps.answering import asker_for
 from ..sweeps.scoring_checks import ScoredWeights, check_and_count
 from ..sweeps.trained_rows import TrainedRow, data_folder_of, seen_by
-from ..systems.asking import ask
-from ..systems.judging import scored_lines
+from ..systems.asking import Asker, ask
+from ..systems.marking import marked
 from ..training import inference
 from ..training.device import choose_device
 from ..training.scoring import score_and_predictions
@@ -51,6 +53,7 @@ class Rerun:
         self._trained, self._options, self._purpose = trained, options, purpose or {}
         self._device, self._stored = choose_device(options.device), from_row(trained)
         self.split, overrides = split_as_typed(options.split), options.overrides
+        self._stored, overrides = with_free_settings(self._stored, trained, overrides)
         self._config = _data_config(self._stored, overrides)
         self.dataset = self._load()
         self._facts = [] if self.is_own else _check_other_data(trained, self.dataset, overrides)
@@ -88,7 +91,7 @@ class Rerun:
         """Return the system, and under cross-validation also the model of each fold."""
         name, stored = self._trained.name, self._stored
         if not stored.is_trained:
-            return [stored.system(prepared.shape)]
+            return [asker_of_row(self._trained, stored, prepared.shape, self._options.cache_folder)]
         folds = self._trained.data.folds if self.is_own and self.split == VALIDATION else None
         if folds and prepared.folds != folds:
             raise UserError(
@@ -117,9 +120,27 @@ class Rerun:
         prepared, queries = self._prepared(preparer), preparer.dataset.splits[self.split]
         with self._stored.code.running():
             if not self._stored.is_trained:
-                return scored_lines(prepared.scorer, queries, ask(self._model, preparer, prepared, queries))
+                answers, config = ask(self._model, preparer, prepared, queries), self._model.system.config
+                return marked(prepared.scorer, queries, answers, config, must_be_sure=preparer is self.preparer)
             data, config = SplitData(prepared, self.split, self._device), self._stored.spec.run_config().train
             return score_and_predictions(inference.evaluate(self._model, data, config, self._fold_models), data)
+
+
+def asker_of_row(trained: TrainedRow, stored: StoredModel, shape: DataShape, cache: Path) -> Asker:
+    """Say where the row's system sends frames, and return it ready to be asked."""
+    system, folder, trial = stored.system(shape), trained.result.folder, trained.trial
+    if url := system.config.destination():
+        say(f"Frames of the videos go to {url}.")
+    parallel = trained.launch.spec["resources"]["parallel"]
+    return asker_for(system, stored.code, folder, trial.params, trial.seed, cache, parallel)
+
+
+def with_free_settings(stored: StoredModel, trained: TrainedRow, overrides: Settings) -> tuple[StoredModel, Settings]:
+    """A system's server may have moved since it answered. Return the overrides that are left."""
+    free = [] if stored.is_trained else [f"model.{key}" for key in stored.spec.run_config().system_config.free]
+    latest = trained.result.launch.settings_of(trained.row.settings) | overrides
+    spec = stored.spec.with_recipe(stored.spec.recipe() | {key: latest[key] for key in free if key in latest})
+    return replace(stored, spec=spec), {key: value for key, value in overrides.items() if key not in free}
 
 
 def _check_other_data(trained: TrainedRow, dataset: Dataset, overrides: Mapping[str, Any]) -> list[str]:
@@ -156,7 +177,7 @@ def _data_config(stored: StoredModel, overrides: Mapping[str, Any]) -> DataConfi
         own = {key: value for key, value in own.items() if f"data.{key}" not in FILE_SETTINGS}
     for key, value in overrides.items():
         own = with_value(own, key.removeprefix("data."), value)
-    return validated(DataConfig, own, "data")
+    return validated(DataConfig, own, "data").reading(stored.spec.run_config().data.reads)
 
 
 def _data_folder(trained: TrainedRow, config: DataConfig, options: WithData) -> Path:

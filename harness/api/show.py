@@ -13,6 +13,7 @@ import numpy as np
 from ..console import say
 from ..errors import UserError, did_you_mean
 from ..inputs.snapshots import require_extra
+from ..inputs.video_files import USUAL_FOLDER
 from ..options.tables import Width
 from ..readers.queries import any_spelling
 from ..readers.video import BrokenFile, Pictures
@@ -57,7 +58,8 @@ def show_queries(
     first = next(iter(rows.values()))
     split, keys = _find_queries(list(rows.values()), qids, split, seed)
     answers = {label: _answers(listed, split, seed) for label, listed in rows.items()}
-    files = _video_files(videos, data_folder_of(first.result.folder))
+    named = (listed.result.launch.settings_of(listed.row.settings).get("data.videos") for listed in rows.values())
+    files = _video_files(videos, data_folder_of(first.result.folder), next(filter(None, named), USUAL_FOLDER))
     lines = [{label: own[key] for label, own in answers.items()} for key in keys]
     room = plot_points(width, (name for each in lines for name in _names(each)))
     panels = [_panel(each, top, files, FRAMES[width], room) for each in lines]
@@ -149,8 +151,9 @@ def _data_url(picture: np.ndarray) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
-def _video_files(asked: Path | None, data: Path) -> dict[str, Path]:
-    usual = (data.parent if data.is_file() else data) / "videos"
+def _video_files(asked: Path | None, data: Path, named: str) -> dict[str, Path]:
+    usual = (data.parent if data.is_file() else data) / named
+    usual = usual if usual.is_dir() or named == USUAL_FOLDER else Path(named).expanduser()
     if asked is None and not usual.is_dir():
         return {}
     files = {any_spelling(path.name): path for path in source_files(asked or usual, VIDEO_FILES)}

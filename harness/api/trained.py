@@ -10,7 +10,6 @@ import numpy as np
 
 from momentbench import models
 from momentbench.models.base import DataShape, Model
-from momentbench.models.system import System
 
 from ..console import say
 from ..errors import DamagedRecord, UserError, first_few
@@ -33,6 +32,7 @@ from ..settings import Settings
 from ..specs.spec import Spec
 from ..specs.stored import exported_spec, spec_as_trained
 from ..sweeps.trained_rows import TrainedRow, data_folder_of, is_folder_of_weights, trained_row
+from ..systems.contract import System
 from ..training import checkpoints
 from ..training.folds import Weights, weights_of_fold
 from ..training.inference import answers, answers_in_pieces
@@ -66,9 +66,9 @@ class StoredModel:
 
     def system(self, shape: DataShape) -> System:
         """Build a system that is not trained, which may answer on data of any shape that suits it."""
-        with self.code.running() as kind:
+        with self.code.running():
             try:
-                return kind(self.spec.run_config().model, shape)
+                return self.spec.run_config().build_system(shape)
             except ValueError as error:
                 raise UserError(f"{self.code.name} cannot run on this data: {error}.") from None
 

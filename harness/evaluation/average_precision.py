@@ -77,3 +77,12 @@ def _clip_precision(scores: np.ndarray, positive: np.ndarray) -> float:
     found = np.bincount(level, positive)
     precision = found.cumsum() / np.bincount(level).cumsum()
     return float(_envelope(precision)[found > 0].mean())
+
+
+def curve_at(curve: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Read a curve, which has a value for each equal part of a video, at these fractions of the video."""
+    return np.interp(times, (np.arange(len(curve)) + 0.5) / len(curve), curve)
+
+
+def saliency_by_clip(curve: np.ndarray, duration: float) -> np.ndarray:
+    return curve_at(curve, (np.arange(int(duration / CLIP_SECONDS)) + 0.5) * CLIP_SECONDS / duration).round(6)

@@ -116,7 +116,7 @@ class Preparer:
     def of(self, config: DataConfig) -> "Preparer":
         """For a grid's cell, which may read other features of the same queries."""
         features = {key: getattr(config, key) for key in FEATURE_KEYS}
-        wanted = self.dataset.config.model_copy(update=features)
+        wanted = self.dataset.config.model_copy(update=features).reading(config.reads)
         return self if wanted == self.dataset.config else self._with_features(wanted)
 
     def _load(self, config: DataConfig) -> "Preparer":

@@ -10,6 +10,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PositiveFloat,
+    PrivateAttr,
     SerializerFunctionWrapHandler,
     StringConstraints,
     model_serializer,
@@ -24,9 +25,9 @@ from ..readers.spreadsheet import checked_columns
 from ..settings import Settings
 
 # Where files lie may change under a sweep; their content, which is fingerprinted, may not.
-PATH_KEYS = ("features", "vectors", "query_features", "text_encoder")
+PATH_KEYS = ("features", "vectors", "query_features", "text_encoder", "videos")
 BENCHMARK_KEYS = ("name", "tests", "folds", "protocol", "columns", "fps")  # Rows that differ in these do not compare.
-FEATURE_KEYS = ("features", "streams", "layout", "stride", "pad", "fit", "odd_features")
+FEATURE_KEYS = ("features", "streams", "layout", "stride", "pad", "fit", "odd_features", "videos")
 # These settle doubts, so a sweep may gain them when it resumes. Its fingerprints show if they change what it reads.
 SETTLING_KEYS = ("layout", "fit", "odd_features", "lengths", "overlap", "unseen", "tests")
 MAX_FOLDS = 20
@@ -120,6 +121,19 @@ class DataConfig(FeatureConfig):
     fraction: float = Field(1.0, gt=0, le=1)  # Of the training videos.
     fraction_seed: int = 0
     also_train: Annotated[tuple[AlsoTrain, ...], BeforeValidator(_as_list)] = ()
+    videos: str | None = None  # The folder of video files, by default videos/ in the data set's.
+
+    _reads: str = PrivateAttr("features")
+
+    @property
+    def reads(self) -> str:
+        """What is read beside the labels: "features", "videos" or "nothing". The system decides that, and no spec."""
+        return self._reads
+
+    def reading(self, what: str) -> Self:
+        copy = self.model_copy()
+        copy._reads = what
+        return copy
 
     @model_validator(mode="after")
     def _one_kind_of_tokens(self) -> Self:

@@ -27,7 +27,7 @@ from ..readers.queries import (
     without_placeholders,
 )
 from ..readers.spreadsheet import TableReading
-from ..records.data import CAPTIONS, label_suffix
+from ..records.data import CAPTIONS, VIDEOS, label_suffix
 from ..records.seen import SeenVideo
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, Role, is_report_name, splits_with
 from .config import DataConfig
@@ -36,6 +36,7 @@ from .features import FeatureSurvey, Stream, StreamSurvey, as_used, streams_of, 
 from .locations import Files, find_files, report_name
 from .overlap import DROP, also_among, in_several_folds, seen_videos
 from .snapshots import parts_of
+from .video_files import VideoFiles, surveyed
 
 HELD_OUT_NOTE = "validation is a fixed tenth of the training videos"
 HELD_SHARE = 0.15  # For validation, and as much again for the test.
@@ -62,7 +63,7 @@ def checked_split(path: Path, queries: list[Query], protocol: Protocol) -> Split
 
 
 def read_splits(
-    benchmark: OpenBenchmark, found: Files, config: DataConfig, labels_only: bool
+    benchmark: OpenBenchmark, found: Files, config: DataConfig, labels_only: bool, videos: VideoFiles | None = None
 ) -> tuple[dict[str, Split], list[str]]:
     """Return the splits, and the settings that settled doubts as they were read."""
     with ExitStack() as stack:
@@ -70,12 +71,14 @@ def read_splits(
 
         def length(video: str) -> float | None:
             if not found.features:
-                return None
+                return videos.length(video) if videos else None
             if first_store().origin:
                 first_store().require([video])
             return first_store().duration(video)
 
-        table = TableReading(config.columns, config.fps, functools.cache(length), config.lengths, labels_only)
+        table = TableReading(
+            config.columns, config.fps, functools.cache(length), config.lengths, labels_only and not videos
+        )
         if found.table:
             queries = divide_table(benchmark.read(found.table, table), found.table, config)
         else:
@@ -222,6 +225,8 @@ class Dataset:
     scored_videos: list[SeenVideo]  # Those of validation and of the report splits, which nothing may learn from.
     overlapping: list[str] = field(default_factory=list)  # Training videos that are among those.
     dropped: list[str] = field(default_factory=list)  # The same, once they have been left out of training.
+    video_files: dict[str, Path] = field(default_factory=dict)  # For a system that looks at frames.
+    video_lengths: dict[str, float] = field(default_factory=dict)  # As those files state them.
     cuts: dict[str, Cut] = field(default_factory=dict)  # If a probe has perturbed the videos, what each now shows.
 
     @property
@@ -285,9 +290,11 @@ def load_dataset(
     """
     benchmark = benchmark or open_benchmark(config.name, config.protocol)
     definition, chunks = benchmark.definition, benchmark.protocol.chunks
+    labels_only = labels_only or config.reads != "features"
     found = find_files(definition, config, folder, enough, labels_only)
+    videos = VideoFiles(config, folder) if config.reads == "videos" else None
     streams = [] if labels_only else streams_of(found.features, config)
-    files, settled = read_splits(benchmark, found, config, labels_only)
+    files, settled = read_splits(benchmark, found, config, labels_only, videos)
     splits = {split: file.queries for split, file in files.items()}
     folds: dict[str, int] = {}
     note = ""
@@ -330,11 +337,28 @@ def load_dataset(
         stretch={video: definition.stretch(length, rows, chunks) for video, length in durations.items()},
         scored_videos=list(seen_videos(scored, surveys).values()),
     )
+    if videos:
+        asked = splits.get(enough or "", scored)
+        dataset = _with_video_files(dataset, videos.paths(sorted({query.video for query in asked})), cache)
     if TRAIN not in roles:
         return dataset
     overlapping = _overlapping(dataset)
     return (
         without_videos(dataset, overlapping) if config.overlap == "drop" else replace(dataset, overlapping=overlapping)
+    )
+
+
+def _with_video_files(dataset: Dataset, paths: dict[str, Path], cache: Path | None) -> Dataset:
+    """The files take the place of features in its fingerprints. Those of training are not needed."""
+    found = surveyed(paths, cache)
+    contents = {video: found[video][0] if video in found else "" for video in dataset.durations}
+    fingerprint = digest(sorted((video_key(video), content) for video, content in contents.items()))
+    return replace(
+        dataset,
+        features=replace(dataset.features, contents=contents, fingerprint=fingerprint),
+        feature_kind=VIDEOS,
+        video_files=paths,
+        video_lengths={video: length for video, (_, length) in found.items()},
     )
 
 

@@ -21,6 +21,7 @@ from .language import NoPipeline
 from .leaks import check_report_splits
 from .locations import find_query_features
 from .overlap import DROP
+from .video_files import misfitting
 from .words import check_known_words, prepare_text, query_feature_files
 
 FINE_SHARE = 0.25  # Of moments that are shorter than half a row, above which the features are too coarse.
@@ -85,6 +86,12 @@ def examine(dataset: Dataset) -> Findings:
             found.doubt(misfits, f"data.fit={fit}", f"To {doing} all the same", config.fit is not None)
         odd = _blank(stream, survey) + _other_scale(stream, survey)
         found.doubt(odd, "data.odd_features=keep", "To use them as they are", config.odd_features is not None)
+    if not dataset.streams:
+        odd = [] if definition.rounds_lengths else misfitting(dataset.video_lengths, dataset.durations)
+        found.doubt(
+            odd, "data.fit=cut", "To show each from its start, for as long as its labels say", config.fit == "cut"
+        )
+        return found
     queries, frames = dataset.with_moments(VALIDATION), dataset.features.frames
     longest = [max(end - start for start, end in query.windows) for query in queries]
     fine = sum(0 < length < dataset.durations[q.video] / frames[q.video] / 2 for q, length in zip(queries, longest))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..files import digest
 from ..readers.queries import Query
 from .cuts import Cut, Piece
 from .dataset import Dataset
@@ -32,7 +33,9 @@ def shuffled_video(dataset: Dataset, random: np.random.Generator) -> Dataset:
     cuts = {}
     for video, length in _lengths(dataset).items():
         count = dataset.features.frames[video] or math.ceil(length)
-        cuts[video] = Cut([Piece(video, n * length / count, length / count) for n in random.permutation(count)])
+        cuts[video] = Cut(
+            [Piece(video, n * length / count, length / count) for n in random.permutation(count).tolist()]
+        )
     return _with_cuts(dataset, cuts)
 
 
@@ -135,6 +138,13 @@ def _with_cuts(dataset: Dataset, cuts: dict[str, Cut]) -> Dataset:
     durations = {video: cut.duration for video, cut in cuts.items()}
     surveys = [survey(stream, sorted(cuts), None) for stream in streams]
     features = as_used(streams, surveys, durations)
+    if not streams:
+        known = dataset.features.contents
+        shown = {
+            video: [known[video], *((name and known[name], *times) for name, *times in cut.pieces)]
+            for video, cut in cuts.items()
+        }
+        features = replace(features, contents={video: digest(pieces) for video, pieces in shown.items()})
     return replace(dataset, cuts=cuts, durations=durations, streams=dict(zip(streams, surveys)), features=features)
 
 

@@ -20,7 +20,7 @@ READING = "+2"  # It follows a revision, and says how we turn that model's outpu
 def require_extra(*packages: str) -> None:
     if missing := [package for package in packages if importlib.util.find_spec(package) is None]:
         raise UserError(
-            f"Encoders need {' and '.join(missing)}, which is not installed. "
+            f"This needs {' and '.join(missing)}, which is not installed. "
             "Run `pip install 'momentbench[encoders]'`, or `make setup` in a checkout."
         )
 

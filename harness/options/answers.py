@@ -72,3 +72,9 @@ class ImportOptions(LabelOptions, ReadingOptions, WithCache):
     supervision: ImportedLabels = option(
         ImportedLabels.FULL, "The labels that the model learnt from. With none it needs no seeds."
     )
+    settings: Pairs = option(
+        {},
+        "A setting with which the other tool ran, such as frames=32. The row keeps it.",
+        "--setting",
+        metavar="KEY=VALUE",
+    )

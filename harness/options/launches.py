@@ -59,7 +59,9 @@ class Recorded(Tracked, WithDemo):
 class Budgeted(Options):
     trials: int | None = option(None, "A search's budget. A larger one extends it.", setting="trials", ge=1)
     budget: str | None = option(
-        None, "In place of trials: 20x for the epochs of 20 full trainings, or 8h for device-hours.", setting="budget"
+        None,
+        "In place of trials: 20x for 20 full trainings, 8h for device-hours, or 5000r for requests.",
+        setting="budget",
     )
 
 

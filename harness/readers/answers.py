@@ -100,11 +100,12 @@ def answers_to(queries: list[Query], entries: list[GivenAnswer], reading: Readin
     for query, entry in zip(queries, matching.entries):
         line, kind = _line(query, entry, reads.get(query.qid), reading)
         lines.append(line)
-        shown[kind].append(f"qid {query.qid}" + (f": {_shown(entry.answer)}" if entry else ""))
+        shown[kind].append(f"qid {query.qid}" + (f": {shortened(entry.answer)}" if entry else ""))
     _refuse_doubts(shown, len(queries), reading, run)
     _refuse_the_truth_as_answer(queries, matching, lines, reading)
     if reading.times is None and (doubt := other_unit(queries, lines)):
-        raise UserError(f"{run}: {doubt} If they are seconds, pass --times seconds.")
+        way = "--times takes fraction, percent, or the first and last frame's number, as in 1..32."
+        raise UserError(f"{run}: {doubt} {way} If they are seconds, pass --times seconds.")
     if reading.order is None and (rising := [line.qid for line in lines if (np.diff(line.scores) > 0).any()]):
         raise UserError(
             f"{run}: in {len(rising):,} queries a later window has a higher score, as in qid {first_few(rising, 3)}. "
@@ -160,6 +161,7 @@ def _line(query: Query, entry: GivenAnswer | None, read: Read | None, reading: R
     if read.verdict is Verdict.CONFLICT and reading.pick:
         spans, kind = [read.spans[0 if reading.pick is Pick.FIRST else -1]], "picked"
     line = as_predicted(entry, query.qid, spans)
+    line = replace(line, replies=[entry.answer]) if isinstance(entry.answer, str) else line
     if NO_ANSWER in line.windows:
         real = [place for place, window in enumerate(line.windows) if window != NO_ANSWER]
         line = replace(line, windows=[line.windows[n] for n in real], scores=[line.scores[n] for n in real])
@@ -274,6 +276,6 @@ def _notes(shown: dict[str, list[str]], unknown: int, queries: int) -> list[str]
     return notes + ([f"{unknown:,} answers are to no query of the labels, and are left out."] if unknown else [])
 
 
-def _shown(answer: Any) -> str:
+def shortened(answer: Any) -> str:
     text = repr(answer) if answer is not None else "null"
     return text if len(text) <= 140 else f"{text[:60]} … {text[-77:]}"

@@ -17,9 +17,7 @@ def other_unit(queries: list[Query], lines: list[Predicted]) -> str | None:
     """Return the evidence that the times are not seconds, if there is any. `lines` are in the order of `queries`."""
     pairs = [(query, line) for query, line in zip(queries, lines) if line.windows and query.windows]
     answered, given = [query for query, _ in pairs], [line for _, line in pairs]
-    if pairs and (doubt := _other_unit(answered, given)):
-        return f"{doubt} --times takes fraction, percent, or the first and last frame's number, as in 1..32."
-    return _frame_grid(answered, given) if pairs else None
+    return _other_unit(answered, given) or _frame_grid(answered, given) if pairs else None
 
 
 def one_answer_for_all(queries: list[Query], lines: list[Predicted]) -> list[str]:
@@ -77,5 +75,5 @@ def _frame_grid(queries: list[Query], lines: list[Predicted]) -> str | None:
     first, last = grids[int(np.argmax(scores))]
     return (
         f"Read as places on a grid of {last - first + 1} steps a video, the top windows would have an mIoU of "
-        f"{max(scores):.1f}. If that is what they are, pass --times {first}..{last}."
+        f"{max(scores):.1f}. Are they the frames {first}..{last}?"
     )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -52,6 +52,7 @@ class Predicted:
     saliency: list[float] | None = None
     exists: float | None = None
     unanswered: bool = False  # Its answer is missing, null or unreadable, which is not to say that there is no moment.
+    replies: Sequence[Any] = ()  # What the system said, before it was read.
 
 
 def read_entries(path: Path, fields: Fields) -> list[GivenAnswer]:

@@ -1,7 +1,9 @@
 """One picture for every stride of a video file or a folder of frames. Only a frame or two are ever in memory."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,32 @@ class BrokenFile(Exception):
     """One file gives no features. The others go on."""
 
 
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[Any, Any]]:
+    """Give a video file's container, and its stream of pictures."""
+    import av
+
+    try:
+        with av.open(
+            f"file:{path.resolve()}", options={"format_whitelist": FORMATS}, metadata_errors="ignore"
+        ) as container:
+            stream = container.streams.best("video")
+            if stream is None or stream.disposition & av.stream.Disposition.attached_pic:  # Such as a cover.
+                raise BrokenFile("it has no pictures")
+            yield container, stream
+    except (av.FFmpegError, OSError) as error:
+        raise BrokenFile(f"it cannot be read as a video ({error.strerror})") from None
+
+
+def stated_length(path: Path) -> float:
+    """Return the length that the file states. One that states none is decoded."""
+    with opened(path) as (container, _):
+        if container.duration:
+            return container.duration / 1e6
+    list(pictures := Pictures(path, MAX_FRAMES))
+    return pictures.duration
+
+
 class Pictures:
     """Row i shows the frame on screen at (i + ½) strides.
 
@@ -36,7 +64,10 @@ class Pictures:
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return self._of_folder(self.fps) if self.fps else self._of_file()
+        if self.fps:
+            return self._of_folder(self.fps)
+        times = ((row + 0.5) * self.stride for row in itertools.count())
+        return self._of_file(times, lambda: max(1, round(self.duration / self.stride)))
 
     def _of_folder(self, fps: float) -> Iterator[np.ndarray]:
         from PIL import Image, ImageOps
@@ -59,35 +90,32 @@ class Pictures:
         if seconds / self.stride > MAX_FRAMES:
             raise BrokenFile(f"it would have more than {MAX_FRAMES:,} rows at this stride")
 
-    def _of_file(self) -> Iterator[np.ndarray]:
-        import av
+    @classmethod
+    def at(cls, path: Path, times: Sequence[float]) -> Iterator[np.ndarray]:
+        """Give the frames on screen at these rising times. Past the file's end that is its last one."""
+        return cls(path, math.inf)._of_file(iter(times), lambda: len(times))
 
-        try:
-            with av.open(
-                f"file:{self.path.resolve()}", options={"format_whitelist": FORMATS}, metadata_errors="ignore"
-            ) as container:
-                stream = container.streams.best("video")
-                if stream is None or stream.disposition & av.stream.Disposition.attached_pic:  # Such as a cover.
-                    raise BrokenFile("it has no pictures")
-                assert isinstance(stream, av.VideoStream)
-                display = Display(stream.sample_aspect_ratio)
-                for row, frame in enumerate(self._at_each_stride(container, stream)):
-                    if row >= self.skipped:
-                        yield display.show(frame)
-        except (av.FFmpegError, OSError) as error:
-            raise BrokenFile(f"it cannot be read as a video ({error.strerror})") from None
+    def _of_file(self, times: Iterator[float], count: Callable[[], int]) -> Iterator[np.ndarray]:
+        """`count` says how many pictures there are to be, once the file has been read to its end."""
+        with opened(self.path) as (container, stream):
+            display = Display(stream.sample_aspect_ratio)
+            for row, frame in enumerate(self._at_times(container, stream, times, count)):
+                if row >= self.skipped:
+                    yield display.show(frame)
 
-    def _at_each_stride(self, container: Any, stream: Any) -> Iterator[Any]:
-        row, shown = 0, None
+    def _at_times(self, container: Any, stream: Any, times: Iterator[float], count: Callable[[], int]) -> Iterator[Any]:
+        row, shown, wanted = 0, None, next(times)
         for time, frame in self._frames(container, stream):
             self._check_length(time)
-            while shown is not None and (row + 0.5) * self.stride < time - 1e-6:
+            while shown is not None and wanted < time - 1e-6:
                 yield shown
-                row += 1
+                row, wanted = row + 1, next(times, math.inf)
+            if wanted == math.inf:
+                return
             shown = frame
         if shown is None:
             raise BrokenFile("it has no pictures")
-        for _ in range(row, max(1, round(self.duration / self.stride))):
+        for _ in range(row, count()):
             yield shown
 
     def _frames(self, container: Any, stream: Any) -> Iterator[tuple[float, Any]]:

@@ -63,7 +63,7 @@ def items_of(paths: list[Path], fps: float | None = None) -> tuple[list[Item], l
             if path.is_dir():
                 found = [_frames_item(path, fps)]
             else:
-                found = _text_items(path) if path.name.lower().endswith(TEXT_SUFFIXES) else [_video_item(path)]
+                found = _text_items(path) if path.name.lower().endswith(TEXT_SUFFIXES) else [video_item(path)]
         except UserError as error:
             found = []
             faults.append(str(error))
@@ -90,11 +90,11 @@ def _frames_item(folder: Path, fps: float | None) -> Item:
         raise UserError(f"{folder} is a folder of frames. Say with --fps how many of them make a second.")
     if not (files := frame_files(folder)):
         raise UserError(f"{folder} has no numbered pictures.")
-    ends = [_video_item(path).signature for path in (files[0], files[-1])]
+    ends = [video_item(path).signature for path in (files[0], files[-1])]
     return Item(folder.name, folder, digest([path.stat().st_size for path in files], ends, fps), fps=fps)
 
 
-def _video_item(path: Path) -> Item:
+def video_item(path: Path) -> Item:
     try:
         with path.open("rb") as file:
             size, start = path.stat().st_size, file.read(SIGNED_BYTES)

@@ -5,6 +5,7 @@ from ..splits import VALIDATION, Role, splits_with
 from .base import Part
 
 CAPTIONS = "captions"  # The kind of features that are made from timed text.
+VIDEOS = "videos"  # It stands for the kind of features where a system looks at the video files themselves.
 
 SplitKey = tuple[str, int, str, str, str, int]
 

@@ -11,6 +11,8 @@ from ..settings import Settings
 from .base import Part, Record
 from .data import DataInfo
 
+Rare = Annotated[int, Field(exclude_if=lambda count: not count)]
+
 
 class Cost(Part):
     trials: int = 0
@@ -18,6 +20,8 @@ class Cost(Part):
     device_seconds: float = 0.0
     failed: int = 0
     tests: int = 0  # Configurations scored on a report split.
+    requests: Rare = 0  # The different ones that a system's answers rest on, whether or not the cache had them.
+    tokens: Rare = 0
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(**{key: getattr(self, key) + getattr(other, key) for key in Cost.model_fields})
@@ -86,19 +90,17 @@ class Described(Part):
     fingerprint: str
 
 
-Rare = Annotated[int, Field(exclude_if=lambda count: not count)]
-
-
 class AnswerCounts(Part):
     """How many of a run's answers were missing or could not be read as they stood."""
 
     unreadable: int = 0  # These give no times, were cut off, or are not sure.
     missing: int = 0
     unknown: int = 0
-    cut_off: Rare = 0  # Those of the unreadable ones that ended within their reasoning.
+    cut_off: Rare = 0  # Those of the unreadable ones that ended within their reasoning, or at the limit of tokens.
     picked: Rare = 0  # Texts with conflicting moments, of which --pick chose one.
     marked: Rare = 0  # [-1, -1], a mark for having no answer.
     inverted: Rare = 0
+    first_kept: Rare = 0  # Second looks that gave no moment.
 
 
 class Row(Part):
@@ -136,7 +138,7 @@ class Row(Part):
     words: str | None = None  # Where its word vectors come from.
     training_queries: int | None = None  # If it learnt from only some of its data's.
     inputs: dict[str, Described] = {}  # What else it has read or learnt from, by the heading of a table's column.
-    answers: dict[str, list[AnswerCounts]] = {}  # Of an imported row: by split, for each seed.
+    answers: dict[str, list[AnswerCounts]] = {}  # Of a row whose answers were read: by split, for each seed.
     settled: list[str] = []  # The options and settings with which the user settled a doubt.
     facts: list[str] = []  # What else a reader should know before comparing it, each without a full stop.
     start_lineage: list[Ancestor] = []  # Of the weights that it started from.

@@ -12,6 +12,7 @@ from ..errors import DamagedRecord
 from ..files import digest, read_json, write_text
 from ..settings import Settings
 from .base import Part, Record
+from .rows import AnswerCounts
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Prediction(Part):
     pred_saliency_scores: list[float] | None = Field(None, exclude_if=lambda scores: scores is None)
     pred_exist_score: float | None = Field(None, exclude_if=lambda score: score is None)
     unanswered: bool = Field(False, exclude_if=lambda flag: not flag)  # Its answer was missing or could not be read.
+    replies: list[Any] = Field([], exclude_if=lambda replies: not replies)  # What a system said, before it was read.
     iou: float | None  # None where the labels are withheld, or say that there is no moment.
 
 
@@ -61,6 +63,8 @@ class Score(Record):
     further: dict[str, str | None] = {}  # As the data set's record has its `metrics`.
     unbounded: list[str] = []  # The metrics that need not lie from 0 to 100.
     samples: list[Sample] = []
+    answers: AnswerCounts | None = None  # Of a system whose replies had to be read.
+    facts: list[str] = []
 
     def counts(self, metric: str) -> list[int]:
         return self.subsets.get(metric, self.queries)

@@ -8,6 +8,7 @@ import math
 import shutil
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -98,6 +99,13 @@ class ModelFacts(Part):
     shape: dict[str, Any]  # The model's DataShape.
     text_encoders: list[str] = []  # Those among its own modules, as a table shows them.
     latency: float | None = None  # Milliseconds to rank one query on its video.
+    in_shares: bool = False  # Each step scores a larger share of validation, so the last counts and not the best.
+
+
+class Requests(Record):
+    """The tokens of each request that a trial's answers rest on, by the request's hash."""
+
+    tokens: dict[str, int]
 
 
 class Ids(Part):
@@ -168,7 +176,19 @@ class Trial(ScoreFolder):
     def _show(self, progress: TrialProgress) -> None:
         self.history: list[Epoch] = progress.history
         self.facts: ModelFacts | None = progress.facts
-        self.best = max(self.history, key=lambda epoch: epoch.objective, default=None)
+        self.in_shares = self.facts is not None and self.facts.in_shares
+        counted = self.history[-1:] if self.in_shares else self.history
+        self.best = max(counted, key=lambda epoch: epoch.objective, default=None)
+
+    @cached_property
+    def requests(self) -> dict[str, int]:
+        record = Requests.read_if_there(self.path / "requests.json")
+        return record.tokens if record else {}
+
+    def add_requests(self, tokens: dict[str, int]) -> None:
+        if not tokens.keys() <= self.requests.keys():
+            self.requests.update(tokens)
+            Requests(tokens=self.requests).write(self.path / "requests.json")
 
     @property
     def id(self) -> str:
@@ -178,6 +198,10 @@ class Trial(ScoreFolder):
     def cell(self) -> str:
         """In a grid, the first cell that needed it."""
         return self.record.cell or self.label.rpartition(" seed ")[0]
+
+    @property
+    def step_name(self) -> str:
+        return "share" if self.in_shares else "epoch"
 
     @property
     def complete(self) -> bool:
@@ -298,11 +322,19 @@ class Trial(ScoreFolder):
             (attempt / WEIGHTS).unlink(missing_ok=True)
 
 
+def requests_of(trials: Iterable[Trial]) -> dict[str, int]:
+    """Trials that share a request have paid for it once."""
+    return {request: tokens for trial in trials for request, tokens in trial.requests.items()}
+
+
 def cost_of(trained: Iterable[Trial], trials: int, tests: int) -> Cost:
     """All that these trainings took. `trials` counts the tries among them, since seeds are not tries."""
     trained = list(trained)
     epochs = [epoch for trial in trained for epoch in trial.every_epoch()]
+    requests = requests_of(trained)
     return Cost(
+        requests=len(requests),
+        tokens=sum(requests.values()),
         trials=trials,
         epochs=len(epochs),
         device_seconds=sum(epoch.seconds for epoch in epochs),

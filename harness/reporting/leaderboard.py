@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..console import duration
 from ..errors import first_few
+from ..settings import Settings, value_text
 from .boards import Board, Totals
 from .rows import BoardRow, OurRow, PublishedRow
 from .tables import MISSING, Table, figure
@@ -13,6 +14,7 @@ from .traits import FEATURES, TRAINING, definition_notes, varying_columns
 INTERVALS = "Means with 95% intervals over seeds and videos."
 IMPORTED = "Another tool made the predictions, so their features, tuning and use of the test split are not known."
 BUDGET = ["trials", "seeds", "epochs", "time", "failed", "tests"]
+REQUESTS = ["requests", "tokens"]
 
 
 def board_table(board: Board) -> Table:
@@ -20,17 +22,23 @@ def board_table(board: Board) -> Table:
     namesakes = Counter(name for name, _ in {(listed.name, listed.full_name) for listed in ours})
     ours = [replace(listed, name=listed.full_name) if namesakes[listed.name] > 1 else listed for listed in ours]
     columns = varying_columns(ours)
-    lines = []
+    lines, spent = [], BUDGET + (REQUESTS if any(listed.cost.requests for listed in ours) else [])
     for index, listed in enumerate(ours):
         varying = [cells[index] for cells in columns.values()]
         lines.append(
-            [marked_name(listed), listed.row.supervision, *varying, *_figures(board, listed), *_budget(listed)]
+            [
+                marked_name(listed),
+                listed.row.supervision,
+                *varying,
+                *_figures(board, listed),
+                *_budget(listed)[: len(spent)],
+            ]
         )
     for other in board.rows:
         if isinstance(other, PublishedRow):
             known = [other.features if header == FEATURES else MISSING for header in columns]
             text = [other.full_name, other.row.supervision, *known]
-            lines.append(text + _figures(board, other) + [MISSING] * len(BUDGET))
+            lines.append(text + _figures(board, other) + [MISSING] * len(spent))
     notes = [INTERVALS] if ours else []
     if any(listed.row.seeds == 1 for listed in ours):
         notes.append("With one seed, the interval is over videos alone.")
@@ -43,8 +51,8 @@ def board_table(board: Board) -> Table:
         notes.append(_totals_note(board.totals))
     notes += [f"{', '.join(names)}: published in {source}." for source, names in board.sources.items()]
     metrics = [f"{split} {metric}" if board.beside else metric for split in board.splits for metric in board.metrics]
-    header = ["name", "labels", *columns, *metrics, *BUDGET]
-    budget = frozenset(range(len(header) - len(BUDGET) + 1, len(header)))
+    header = ["name", "labels", *columns, *metrics, *spent]
+    budget = frozenset(range(len(header) - len(spent) + 1, len(header)))
     return Table(board.title, header, lines, notes, text_columns=2 + len(columns), attached=budget)
 
 
@@ -63,9 +71,10 @@ def _figures(board: Board, listed: BoardRow) -> list[str]:
 def _budget(listed: OurRow) -> list[str]:
     cost = listed.cost
     if listed.is_imported:
-        return [MISSING, str(listed.row.seeds), MISSING, MISSING, MISSING, str(cost.tests)]
-    counts = [cost.trials, listed.row.seeds, cost.epochs, duration(cost.device_seconds), cost.failed, cost.tests]
-    return [str(count) for count in counts]
+        return [MISSING, str(listed.row.seeds), MISSING, MISSING, MISSING, str(cost.tests), MISSING, MISSING]
+    epochs = MISSING if listed.row.supervision == "none" else cost.epochs
+    counts = [cost.trials, listed.row.seeds, epochs, duration(cost.device_seconds), cost.failed, cost.tests]
+    return [*map(str, counts), *(f"{count:,}" if count else MISSING for count in (cost.requests, cost.tokens))]
 
 
 def _totals_note(totals: Totals) -> str:
@@ -96,6 +105,9 @@ def row_notes(rows: list[OurRow], failed_seeds: bool = True) -> list[str]:
         if heading not in varying_columns(rows):
             text = next(listed.row.inputs[heading].text for listed in rows if heading in listed.row.inputs)
             notes.append(f"{heading.capitalize()}: {text}.")
+    notes += [
+        f"{row.name} was run with {_given(row.row.settings)}." for row in rows if row.is_imported and row.row.settings
+    ]
     if imported := [listed.name for listed in rows if listed.is_imported]:
         notes.append(f"Imported: {first_few(imported)}. {IMPORTED}")
     notes += reading_notes(rows)
@@ -112,6 +124,10 @@ def row_notes(rows: list[OurRow], failed_seeds: bool = True) -> list[str]:
     return notes + [f"The data set has no validation split: {note}." for note in {r.data.note for r in rows} if note]
 
 
+def _given(settings: Settings) -> str:
+    return ", ".join(f"{key}={value_text(value):.60}" for key, value in settings.items())
+
+
 def reading_notes(rows: list[OurRow]) -> list[str]:
     """How each row's answers or data were read. With several seeds, a count is of all their files."""
     words = {
@@ -122,6 +138,7 @@ def reading_notes(rows: list[OurRow]) -> list[str]:
         "picked": "answer(s) had several readings",
         "marked": "answer(s) are [-1, -1], a mark for having no answer",
         "inverted": "top window(s) end before they start",
+        "first_kept": "second look(s) gave no moment, so the first counts",
     }
     notes = []
     for listed in rows:

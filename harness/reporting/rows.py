@@ -129,6 +129,9 @@ class OurRow(BoardRow):
         hidden |= {"reads_features", "is_deterministic"}
         own = self.row.model_dump(mode="json", exclude=hidden) | {"training_queries": self.training_queries}
         own["inputs"] = {heading: each.text for heading, each in self.row.inputs.items()}
+        if self.row.runs and self.row.supervision == "none":
+            every = self.result.launch.settings_of(self.row.settings)
+            own["all_settings"] = {key: value for key, value in every.items() if key.startswith("model.")}
         if self.row.paired_seeds is None:
             del own["paired_seeds"]
         data = self.data.model_dump(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..errors import first_few
-from ..records.data import DataInfo
+from ..records.data import VIDEOS, DataInfo
 from ..records.rows import Described
 from ..splits import TRAIN
 from .rows import OurRow
@@ -65,6 +65,8 @@ def _inputs(rows: list[OurRow], heading: str) -> list[str]:
 
 
 def described_features(data: DataInfo) -> str:
+    if data.features == VIDEOS:
+        return VIDEOS
     return f"{data.feature_size}-d" if data.features == "own" else f"{data.feature_size}-d {data.features}"
 
 

@@ -31,12 +31,15 @@ class Observed:
     measures: Mapping[str, float] = field(default_factory=dict)  # For constraints and a second objective.
     protected: bool = False  # The user asked for this point, so it is never pruned.
     earlier: bool = False  # It is another sweep's. It informs the sampler, and neither wins nor gets a trial pruned.
+    in_shares: bool = False  # Each step scores a larger share of validation, so a trial is worth its latest score.
     # The system attributes that the sampler set on the "trial" and on the "study" when it drew this trial.
     notes: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @cached_property
     def best_so_far(self) -> list[float]:
         """A trial is worth its best epoch. This is that worth after each epoch, or -inf before a finite one."""
+        if self.in_shares:
+            return list(self.curve)
         best, values = -math.inf, []
         for value in self.curve:
             if math.isfinite(value) and value > best:

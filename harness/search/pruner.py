@@ -9,6 +9,7 @@ from optuna.trial import FrozenTrial
 
 from .observed import EPOCHS, FIXED_MEASURES, Observed, SearchSettings, is_ruled_out, second_score, typical_jitter
 from .optuna_trials import RECORD, observed, observed_trials
+from .racing import is_out_of_the_race
 
 LATEST = 0.7  # Past this share of its epochs, stopping a trial saves too little.
 MARGIN = 0.5  # How far a trial may trail and still go on, in deviations of an epoch's score.
@@ -77,6 +78,9 @@ def should_prune(trial: Observed, others: Sequence[Observed], settings: SearchSe
     """
     if is_ruled_out(trial, settings.constraints):
         return True
+    if trial.in_shares:
+        rivals = [other for other in others if _competes(other, trial, settings)]
+        return len(trial.curve) >= (settings.min_epochs or 0) and is_out_of_the_race(trial, rivals, settings.epochs())
     done = _share_done(trial, settings)
     passed = [share for rung in rungs(settings) if (share := rung / settings.epochs()) <= done]
     if not passed or done > LATEST or (trial.number == 1 and done < PILOT_SHARE):
@@ -95,7 +99,8 @@ def should_prune(trial: Observed, others: Sequence[Observed], settings: SearchSe
 
 def without_hasty_verdicts(trials: Sequence[Observed], settings: SearchSettings) -> list[Observed]:
     """Leave out the trials that were pruned for a gap which another has since made up. They would mislead a sampler."""
-    if settings.pruner != "learning" or not (comebacks := _comebacks(trials, settings)):
+    is_learning = settings.pruner == "learning" and not any(trial.in_shares for trial in trials)
+    if not is_learning or not (comebacks := _comebacks(trials, settings)):
         return list(trials)
     best = max(trials, key=lambda trial: trial.value)
 

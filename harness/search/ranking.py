@@ -25,11 +25,11 @@ def estimates(settings: SearchSettings, trials: Sequence[Observed]) -> dict[int,
     """Return each contender's worth by its number, with the winner first.
 
     Under our sampler the worth is its model's estimate, in which repeats and similar trials discount a lucky score.
-    Under any other sampler it is the trial's own score.
+    Under any other sampler, and for a system that is not trained, it is the trial's own score.
     """
     entered = contenders(trials, settings)
     worths, keeps_recipe = [trial.value for trial in entered], False
-    if settings.sampler == "curves" and settings.space and len(entered) > 1:
+    if settings.sampler == "curves" and settings.space and len(entered) > 1 and not entered[0].in_shares:
         encoding = Encoding(settings, trials)
         model = ObjectiveModel(settings, encoding, trials)
         inputs = encoding.inputs_of(entered)

@@ -110,6 +110,8 @@ def _check_decode(spec: Spec) -> None:
 
 
 def _with_checked_steering(spec: Spec) -> Spec:
+    if spec.spending_limit and spec.spending_limit.unit == "requests" and spec.is_trained({}):
+        raise UserError(f"budget: {spec.model['name']} is trained, and makes no requests.")
     measures = [*MEASURES, *spec.benchmark().scorer.names]
     with errors_prefixed("constraints"):
         constraints = {metric_named(name, measures): bounds for name, bounds in spec.constraints.items()}
@@ -148,10 +150,12 @@ def _with_checked_cells(spec: Spec) -> Spec:
     unused: Settings = {"enqueue": [], "start_from": [], "second_objective": None, "hours": None}
     if not spec.tune:
         return spec.model_copy(update={"baseline": baseline, "search": {}, "decode": {}, "constraints": {}, **unused})
+    if len({spec.is_trained(settings) for settings in cells.values()}) > 1:
+        raise UserError("a trained model and a system that is only run cannot be tuned at one budget. Sweep each.")
     spec = _with_checked_steering(spec.model_copy(update={"baseline": baseline, **unused}))
     for name, settings in cells.items():
         with errors_prefixed(f"cell {name}"):
-            if not spec_of_cell(spec, settings).search and spec.is_trained(settings):
+            if not spec_of_cell(spec, settings).search:
                 raise UserError("it leaves no key of `search` free, so there is nothing to tune.")
     return spec
 
@@ -164,6 +168,6 @@ def spec_of_cell(spec: Spec, settings: Settings) -> Spec:
     raw["search"] = {
         key: raw["search"][key]
         for key, dimension in spec.search.items()
-        if {key, *dimension.depends_on()} <= recipe.keys() and (spec.is_trained(settings) or key.startswith("model."))
+        if {key, *dimension.depends_on()} <= recipe.keys()
     }
     return resolve(overridden(raw, settings), spec.models(), spec.plugins)

@@ -66,20 +66,25 @@ class Dimension(BaseModel):
 
 @dataclass(frozen=True)
 class Budget:
-    """Either the epochs of so many full trainings of the recipe, or so many hours summed over the trials."""
+    """The epochs of so many full trainings of the recipe, or so many hours or requests summed over the trials."""
 
     amount: float
-    in_hours: bool
+    unit: str  # It is "trainings", "hours" or "requests".
 
     @classmethod
     def parse(cls, text: object) -> Self:
-        match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([x×h])", str(text).strip().lower())
+        match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([x×hr]|requests?)", str(text).strip().lower())
         if match is None or float(match[1]) == 0:
-            raise UserError(f"budget: write 20x for 20 full trainings, or 8h for 8 device-hours, not {text!r:.60}.")
-        return cls(float(match[1]), in_hours=match[2] == "h")
+            raise UserError(
+                "budget: write 20x for 20 full trainings, 8h for 8 device-hours, or 5000r for 5,000 requests, "
+                f"not {text!r:.60}."
+            )
+        return cls(float(match[1]), {"h": "hours", "r": "requests"}.get(match[2][0], "trainings"))
 
     def __str__(self) -> str:
-        return f"{self.amount:g} device-hours" if self.in_hours else f"the epochs of {self.amount:g} full trainings"
+        if self.unit == "trainings":
+            return f"the epochs of {self.amount:g} full trainings"
+        return f"{self.amount:g} device-hours" if self.unit == "hours" else f"{self.amount:,.0f} requests"
 
 
 class Bounds(BaseModel):

@@ -35,6 +35,7 @@ from ..settings import (
     to_sections,
     without_repeats,
 )
+from ..systems.contract import System
 from ..training.config import RunConfig, TrainConfig
 from ..training.registry import ModelCode, find_model
 from ..validation import validated
@@ -226,9 +227,12 @@ class Spec(BaseModel):
     def is_trained(self, settings: Settings) -> bool:
         return issubclass(self.model_class(self.model_of(settings)), Model)
 
+    def is_deterministic(self, settings: Settings) -> bool:
+        return not self.is_trained(settings) and self.run_config(settings).is_deterministic
+
     def seeds_of(self, settings: Settings) -> list[int]:
         """Return the seeds of a reported row. A system that always gives the same answers needs only one."""
-        return self.fresh_seeds if self.is_trained(settings) else self.fresh_seeds[:1]
+        return self.fresh_seeds[:1] if self.is_deterministic(settings) else self.fresh_seeds
 
     def models(self) -> dict[str, ModelCode]:
         """Every model that the spec trains, by name."""
@@ -266,6 +270,7 @@ def run_config(kind: type[Model], settings: Settings, objective: list[str]) -> R
     sections = to_sections(settings)
     sections["model"].pop("name", None)
     data = validated(DataConfig, {"supervision": kind.supervisions[0], **sections["data"]}, "data")
+    data = data.reading(kind.reads if issubclass(kind, System) else "features")
     if data.supervision.replace("relaxed", "full") not in kind.supervisions:
         offered = " or ".join(kind.supervisions).replace("full", "full or relaxed").replace("none", "no")
         raise UserError(f"data.supervision: this model learns from {offered} labels, not {data.supervision}.")

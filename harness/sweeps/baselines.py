@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from momentbench.models.prior import Prior, PriorConfig
-from momentbench.models.similarity import Similarity, SimilarityConfig
 
 from ..inputs.batches import SplitData
 from ..inputs.cache import Preparer
@@ -16,8 +15,9 @@ from ..records.folder import SweepFolder, words_source
 from ..records.rows import Cost, Row, RowRole
 from ..specs.spec import Spec
 from ..splits import TRAIN, Role
-from ..systems.asking import ask
-from ..systems.judging import scored_lines
+from ..systems.asking import Asker, ask
+from ..systems.marking import marked
+from ..systems.similarity import Similarity, SimilarityConfig
 from ..training.config import TrainConfig
 from ..training.inference import evaluate
 from ..training.sampling import split_every
@@ -70,15 +70,16 @@ def _counted(training: SplitData, queries: np.ndarray) -> Prior:
 def _similarity(folder: SweepFolder, spec: Spec, preparer: Preparer, test: bool) -> Row | None:
     """It needs features that lie in the text encoder's space."""
     config, data = SimilarityConfig(), spec.run_config().data.model_copy(update=OWN_DATA)
-    if data.text_encoder is None or spec.model["name"] == "similarity":
+    if data.text_encoder is None or data.reads != "features" or spec.model["name"] == "similarity":
         return None
     prepared, dataset, scores = preparer.prepare(config, data, test), preparer.dataset, {}
     if prepared.shape.shared_from is None:
         return None
+    asker = Asker(Similarity(config, prepared.shape))
     for split, role in prepared.roles.items():
         if role is not Role.TRAIN and not dataset.is_withheld(split):
-            lines = ask(Similarity(config, prepared.shape), preparer, prepared, dataset.splits[split])
-            scores[split] = scored_lines(prepared.scorer, dataset.splits[split], lines)
+            answers = ask(asker, preparer, prepared, dataset.splits[split])
+            scores[split] = marked(prepared.scorer, dataset.splits[split], answers, config)
     return Row(
         role=RowRole.SIMILARITY,
         model="similarity",

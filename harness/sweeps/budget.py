@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..records.trials import Trial
+from ..records.trials import Trial, requests_of
 from ..specs.spec import Spec
 
 
@@ -15,14 +15,20 @@ class BudgetLeft:
     share: float  # Of the limit that is nearest to being reached.
 
 
-def budget_left(spec: Spec, trials: list[Trial]) -> BudgetLeft:
-    """A trial that fails at once counts as an epoch, or a second, so that a budget of either comes to an end."""
+def budget_left(spec: Spec, trials: list[Trial], trial_requests: int = 0) -> BudgetLeft:
+    """A trial that fails at once counts as an epoch, a second or a request, so that every budget comes to an end.
+
+    Requests cost money, so that budget is spent once it has no room for the `trial_requests` of one more full trial.
+    """
     epochs = sum(max(len(trial.history), 1) for trial in trials)
     trainings_spent = epochs / spec.train["epochs"]
     used = []  # The share of each limit but that on trials.
     if limit := spec.spending_limit:
         seconds = sum(trial.seconds if trial.history else 1.0 for trial in trials)
-        used.append((seconds / 3600 if limit.in_hours else trainings_spent) / limit.amount)
+        spent = {"trainings": trainings_spent, "hours": seconds / 3600}.get(limit.unit)
+        if spent is None:
+            spent = len(requests_of(trials)) + sum(trial.failed for trial in trials) + trial_requests - 1
+        used.append(spent / limit.amount)
     if spec.hours is not None:
         used.append(searching_seconds(trials) / 3600 / spec.hours)
     most_used = max(used, default=0.0)

@@ -35,6 +35,7 @@ from .start_from import take_from
 from .tuning import search_settings
 
 ONLY_FOR_TRAINING = ("data.also_train", "data.blind", "data.extras", "data.folds", "data.fraction")
+ONLY_FOR_FEATURES = ("data.features", "data.streams", "data.layout", "data.stride", "data.pad", "data.odd_features")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def check_datasets(order: Order, preparer: Preparer) -> None:
             if any(
                 of_evaluation(dataset.splits[split]) != of_evaluation(recipe.splits[split]) for split in recipe.roles
             ):
-                raise UserError("its features give the videos other lengths. Put the durations in the labels.")
+                raise UserError("its features or files give the videos other lengths. Put the durations in the labels.")
             _check_splits(order, dataset)
             check_training(dataset)
             if order.options.test:
@@ -236,9 +237,12 @@ def _check_untrained(spec: Spec) -> None:
     if any(map(spec.is_trained, variations(spec).values())):
         return
     recipe, defaults = spec.recipe(), default_settings(spec.model_class(spec.model["name"]))
-    for key in (key for key in defaults if key.startswith("train.") or key in ONLY_FOR_TRAINING):
-        if key != "train.epochs" and (recipe[key] != defaults[key] or key in spec.search):
-            raise UserError(f"{spec.model['name']} is not trained, so {key} would have no effect. Leave it out.")
+    idle = [*ONLY_FOR_TRAINING, *(key for key in defaults if key.startswith("train.") and key != "train.epochs")]
+    idle += [] if spec.run_config().data.reads == "features" else ONLY_FOR_FEATURES
+    for key in (key for key in idle if recipe[key] != defaults[key] or key in spec.search):
+        raise UserError(f"{spec.model['name']} is only run, and {key} would have no effect on it. Leave it out.")
+    if "train.epochs" in spec.search:
+        raise UserError("For a system that is only run, train.epochs is its number of steps, which changes no answer.")
 
 
 def _check_searchers(spec: Spec) -> None:

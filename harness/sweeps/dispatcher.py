@@ -4,7 +4,7 @@ import shlex
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -24,7 +24,7 @@ from ..specs.stored import spec_as_trained
 from ..training import checkpoints as stored
 from ..training.device import keep_freed_memory
 from ..training.stopwatch import stopwatch
-from .answering import answer_job
+from .answering import Answering
 from .changes import drift
 from .jobs import Attempt, Job, Place, Report
 from .plans import Plan, Task
@@ -120,9 +120,9 @@ class Dispatcher:
         while task := next((task for task in self.plan.tasks() if not spec.is_trained(task.trial.params)), None):
             if job := self._job(task):
                 self._jobs[job.trial] = job
-                for report in answer_job(job, self.preparer):
-                    if self.on_report(job.trial, report):
-                        break
+                answering = Answering(job, task.trial, self.plan, self.preparer, self.progress.query)
+                with closing(answering.reports()) as reports:
+                    any(self.on_report(job.trial, report) for report in reports)
 
     def next_job(self) -> Job | None:
         while not self._waiting:
@@ -184,7 +184,7 @@ class Dispatcher:
         elif report.progress:
             trial.write_progress(report.progress)
             if self.plan.follow(trial):
-                self._end(trial, State.PRUNED, f"behind other trials after epoch {len(trial.history)}")
+                self._end(trial, State.PRUNED, f"behind other trials after {trial.step_name} {len(trial.history)}")
             else:
                 self.progress.epoch(trial, self.active)
         over = trial_id not in self.active

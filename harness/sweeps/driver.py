@@ -22,6 +22,7 @@ from .dispatcher import Dispatcher, OnEnd, failures
 from .order import Order, open_data, run_configs
 from .plans import GridPlan, Plan, SinglePlan
 from .progress import LiveView
+from .requests import request_lines
 from .search_plans import SearchPlan, TunedGridPlan
 from .standings import standings
 
@@ -104,6 +105,8 @@ def _begin(ready: CheckedLaunch) -> Plan:
     plan = _plan(order, _record(ready))
     if order.spec.is_grid:
         say(f"{order.folder.name}: {order.work}.")
+    for line in request_lines(order, plan.dataset):
+        say(line)
     for note in ready.notes:
         plan.note(note)
     if order.options.retry_failed:

@@ -42,7 +42,8 @@ class Order:
         """All that it is to train, in words."""
         spec = self.spec
         if self.command == "train":
-            return f"{self.seeds} trial{'s' * (self.seeds > 1)}, in this process"
+            count = 1 if spec.is_deterministic({}) else self.seeds
+            return f"{count} trial{'s' * (count > 1)}, in this process"
         if spec.is_grid and not spec.tune:
             trainings = {digest(spec.separate(cell)[0]): spec.seeds_of(cell) for cell in spec.cells().values()}
             return f"{len(spec.cells()):,} cells × {spec.seeds} seeds: {sum(map(len, trainings.values())):,} trials"

@@ -115,9 +115,9 @@ class Plan:
         return self.trials[group][-1]
 
     def _on_seeds(self, group: str, params: Settings, label: str, wanted: list[int]) -> list[Trial]:
-        """Return a trial of `params` for each seed, new or on record. A system that is not trained needs only one."""
+        """Return a trial of `params` for each seed, new or on record. A deterministic system needs only one."""
         known = {trial.seed: trial for trial in self.trials[group] if trial.params == params and self._stands(trial)}
-        seeds = sorted({*(wanted if self.spec.is_trained(params) else wanted[:1]), *known})
+        seeds = sorted({*(wanted[:1] if self.spec.is_deterministic(params) else wanted), *known})
         return [
             known.get(seed) or self._add(group, seed, params, f"{label} seed {seed}", Origin.REPORTED) for seed in seeds
         ]
@@ -203,7 +203,7 @@ class SinglePlan(Plan):
         if not self.trials[SEARCH]:
             self._add(SEARCH, spec.seed, search_settings(spec).searched({}), RECIPE_LABEL, Origin.RECIPE)
         self._further = self._on_seeds(
-            RETRAINS, {}, "recipe", spec.fresh_seeds[: seeds - 1 if spec.is_trained({}) else 0]
+            RETRAINS, {}, "recipe", spec.fresh_seeds[: 0 if spec.is_deterministic({}) else seeds - 1]
         )
 
     def tasks(self) -> Iterator[Task]:

@@ -55,8 +55,11 @@ class LiveView:
         first, self._stepped = not self._stepped, True
         self._show([f"step {step} of {steps}"], 0 if first else 10)
 
+    def query(self, done: int, queries: int) -> None:
+        self._show([f"query {done:,} of {queries:,}"], self._line_seconds())
+
     def epoch(self, trial: Trial, active: dict[str, Trial]) -> None:
-        if isinstance(self.plan, SinglePlan):
+        if isinstance(self.plan, SinglePlan) and not trial.in_shares:
             left = self._seconds_left()
             self.say(self._running(trial) + (f", about {duration(left)} left" if left else ""))
         else:
@@ -96,6 +99,10 @@ class LiveView:
         line = f"{trial.label} {trial.state(None)}"
         if trial.failed:
             line += f": {trial.cause}"
+        elif trial.in_shares and trial.best:
+            line += f": objective {trial.value:.2f}" + (
+                "" if trial.complete else f" after {len(trial.history)} share(s)"
+            )
         elif trial.best:
             line += f": objective {trial.value:.2f} at epoch {trial.best.epoch} of {len(trial.history)}"
         if trial.group == SEARCH and trial.params and not self.plan.spec.is_grid:
@@ -111,8 +118,8 @@ class LiveView:
         if not trial.history:
             return f"{trial.label}: {'starting' if trial.state(self.plan.launch) is State.RUNNING else 'queued'}"
         last = trial.history[-1]
-        figures = f"loss {last.figures['train/loss']:.4g}, objective {last.objective:.2f}"
-        return f"{trial.label}: epoch {last.epoch}, {figures}"
+        loss = "" if trial.in_shares else f"loss {last.figures['train/loss']:.4g}, "
+        return f"{trial.label}: {trial.step_name} {last.epoch}, {loss}objective {last.objective:.2f}"
 
     def _show(self, lines: list[str], every: float) -> None:
         if console().is_terminal:

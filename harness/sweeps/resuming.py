@@ -13,6 +13,7 @@ from ..records.sweep import BENCHMARK, Kind
 from ..settings import ONLY_SPEED, value_text
 from ..specs.spec import Spec
 from ..specs.stored import stored_spec
+from ..systems.contract import SystemConfig
 from .order import fingerprints_by_cell, prepare_all
 
 FREE_SETTINGS = (*ONLY_SPEED, *(f"data.{key}" for key in SETTLING_KEYS))
@@ -31,7 +32,9 @@ def _fixed(spec: Spec) -> dict[str, Any]:
     values = without_paths(spec.recipe())
     for model, recipe in spec.recipes.items():
         values |= {f"{key} of {model}": value for key, value in without_paths(recipe).items()}
-    values = {key: value for key, value in values.items() if key.split()[0] not in FREE_SETTINGS}
+    configs = [spec.model_class(name).Config for name in (spec.model["name"], *spec.recipes)]
+    free = [*FREE_SETTINGS, *(f"model.{key}" for own in configs if issubclass(own, SystemConfig) for key in own.free)]
+    values = {key: value for key, value in values.items() if key.split()[0] not in free}
     values |= spec.model_dump(include={"objective", "seed", "baseline"})
     values |= {f"search.{key}": dimension.model_dump(exclude_defaults=True) for key, dimension in spec.search.items()}
     values |= {f"decode.{key}": choices for key, choices in spec.decode.items()}

@@ -121,7 +121,9 @@ class SearchPlan(TuningPlan):
         super().__init__(folder, spec, launch, test)
         self.reports_recipe = recipe or any(row.role is RowRole.RECIPE for row in read_result(folder).rows)
         earlier = folder.earlier()
-        self.tuning = Tuning(spec, self.trials[SEARCH], [trial for sweep in earlier for trial in sweep.trials])
+        self.tuning = Tuning(
+            spec, self.dataset, self.trials[SEARCH], [trial for sweep in earlier for trial in sweep.trials]
+        )
         self._begin(self.tuning)
         for point in (*spec.enqueue, *(point for sweep in earlier for point in sweep.best)):
             self._enqueue(point)
@@ -154,7 +156,9 @@ class TunedGridPlan(TuningPlan):
             by_cell[trial.record.cell].append(trial)
         for cell, settings in spec.cells().items():
             training, decoding = spec.separate(settings)
-            self._begin(Tuning(spec_of_cell(spec, settings), by_cell[cell], cell=cell, fixed=training | decoding))
+            self._begin(
+                Tuning(spec_of_cell(spec, settings), self.dataset, by_cell[cell], cell=cell, fixed=training | decoding)
+            )
 
     def entries(self) -> list[Entry]:
         return [self._winners_entry(tuning, f":{cell}", RowRole.CELL) for cell, tuning in self.tunings.items()]

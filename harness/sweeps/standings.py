@@ -86,11 +86,17 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
     compared = [*runs, *(baseline.trials if baseline else [])]
     if entry.role is not RowRole.RECIPE:
         compared += entry.searched
+    ours = _scores(plan, entry)
     theirs = _scores(plan, baseline) if baseline and baseline is not entry else {}
     start = plan.folder.launch(plan.launch).starts.get(config.train.init_from or "")
     reader = preparer.of(config.data)
     findings = [each.findings for each in (reader, *reader.others(config.data))]
-    unseen = ["data.unseen=true"] if start and config.data.unseen else []
+    settled = [setting for found in findings for setting in found.settled]
+    settled += ["data.unseen=true"] if start and config.data.unseen else []
+    settled += [] if config.is_trained else config.system_config.settled()
+    of_answers = [
+        f"on {split}, {fact}" for split, own in ours.items() for score in own.values() for fact in score.facts
+    ]
     return Row(
         suffix=entry.suffix,
         role=entry.role,
@@ -108,16 +114,20 @@ def _row(plan: Plan, preparer: Preparer, entry: Entry, baseline: Entry | None, c
         trial=entry.chosen.number if entry.chosen else None,
         code=code_labels(plan.folder, runs),
         mixed_code=mixed_code(plan.folder, compared, model, plan.folder.launch(plan.launch).code[model]),
-        is_deterministic=not config.is_trained,
+        is_deterministic=config.is_deterministic,
+        reads_features=config.data.reads != "nothing",
+        answers={
+            split: counts for split, own in ours.items() if (counts := [s.answers for s in own.values() if s.answers])
+        },
         training_labels=prepared.fingerprints[labels] if config.is_trained else None,
         dataset=_own_data(plan, preparer, config.data),
         words=_words(prepared, plan.spec.over_recipe(entry.settings), facts),
         training_queries=preparer.training_queries(config.model, config.data) if config.is_trained else None,
         inputs=_inputs(prepared, start),
         start_lineage=start.lineage if start else [],
-        settled=list(dict.fromkeys([*(setting for found in findings for setting in found.settled), *unseen])),
-        facts=findings[0].of_the_row,
-        **row_figures(_scores(plan, entry), theirs),
+        settled=list(dict.fromkeys(settled)),
+        facts=list(dict.fromkeys([*findings[0].of_the_row, *of_answers])),
+        **row_figures(ours, theirs),
     )
 
 

@@ -122,7 +122,8 @@ def seen_by(trained: TrainedRow, cache: Path) -> Seen | None:
     """In its own data, and in all that it builds on. None if that is not known."""
     folder = trained.result.folder
     own = folder.seen(trained.data)
-    if own is None or not any(video.sketches for split in own.splits for video in split.videos):
+    has_sketches = own is not None and any(video.sketches for split in own.splits for video in split.videos)
+    if not has_sketches and trained.row.supervision != "none":
         today = _seen_in_its_folder(trained, cache)
         own = Seen(splits=own.splits + today.splits) if own and today else own or today
     key = trained.launch.borrowed_key(trained.trial.params)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..records.data import DataInfo
 from ..records.sweep import EarlierTrial
 from ..records.trials import Origin, State, Trial
 from ..search.observed import Observed, SearchSettings, TrialStage
@@ -11,6 +12,7 @@ from ..specs.layers import long_form
 from ..specs.space import Sampler
 from ..specs.spec import Spec
 from .budget import BudgetLeft, budget_left
+from .requests import trial_requests
 
 _STAGES: dict[State, TrialStage] = {State.COMPLETE: "complete", State.PRUNED: "pruned", State.FAILED: "failed"}
 
@@ -21,6 +23,7 @@ class Tuning:
     def __init__(
         self,
         spec: Spec,
+        data: DataInfo,
         trials: Sequence[Trial],
         earlier: Sequence[EarlierTrial] = (),
         cell: str | None = None,
@@ -31,13 +34,15 @@ class Tuning:
 
         self.spec, self.cell, self.fixed, self.trials = spec, cell, fixed or {}, list(trials)
         self._places = {trial.number: place for place, trial in enumerate(trials)}
-        self.search = Search(search_settings(spec), [*map(observe_earlier, earlier), *map(self._observed, trials)])
+        self._trial_requests = trial_requests(spec, data)
+        informing = [observe_earlier(trial, not spec.is_trained({})) for trial in earlier]
+        self.search = Search(search_settings(spec), [*informing, *map(self._observed, trials)])
         self._with_weights = [trial for trial in trials if trial.complete]
         self._sampler_is_done = False
 
     @property
     def left(self) -> BudgetLeft:
-        return budget_left(self.spec, self.trials)
+        return budget_left(self.spec, self.trials, self._trial_requests)
 
     @property
     def wants_trials(self) -> bool:
@@ -48,7 +53,10 @@ class Tuning:
         return [trial for trial in self.trials if not trial.outcome]
 
     def propose(self) -> Observed | None:
+        """Return None if nothing is left to try. Another seed is nothing new to a deterministic system."""
         proposal = self.search.ask(len(self.trials))
+        if proposal and proposal.repeats is not None and self.spec.is_deterministic(proposal.params):
+            proposal = None
         self._sampler_is_done = proposal is None
         return proposal
 
@@ -91,7 +99,7 @@ def search_settings(spec: Spec) -> SearchSettings:
         reduction=spec.pruner.reduction,
         constraints={name: (bounds.low, bounds.high) for name, bounds in spec.constraints.items()},
         second_objective=(second.measure, second.direction or "max") if second else None,
-        budget_unit="trials" if spec.trial_budget else "epochs" if limit and not limit.in_hours else "seconds",
+        budget_unit="trials" if spec.trial_budget else "epochs" if limit and limit.unit != "hours" else "seconds",
     )
 
 
@@ -108,8 +116,11 @@ def observe(trial: Trial) -> Observed:
         measures=trial.measures,
         protected=trial.record.origin is Origin.ENQUEUED,
         notes=trial.record.notes,
+        in_shares=trial.in_shares,
     )
 
 
-def observe_earlier(trial: EarlierTrial) -> Observed:
-    return Observed(state=_STAGES[trial.state], earlier=True, **trial.model_dump(exclude={"state", "seed"}))
+def observe_earlier(trial: EarlierTrial, in_shares: bool) -> Observed:
+    return Observed(
+        state=_STAGES[trial.state], earlier=True, in_shares=in_shares, **trial.model_dump(exclude={"state", "seed"})
+    )

@@ -102,6 +102,7 @@ def scored_lines(scorer: Scorer, queries: list[Query], lines: list[Predicted]) -
             pred_saliency_scores=line.saliency if "HL_mAP" in values or not values else None,
             pred_exist_score=line.exists,
             unanswered=line.unanswered,
+            replies=list(line.replies),
             iou=float(overlap) / 100 if query.windows else None,
         )
         for query, line, overlap in zip(queries, lines, overlaps)

@@ -1,13 +1,14 @@
 """The `train` section of a spec, and the whole configuration of one training run."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from momentbench.models.base import DataShape, Model, ModelConfig
 
 from ..inputs.config import DataConfig
+from ..systems.contract import System, SystemConfig
 
 
 class TrainConfig(BaseModel):
@@ -57,3 +58,15 @@ class RunConfig:
 
     def build_model(self, shape: DataShape) -> Model:
         return self.model_class(self.model, shape)
+
+    @property
+    def system_config(self) -> SystemConfig:
+        assert isinstance(self.model, SystemConfig)
+        return self.model
+
+    @property
+    def is_deterministic(self) -> bool:
+        return not self.is_trained and self.system_config.is_deterministic()
+
+    def build_system(self, shape: DataShape) -> System:
+        return cast(System, self.model_class(self.model, shape))

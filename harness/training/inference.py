@@ -12,7 +12,7 @@ import torch
 from momentbench.models.base import Batch, Model, ModelConfig, Ranking
 from momentbench.models.moments import nms
 
-from ..evaluation.average_precision import CLIP_SECONDS, grades_by_clip, highlights
+from ..evaluation.average_precision import curve_at, grades_by_clip, highlights, saliency_by_clip
 from ..evaluation.existence import existence
 from ..evaluation.metrics import PerQuery, has_moment
 from ..inputs.batches import SplitData
@@ -128,11 +128,6 @@ def _joined_saliency(
     return list(np.concatenate(stretches, axis=1))
 
 
-def curve_at(curve: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """At these fractions of the time whose equal parts it has a value for."""
-    return np.interp(times, (np.arange(len(curve)) + 0.5) / len(curve), curve)
-
-
 @dataclass(frozen=True)
 class Evaluation:
     moments: np.ndarray  # (Q, K, 2) in seconds; NaN in an empty place
@@ -221,10 +216,7 @@ def evaluation_of(found: Answers, data: SplitData) -> Evaluation:
         beliefs = found.scores.max(1) if found.exists is None else found.exists
         values |= existence(beliefs, exists)
     if scorer.protocol.graded and found.saliency is not None:
-        by_clip = [
-            curve_at(curve, (np.arange(int(duration / CLIP_SECONDS)) + 0.5) * CLIP_SECONDS / duration).round(6)
-            for curve, duration in zip(found.saliency, data.durations)
-        ]
+        by_clip = list(map(saliency_by_clip, found.saliency, data.durations))
         if values and "grades" in data.table:
             values |= highlights(by_clip, list(map(grades_by_clip, data.table["grades"], data.durations)))
     return Evaluation(found.moments, found.scores, values, by_clip, found.exists)

@@ -9,14 +9,15 @@ from typing import Any
 
 from momentbench import models
 from momentbench.models.base import Model
-from momentbench.models.system import System
 
+from .. import systems
 from ..errors import UserError, did_you_mean
 from ..files import PACKAGE_ROOT, digest
 from ..plugins.loader import runs_source
 from ..plugins.plugin import Plugin, find_plugin
+from ..systems.contract import System
 
-OURS = models.BUILT_IN | models.SYSTEMS
+OURS = {name: part.__name__ + address for part in (models, systems) for name, address in part.BUILT_IN.items()}
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,14 @@ class ModelCode(Plugin):
 
     @property
     def address(self) -> str:
-        return models.__name__ + OURS[self.name] if self.name in OURS else self.name
+        return OURS.get(self.name, self.name)
 
     @contextmanager
     def running(self) -> Iterator[Any]:
         """Give the class, which is a Model or a System. Use it within the block, since its methods may import too."""
         with self.loaded() as found:
             if not (isinstance(found, type) and issubclass(found, Model | System)):
-                raise UserError(f"model.name: {self.name} is no subclass of momentbench.Model.")
+                raise UserError(f"model.name: {self.name} is no subclass of momentbench.Model or momentbench.System.")
             yield found
 
     def checksum(self) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from momentbench.models.similarity import MARGIN, likeliest_spans
+from momentbench.harness.systems.similarity import MARGIN, likeliest_spans
 
 
 @pytest.mark.parametrize("seed", range(20))

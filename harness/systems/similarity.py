@@ -5,8 +5,10 @@ import heapq
 import numpy as np
 from pydantic import Field
 
-from .base import DataShape, TextInput
-from .system import Answer, Question, System, SystemConfig
+from momentbench.models.base import DataShape, TextInput
+
+from ..readers.free_text import Read, Verdict
+from .contract import Answer, Question, System, SystemConfig
 
 MARGIN = 0.3  # A frame counts for a span if its cosine is this many deviations above the video's mean.
 
@@ -17,23 +19,29 @@ class SimilarityConfig(SystemConfig):
     def text_input(self) -> TextInput:
         return "words"
 
+    def most_requests(self) -> int:
+        return 0  # Its answers are quicker to work out than to look up.
+
 
 class Similarity(System):
     Config = SimilarityConfig
+    reads = "features"
+    train_defaults = {"epochs": 1}
+    demo = {"train": train_defaults}
 
     def __init__(self, config: SimilarityConfig, shape: DataShape) -> None:
         if shape.shared_from is None:
             raise ValueError("similarity needs a data.text_encoder in whose space the features lie")
         super().__init__(config, shape)
 
-    def answer(self, question: Question, k: int) -> Answer:
-        assert question.sentence_vector is not None
+    def respond(self, question: Question) -> Answer:
+        assert question.sentence_vector is not None and question.features is not None
         shared = question.features[:, self.shape.shared_from :][:, : len(question.sentence_vector)]
         likeness = cosines(shared, question.sentence_vector)
-        spans, scores = likeliest_spans(likeness, k, self.config.margin)
+        spans, scores = likeliest_spans(likeness, question.top, self.config.margin)
         found = np.isfinite(scores)
         moments = (spans[found] * question.features_duration).clip(0, question.duration)
-        return Answer([(start, end) for start, end in moments.tolist()], scores[found].tolist(), likeness)
+        return Answer(Read(Verdict.READ, list(map(tuple, moments.tolist()))), (), scores[found].tolist(), likeness)
 
 
 def cosines(frames: np.ndarray, sentence: np.ndarray) -> np.ndarray:
