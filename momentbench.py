@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from momentbench.harness.api.evaluate import evaluate as evaluate
     from momentbench.harness.api.export import export as export
     from momentbench.harness.api.find import find as find
+    from momentbench.harness.api.get import get as get
     from momentbench.harness.api.imports import import_answers as import_answers
     from momentbench.harness.api.launch import ablate as ablate
     from momentbench.harness.api.launch import sweep as sweep
@@ -62,6 +63,7 @@ _EXPORTS = {
     "harness.training.contract": ["check_model"],
     "harness.api.evaluate": ["evaluate"],
     "harness.api.export": ["export"],
+    "harness.api.get": ["get"],
     "harness.api.imports": ["import_answers"],
     "harness.api.launch": ["ablate", "sweep", "train"],
     "harness.api.probe": ["probe"],

@@ -1,6 +1,7 @@
 """Messages and progress go to standard error, which leaves standard output to the data."""
 
 import functools
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
@@ -47,3 +48,8 @@ def progress(items: Sequence[Item], doing: str) -> Iterator[Item]:
             say(f"{doing}: {done:,} of {len(items):,}")
             said = time.monotonic()
         yield item
+
+
+def program() -> str:
+    """Return the words with which the user runs us."""
+    return f"python {sys.argv[0]}" if sys.argv[0].endswith("launch.py") else "momentbench"

@@ -3,6 +3,9 @@
 model: {name: vlgnet, video_blocks: 4, lstm_layers: 5, syntax_layers: 2, iou_low: 0.5, iou_high: 0.7, nms: 0.3}
 data: {name: tacos}
 train: {batch_size: 32, lr: 1e-3, epochs: 50, step_epochs: 20, decay: 0.1}
+if_present:  # `get` downloads these.
+  data.vectors: glove.6B.300d.txt
+  model.gtad_checkpoint: gcnext_warmup/gtad_best_{model.hidden_size}.pth.tar
 objective: [R1_IoU0.3, R1_IoU0.5]
 search:
   train.queries_per_video: [4]  # Cheaper, and as accurate. The recipe keeps the authors' independent batches.

@@ -19,12 +19,11 @@ from ..inputs.leaks import check_report_splits
 from ..options.base import WithData, public
 from ..options.trained import EvaluateOptions
 from ..records.scores import Prediction, Score, as_submission
-from ..specs.loading import load_spec
 from ..specs.spec import Spec
 from ..specs.stored import is_same_code
 from ..splits import VALIDATION, Role, is_report_name
 from ..sweeps.changes import code_record
-from ..sweeps.order import open_data
+from ..sweeps.order import load_for_data, open_data
 from ..sweeps.scoring_checks import check_and_count
 from ..sweeps.trained_rows import TrainedRow, owner_of, trained_row
 from ..training import inference
@@ -56,21 +55,23 @@ def _score_row(options: EvaluateOptions) -> dict[str, float]:
         say(f"Note: {fact}")
     score, lines = rerun.scored()
     dataset, split = rerun.dataset, rerun.split
-    output = output or _default_output(trained, dataset, split, rerun.is_own)
-    write_text(output, as_submission(lines))
+    is_handed_in = dataset.is_withheld(split) and not (output and output.suffix.lower() == ".jsonl")
+    own_format = dataset.benchmark.definition.submission(dataset.splits[split], lines) if is_handed_in else None
+    output = output or _default_output(trained, dataset, split, rerun.is_own, ".json" if own_format else ".jsonl")
+    write_text(output, own_format or as_submission(lines))
     say(f"{options.name}, seed {trained.trial.seed}, on the {split} split of {dataset.label}. Predictions: {output}")
     return {"queries": len(lines), **score.metrics}
 
 
-def _default_output(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool) -> Path:
+def _default_output(trained: TrainedRow, dataset: Dataset, split: str, is_own: bool, suffix: str) -> Path:
     """Named after the row, the data and the split. Where other predictions have that name, it gets a hash."""
     folder, identity = trained.result.folder.path / "predictions", digest(trained.row.suffix, dataset.fingerprint)
     name = re.sub(r"[^\w.=+-]+", "_", f"{trained.row.cell or trained.row.role.value}-{dataset.label}-{split}")[:200]
     if trained.trial.id != trained.row.runs[0]:
         name += f"-seed{trained.trial.seed}"
-    plain, owner = folder / f"{name}.jsonl", folder / f".{name}.owner"
+    plain, owner = folder / f"{name}{suffix}", folder / f".{name}.owner"
     if plain.exists() and not (owner.read_text() == identity if owner.exists() else is_own):
-        return folder / f"{name}-{identity[:8]}.jsonl"
+        return folder / f"{name}-{identity[:8]}{suffix}"
     write_text(owner, identity)
     return plain
 
@@ -81,7 +82,7 @@ def _score_checkpoint(checkpoint: Path, options: EvaluateOptions) -> dict[str, f
     if options.split != VALIDATION and not is_report_name(options.split):
         raise UserError(f"--split must be val or a test split, not {options.split}.")
     metrics = {"metrics": options.metrics} if options.metrics else {}
-    spec = load_spec(options.name, options.overrides | metrics, options.demo)
+    spec, _ = load_for_data(options.name, options.overrides | metrics, options)
     with spec.code(spec.model["name"]).running():
         score, lines = _score(spec, checkpoint, options, options.split, choose_device(options.device))
     if options.output:

@@ -1,24 +1,26 @@
-"""`find`: a video file and a sentence in, moments out."""
+"""`find`: the moments of a sentence in a video file, in a folder of them, or in a feature store."""
 
+import itertools
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..console import say
 from ..errors import UserError
 from ..files import digest
-from ..inputs.encoders import encoder_for
-from ..inputs.snapshots import find_encoder, require_extra
+from ..inputs.encoders import Encoder, encoder_for
+from ..inputs.snapshots import find_encoder, parts_of, require_extra
 from ..inputs.video_files import length_of
 from ..options.base import public
-from ..options.trained import FindOptions
+from ..options.trained import Asking, FindOptions
 from ..readers.answers import shortened
 from ..readers.features import FeatureStore
 from ..readers.free_text import Verdict
 from ..readers.sentences import checked_sentence
-from ..readers.video_sources import Item, items_of
-from ..records.data import VIDEOS
+from ..readers.video_sources import VIDEO_FILES, Item, items_of, source_files
+from ..records.data import CAPTIONS, VIDEOS
 from ..sweeps.trained_rows import TrainedRow, is_folder_of_weights, trained_row
 from ..systems.asking import ask_one
 from ..systems.similarity import cosines, likeliest_spans
@@ -28,44 +30,90 @@ from .rerun import asker_of_row, with_free_settings
 from .trained import Moment, TrainedModel, as_moments, from_row
 
 ENCODER, STRIDE = "google/siglip-base-patch16-224", 1.0
+Stores = dict[str, list[Path]]  # By video, the files of its features.
+
+
+class MomentInVideo(NamedTuple):
+    video: str
+    start: float
+    end: float
+    score: float
 
 
 @public("top")
-def find(options: FindOptions) -> list[Moment]:
-    """Return the moments of a video file that a sentence describes, best first, in seconds.
+def find(options: FindOptions) -> list[Moment] | list[MomentInVideo]:
+    """Return the moments that a sentence describes, best first, in seconds. Of several videos, each names its `video`.
 
     Example:
         >>> momentbench.find("street.mp4", "a red car")[0].start
     """
-    model, encoder, stride, top = options.model, options.encoder, options.stride, options.top
-    sentence, item = checked_sentence(options.sentence, "The query"), _item(options.video, options.fps)
-    home = options.cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "momentbench"
-    if isinstance(model, str | Path):
-        is_row = not is_folder_of_weights(str(model), options.results)
-        if is_row and (trained := trained_row(str(model), options.results)).data.features == VIDEOS:
-            if encoder or stride or options.extras or item.fps:
-                raise UserError(f"{model} looks at a video file, so it takes no --encoder, --stride, --extra or --fps.")
-            return _by_asking(trained, item, sentence, top, home)
-        model = TrainedModel(str(model), options.results, trust_code=options.trust_code)
-    if model is None and options.extras:
+    sentence, home = checked_sentence(options.sentence, "The query"), options.cache or _usual_cache()
+    if not options.video.exists():
+        raise UserError(f"There is no video file {options.video}.")
+    if options.model is None and options.extras:
         raise UserError("Side inputs are for a trained model. Name one with --model.")
+    is_store = options.video.suffix.lower() in (".hdf5", ".h5")
+    files = source_files(options.video.absolute(), VIDEO_FILES) if options.video.is_dir() else []
+    items = [] if is_store else _items(files or [options.video.absolute()], options.fps)
+    if trained := _row_that_looks(options):
+        if is_store or files or options.encoder or options.stride or options.extras or options.fps:
+            raise UserError(f"{trained.name} takes one video file, and no --encoder, --stride, --extra or --fps.")
+        return _by_asking(trained, items[0], sentence, options.top, home)
+    model = options.model
+    if isinstance(model, str | Path):
+        model = TrainedModel(str(model), options.results, trust_code=options.trust_code)
+    stores = _in_store(options, model) if is_store else _extracted(items, options, model, home)
     if model is None:
-        return _by_likeness(item, sentence, top, encoder or ENCODER, STRIDE if stride is None else stride, home)
-    stores = [_features(item, name, seconds, home) for name, seconds in _streams_of(model, encoder, stride)]
-    duration = _read(stores[0], item)[1]
-    return model.predict(
-        stores, duration, sentence, top, video=item.video, extras=options.extras, anyway=options.anyway
-    )
+        found = _by_likeness(stores, sentence, options.top, is_one=not (is_store or files))
+    else:
+        asking = options.model_dump(include=set(Asking.model_fields))
+        found = {video: model.predict(own, None, sentence, video=video, **asking) for video, own in stores.items()}
+    if not (is_store or files):
+        return found[items[0].video]
+    ranked = sorted((MomentInVideo(video, *own) for video in found for own in found[video]), key=lambda own: -own.score)
+    return ranked[: options.top]
 
 
-def _item(path: Path, fps: float | None) -> Item:
+def _usual_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "momentbench"
+
+
+def _row_that_looks(options: FindOptions) -> TrainedRow | None:
+    """Return the row that --model names, if that is a system which looks at the video itself."""
+    if not isinstance(options.model, str | Path) or is_folder_of_weights(str(options.model), options.results):
+        return None
+    trained = trained_row(str(options.model), options.results)
+    return trained if trained.data.features == VIDEOS else None
+
+
+def _items(paths: list[Path], fps: float | None) -> list[Item]:
     check_fps(fps)
-    if not path.exists():
-        raise UserError(f"There is no video file {path}.")
-    items, faults = items_of([path.absolute()], fps)
+    items, faults = items_of(paths, fps)
     if faults or items[0].text:
-        raise UserError(faults[0] if faults else f"{path} is timed text, and `find` takes a video file.")
-    return items[0]
+        raise UserError(faults[0] if faults else f"{paths[0]} is timed text, and `find` takes a video file.")
+    return items
+
+
+def _extracted(items: list[Item], options: FindOptions, model: TrainedModel | None, home: Path) -> Stores:
+    """Each video's features are kept in the cache for the next sentence."""
+    if model is None:
+        streams = [(name := options.encoder or ENCODER, STRIDE if options.stride is None else options.stride)]
+        check_stride(streams[0][1])
+        _shared_space(name, is_text=False)
+    else:
+        streams = _streams_of(model, options.encoder, options.stride)
+    return {item.video: [_features(item, name, stride, home) for name, stride in streams] for item in items}
+
+
+def _in_store(options: FindOptions, model: TrainedModel | None) -> Stores:
+    with FeatureStore(options.video) as store:
+        origin, videos = store.origin, store.videos()
+    if origin is None or options.encoder or options.stride or options.fps:
+        raise UserError("`find` takes a store that `extract` made, which says its own encoder and stride.")
+    learnt = [(parts_of(each.encoder)[1], each.stride) for each in model.extracted] if model else []
+    if learnt and learnt != [(origin.revision.partition("+")[0], origin.stride)]:
+        raise UserError(f"{options.video} has another encoder or stride than the features that this model learnt from.")
+    return {video: [options.video] for video in videos}
 
 
 def _streams_of(model: TrainedModel, encoder: str | None, stride: float | None) -> list[tuple[str, float]]:
@@ -94,14 +142,6 @@ def _features(item: Item, encoder: str, stride: float, home: Path) -> Path:
     return path
 
 
-def _read(path: Path, item: Item) -> tuple[np.ndarray, float]:
-    """The video's features and its duration."""
-    with FeatureStore(path) as store:
-        duration = store.duration(item.video)
-        assert duration is not None
-        return store.read(item.video), duration
-
-
 def _by_asking(trained: TrainedRow, item: Item, sentence: str, top: int, home: Path) -> list[Moment]:
     """A system gives no scores, so each moment gets one that only keeps the order."""
     stored, duration = with_free_settings(from_row(trained), trained, {})[0], length_of(item.path)
@@ -114,12 +154,27 @@ def _by_asking(trained: TrainedRow, item: Item, sentence: str, top: int, home: P
     return [Moment(start, end, 1 / (place + 1)) for place, (start, end) in enumerate(spans[:top])]
 
 
-def _by_likeness(item: Item, sentence: str, top: int, name: str, stride: float, home: Path) -> list[Moment]:
-    check_stride(stride)
+def _shared_space(name: str, is_text: bool) -> Encoder:
     encoder = encoder_for(find_encoder(name), choose_device())
-    if not encoder.has_two_towers:
+    if not (is_text or encoder.has_two_towers):
         raise UserError(f"{name} does not put pictures and sentences in one space. Try {ENCODER}, or give --model.")
-    frames, duration = _read(_features(item, name, stride, home), item)
-    (embedded,) = encoder.embed([sentence])
-    spans, scores = likeliest_spans(cosines(frames, embedded.sentence), top)
-    return as_moments((spans * len(frames) * stride).clip(max=duration).round(6), scores)
+    return encoder
+
+
+def _by_likeness(stores: Stores, sentence: str, top: int, is_one: bool) -> dict[str, list[Moment]]:
+    """The rule's own scores are relative to their video. So among several, a moment's score is its mean cosine."""
+    found, vector = {}, None
+    for path, videos in itertools.groupby(stores, key=lambda video: stores[video][0]):
+        with FeatureStore(path) as store:
+            origin = store.origin
+            assert origin is not None
+            if vector is None:
+                encoder = _shared_space(f"{origin.encoder}@{origin.revision}", origin.source == CAPTIONS)
+                vector = next(encoder.embed([sentence])).sentence
+            for video in videos:
+                spans, scores = likeliest_spans(likeness := cosines(store.read(video), vector), top)
+                rows = (spans[np.isfinite(scores)] * len(likeness)).round().astype(int)
+                if not is_one:  # A video's later moments never pass its earlier ones.
+                    scores = np.minimum.accumulate([likeness[start:end].mean() for start, end in rows])
+                found[video] = as_moments((rows * origin.stride).clip(0, store.duration(video)).round(6), scores)
+    return found

@@ -20,9 +20,8 @@ from ..records.results import read_result
 from ..reporting.tables import Table
 from ..settings import Settings, with_value
 from ..specs.files import shipped_specs
-from ..specs.loading import load_spec
 from ..splits import TRAIN
-from ..sweeps.order import data_folder, open_data, prepare_all
+from ..sweeps.order import data_folder, load_for_data, open_data, prepare_all
 from ..validation import validated
 
 
@@ -39,10 +38,11 @@ def check(dataset: str, overrides: Settings, options: WithData) -> dict[str, Any
 
 def check_table(found: dict[str, Any]) -> Table:
     lines = [[split, *(f"{count:,}" for count in counts.values())] for split, counts in found["splits"].items()]
-    notes = [
+    sentence = (
         "Features: {path}, size {size}, {fewest_frames:,} to {most_frames:,} frames a video, "
-        "{seconds_per_row:.3g} s a row.".format(**found["features"])
-    ]
+        "{seconds_per_row:.3g} s a row."
+    )
+    notes = [sentence.format(**found["features"])] if found["features"] else []
     if found["note"]:
         notes.append(f"There is no validation split: {found['note']}.")
     notes += [f"{'Doubt' if each in found['doubts'] else 'Note'}: {each}" for each in found["warnings"]]
@@ -54,7 +54,7 @@ def check_table(found: dict[str, Any]) -> Table:
 
 
 def prepare(options: OfSpec) -> None:
-    spec = load_spec(options.spec, options.overrides, options.demo)
+    spec, _ = load_for_data(options.spec, options.overrides, options)
     prepare_all(spec, Preparer(open_data(spec, options), options.cache_folder))
 
 

@@ -16,11 +16,11 @@ from ..reporting.winner import winner_spec
 from ..specs.continuing import continued
 from ..specs.files import find_spec
 from ..specs.layers import Raw
-from ..specs.loading import load_request, read_layer
+from ..specs.loading import read_layer
 from ..specs.spec import ONLY_FOR_SWEEPS, SEARCH_KEYS, Spec
 from ..sweeps.dispatcher import run_here
 from ..sweeps.driver import Runner, drive
-from ..sweeps.order import Order, default_name
+from ..sweeps.order import Order, default_name, load_for_data
 from ..sweeps.resuming import differences
 from ..sweeps.trained_rows import data_folder_of
 from ..training.device import choose_device, unused_gpu_note
@@ -89,7 +89,7 @@ def order_for(options: LaunchOptions) -> Order:
         name += "_tuned" if isinstance(options, AblateOptions) and options.tune else ""
     folder = SweepFolder(options.results, name)
     folder.require_trained_here("it cannot be trained. Choose another --name")
-    spec, request = load_request(options.spec, options.overrides | options.as_overrides(), options.demo, recipe)
+    spec, request = load_for_data(options.spec, options.overrides | options.as_overrides(), options, recipe)
     if spec.is_grid != (command == "ablate"):
         kind, fix = ("is a grid", "ablate") if spec.is_grid else ("has no `variants` or `grid`", "sweep")
         raise UserError(f"{stem} {kind}. Run it with `{fix}`.")

@@ -197,8 +197,8 @@ class TrainedModel:
     def predict(
         self,
         features: Features | Sequence[Features],
-        duration: float,
-        sentence: str,
+        duration: float | None = None,
+        sentence: str = "",
         top: int = 5,
         *,
         video: str | None = None,
@@ -213,7 +213,7 @@ class TrainedModel:
         Args:
             features: The video's features, as a (frames, size) array or a file. A model that learnt from joined
                 features takes a list of those.
-            duration: The video's length in seconds.
+            duration: The video's length in seconds. It may be None for features from `extract`, which records it.
             sentence: What to find.
             top: The most moments to return.
             video: The video's id, if the file holds several.
@@ -224,10 +224,12 @@ class TrainedModel:
         Example:
             >>> start, end, score = model.predict("monday.npy", 620.0, "Fill the kettle")[0]
         """
-        check_duration(duration)
         config, shape = self._config, self.module.shape
         sources = [features] if isinstance(features, np.ndarray | Path | str) else features
-        streams, parts = zip(*(pair for source in sources for pair in _read(source, video, config.data)))
+        streams, parts, recorded = zip(*(each for source in sources for each in _read(source, video, config.data)))
+        if (duration := next(filter(None, recorded), None) if duration is None else duration) is None:
+            raise UserError("These features do not record their video's length. Give it as --duration SECONDS.")
+        check_duration(duration)
         frames = lined_up(streams, parts, duration)
         query = single_query(
             frames,
@@ -275,10 +277,16 @@ def as_moments(moments: np.ndarray, scores: np.ndarray) -> list[Moment]:
     return [Moment(start, end, score) for (start, end), score in ranked if score > -math.inf]
 
 
-def _read(source: Features, video: str | None, config: DataConfig) -> list[tuple[Stream, np.ndarray]]:
-    """Return each of its streams, with what that has stored of the video."""
+def _read(source: Features, video: str | None, config: DataConfig) -> list[tuple[Stream, np.ndarray, float | None]]:
+    """Return each of its streams, with the rows and the length that it has stored of the video."""
     if isinstance(source, np.ndarray):
-        return [(Stream(Path(), stride=config.stride, pads=config.pad), checked_matrix(source, "The array"))]
+        return [
+            (
+                Stream(Path(), stride=config.stride, pads=config.pad),
+                checked_matrix(source, "The array")[:: config.thin],
+                None,
+            )
+        ]
     if not (path := Path(source)).exists():
         raise UserError(f"There is no file {path}.")
     if path.is_file() and config.streams and path.suffix.lower() == ".npy":  # It is one stream already.
@@ -289,5 +297,5 @@ def _read(source: Features, video: str | None, config: DataConfig) -> list[tuple
             if video is None and len(videos := store.videos()) != 1:
                 raise UserError(f"{path} holds {len(videos)} videos ({first_few(videos, 3)}). Pick one with --video.")
             store.require([chosen := video or store.videos()[0]])
-            parts.append((stream, store.read(chosen)))
+            parts.append((stream, store.read(chosen), store.duration(chosen)))
     return parts

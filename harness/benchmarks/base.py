@@ -12,7 +12,9 @@ from ..evaluation.metrics import Span
 from ..evaluation.protocols import RECALL, Protocol
 from ..readers.queries import Query
 from ..readers.sentences import MATRICES
+from ..records.scores import Prediction
 from ..splits import USUAL_ROLES
+from .sources import Package
 
 SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".xlsx")
 
@@ -79,7 +81,10 @@ class Benchmark:
     source: ClassVar[str] = ""
 
     # The rest of the attributes, and all methods but `read`, are for the quirks of our own benchmarks.
-    query_features: ClassVar[FileNames] = {}  # Each kind's folder.
+    downloads: ClassVar[Mapping[str, Sequence[Package]]] = {}  # What `get` fetches, by kind. The first is the default.
+    checkpoints: ClassVar[Sequence[Package]] = ()
+    split_names: ClassVar[Mapping[str, str]] = {}  # Ours, by those that its one file of all splits has.
+    query_features: ClassVar[FileNames] = {}  # Each kind's folder or file.
     feature_member: ClassVar[str | None] = None  # The array's name, where its HDF5 file has a group for each video.
     subfolder: ClassVar[str] = ""  # Of the annotations' folder.
     folder: ClassVar[str | None] = None  # Under data/, where it is not the benchmark's name.
@@ -152,6 +157,10 @@ class Benchmark:
     def window_to_learn(self, query: Query) -> Span:
         """Return the first of the query's windows that is not empty."""
         return next((window for window in query.windows if window[0] < window[1]), query.windows[0])
+
+    def submission(self, queries: list[Query], lines: list[Prediction]) -> str | None:
+        """Return the JSON that its evaluation server takes, if that is not the usual JSON Lines."""
+        return None
 
     def write_demo(self, path: Path, videos: list[DemoVideo]) -> None:
         """Generated annotations, in the layout of the real ones."""

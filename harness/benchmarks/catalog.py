@@ -27,6 +27,7 @@ from ..readers.spreadsheet import TableReading
 from ..splits import TRAIN, VALIDATION, is_report_name
 from .activitynet import ActivityNet
 from .base import Benchmark, as_names
+from .captaincook import CaptainCook
 from .charades import Charades, CharadesCD
 from .custom import Custom
 from .didemo import DiDeMo
@@ -46,6 +47,7 @@ BUILT_IN: dict[str, Benchmark] = {
     "charades_cd": CharadesCD(),
     "didemo": DiDeMo(),
     "qvhighlights": QVHighlights(),
+    "captaincook": CaptainCook(),
     "ego4d_nlq": Ego4DNLQ(),
     "mad": MAD(),
     "youcook2": YouCook2(),

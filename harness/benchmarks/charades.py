@@ -1,8 +1,11 @@
 """Charades-STA, which has no validation split, and Charades-CD, which divides its queries anew."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
 
 from ..errors import UserError
 from ..files import read_text
@@ -10,13 +13,106 @@ from ..readers.json_files import DOCS, JsonObject, load_json, number, numbered_l
 from ..readers.queries import MAX_ANNOTATION_BYTES, Query
 from ..readers.sentences import checked_sentence
 from ..readers.tables import TimeReader, read_table
+from ..records.data import VIDEOS
 from ..splits import TEST, TRAIN, VALIDATION
-from .base import PLAIN_FILES, VIGA_SOURCE, DemoVideo, Download, file_names
+from .base import PLAIN_FILES, VIGA_SOURCE, Benchmark, DemoVideo, Download, file_names
+from .sources import (
+    GLOVE,
+    RESEARCH,
+    VIGA,
+    Package,
+    drive,
+    github,
+    snag_checkpoint,
+    snag_features,
+    videos,
+)
+
+
+def _join_streams(folder: Path) -> None:
+    """SnAG joins RGB and flow as they are. Where one is a row short, its last row is repeated."""
+    (folder / "features/i3d").mkdir(parents=True, exist_ok=True)
+    for path in (folder / "rgb").iterdir():
+        streams = [np.load(path), np.load(folder / "flow" / path.name)]
+        rows = np.arange(max(map(len, streams)))
+        np.save(folder / "features/i3d" / path.name, np.hstack([own.take(rows, 0, mode="clip") for own in streams]))
+
+
+LABELS = Package(
+    "The labels, with ViGA's glances",
+    RESEARCH,
+    [
+        github(
+            VIGA,
+            "data/charadessta/annotations/Charades_v1_train.csv",
+            3.6,
+            "annotations/Charades_v1_train.csv",
+            "59273c6dc2139ec7eb95b980fd26bc85",
+        ),
+        github(
+            VIGA,
+            "data/charadessta/annotations/Charades_v1_test.csv",
+            1.2,
+            "annotations/Charades_v1_test.csv",
+            "8b8b207b55fb95b949018027f69d83bd",
+        ),
+        github(
+            VIGA,
+            "data/charadessta/annotations/charades_sta_train.txt",
+            0.6,
+            "annotations/charades_sta_train.txt",
+            "47ec9b6b488fca753373d9cc29b07a95",
+        ),
+        github(
+            VIGA,
+            "data/charadessta/annotations/charades_sta_test.txt",
+            0.2,
+            "annotations/charades_sta_test.txt",
+            "fab341679c20b0917173dcffffde367a",
+        ),
+        github(
+            VIGA,
+            "data/charadessta/annotations/glance/charades_sta_train.txt",
+            0.7,
+            "annotations/glance/charades_sta_train.txt",
+            "3109e229d328bf08ce04ce490eeba7cc",
+        ),
+        github(
+            VIGA,
+            "data/charadessta/annotations/glance/charades_sta_test.txt",
+            0.2,
+            "annotations/glance/charades_sta_test.txt",
+            "82cc21219cbbfd6a3fba3777d0ca374d",
+        ),
+    ],
+)
+C3D = snag_features("1SsJ_cEUkOWKlRF0p5IGUnXqgicVOY-Ib", "charades", "10300461e5f713dffcc038506c73aec7")
+I3D = Package(
+    "SnAG's I3D features",
+    "the data set's own",
+    [
+        drive(
+            "1njAWKq3p82SjKVN_H6JMh3kSv6BWJduI",
+            "snag_charades_i3d.tar.gz",
+            None,
+            {"kinetics/rgb/*.npy": "rgb/", "kinetics/flow/*.npy": "flow/"},
+            "57ad93a548dc5428c284e3fc5852136d",
+        )
+    ],
+    gives=["features/i3d"],
+    make=_join_streams,
+)
 
 
 class Charades(Download):
     annotations = {split: (f"charades_sta_{split}.txt", *PLAIN_FILES[split]) for split in (TRAIN, TEST)}
-    features = {"c3d": ("c3d",), "vgg": ("vgg_rgb_features.hdf5", "vgg"), "i3d": ("i3d",)}
+    features = {"c3d": ("c3d", "c3d_features"), "vgg": ("vgg_rgb_features.hdf5", "vgg"), "i3d": ("i3d",)}
+    table: ClassVar[Sequence[str]] = (*Benchmark.table, "charades_sta.json")
+    downloads = {"c3d": [LABELS, C3D, GLOVE], "i3d": [LABELS, I3D, GLOVE], VIDEOS: [LABELS, videos("charades")]}
+    checkpoints = [
+        snag_checkpoint("1qQNn9iC1zjnPaPfaTCfc-FuL4UNxhj7N"),
+        snag_checkpoint("123ekEtPCaL87clSr5Mk04NpjRk2chdkG", "snag_i3d"),
+    ]
     source = f"{VIGA_SOURCE} (annotations, the Charades_v1 CSV files, and how to get each kind of features)"
     holds_parses = False
 

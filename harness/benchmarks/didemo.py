@@ -14,7 +14,16 @@ from ..readers.json_files import JsonObject, as_records, json_values, span
 from ..readers.queries import Query, video_key
 from ..readers.query_lines import is_query
 from ..readers.sentences import checked_sentence, own_parse
+from ..records.data import VIDEOS
 from .base import PLAIN_FILES, VLGNET_SOURCE, DemoVideo, Download
+from .sources import (
+    GLOVE,
+    GTAD,
+    Package,
+    github,
+    videos,
+    vlgnet_release,
+)
 
 CHUNKS, CHUNK_SECONDS = 6, 5.0
 WHOLE_SECONDS = CHUNKS * CHUNK_SECONDS
@@ -75,10 +84,26 @@ class Official(Consensus):
 OFFICIAL = Official("official", clips_labels=False)  # All 21 spans exist, however short the video.
 
 
+AUTHORS = "LisaAnne/LocalizingMoments/b6a555c8134581305d0ed4716fbc192860e0b88c"
+LABELS = Package(
+    "The labels",
+    "BSD-2",
+    [
+        github(AUTHORS, "data/train_data.json", 9, "train_data.json", None),
+        github(AUTHORS, "data/val_data.json", 1.1, "val_data.json", "b0364cc256553332feb19d46bcc4cd2b"),
+        github(AUTHORS, "data/test_data.json", 1.1, "test_data.json", "1891c04ec48b3d364c739594b2b64138"),
+    ],
+)
+VLGNET = vlgnet_release(
+    "1-GIVOvr-zEKNe7yezYAxg37OJLdE7g4I", "didemo", 13_000, "didemo_5fps_vgg16_trimmed_original.hdf5"
+)
+
+
 class DiDeMo(Download):
     annotations = {split: (f"{split}_data.json", *plain) for split, plain in PLAIN_FILES.items()}
     features = {"vgg": ("didemo_5fps_vgg16_trimmed_original.hdf5", "average_fc7.h5", "vgg")}
     source = f"{VLGNET_SOURCE}, or github.com/LisaAnne/LocalizingMoments"
+    downloads = {"vgg": [VLGNET, GLOVE, GTAD], VIDEOS: [LABELS, videos("didemo")]}
     protocols = (Consensus("consensus"), OFFICIAL)
     file_protocol = OFFICIAL
     rounds_lengths = CHUNK_SECONDS

@@ -16,9 +16,18 @@ from .base import Download
 class MAD(Download):
     annotations = {split: (f"MAD_{split}.json",) for split in USUAL_ROLES}
     features = {
-        "clip": ("CLIP_B32_frames_features_5fps.h5", "CLIP_frames_features_5fps.h5"),
+        "clip": ("CLIP_B32_frames_features_5fps.h5", "CLIP_frames_features_5fps.h5", "clip_features/video_5fps_512d"),
         "clip_l14": ("CLIP_L14_frames_features_5fps.h5",),
     }
+    query_features = {
+        "clip": (
+            "CLIP_B32_language_tokens_features.h5",
+            "CLIP_language_tokens_features.h5",
+            "clip_features/token_512d",
+        ),
+        "clip_l14": ("CLIP_L14_language_tokens_features.h5",),
+    }
+    table = ("mad.json",)
     source = "github.com/Soldelli/MAD"
     metrics = [f"R{rank}_IoU{threshold}" for rank in (10, 50, 100) for threshold in (0.1, 0.3, 0.5)]
     headline = ("R1_IoU0.3", "R1_IoU0.5", "R5_IoU0.3", "R50_IoU0.3")

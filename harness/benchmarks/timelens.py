@@ -3,6 +3,7 @@
 from ..evaluation.protocols import Protocol
 from ..splits import TEST
 from .activitynet import ActivityNet
+from .base import Benchmark
 from .charades import Charades
 from .qvhighlights import QVHighlights
 
@@ -13,15 +14,18 @@ SOURCE = "github.com/TencentARC/TimeLens (the test labels), and "
 
 class CharadesTimeLens(Charades):
     annotations = {**Charades.annotations, TEST: ("charades-timelens.json",)}
+    downloads, checkpoints, table = {}, [], Benchmark.table
     protocols, headline, source, folder = UNCLIPPED, HEADLINE, SOURCE + Charades.source, "charades"
 
 
 class ActivityNetTimeLens(ActivityNet):
     annotations = {**ActivityNet.annotations, TEST: ("activitynet-timelens.json",)}
+    downloads, checkpoints, table = {}, [], Benchmark.table
     protocols, headline, source, folder = UNCLIPPED, HEADLINE, SOURCE + ActivityNet.source, "activitynet"
 
 
 class QVHighlightsTimeLens(QVHighlights):
     annotations = {**QVHighlights.annotations, TEST: ("qvhighlights-timelens.json",)}
+    downloads, checkpoints, table = {}, [], Benchmark.table
     protocols, headline, source, folder = UNCLIPPED, HEADLINE, SOURCE + QVHighlights.source, "qvhighlights"
     objective = Charades.objective

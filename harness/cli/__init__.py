@@ -42,6 +42,7 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     },
     "Get ready": {
         "list": data.list_all,
+        "get": data.get,
         "check": data.check,
         "extract": data.extract,
         "prepare": data.prepare,

@@ -1,18 +1,12 @@
 """What the commands share in how they print."""
 
 import json
-import sys
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Overrides = Annotated[list[str] | None, Argument(metavar="KEY=VALUE", help="Settings by dotted key.")]
-
-
-def program() -> str:
-    """Return the words with which the user runs us."""
-    return f"python {sys.argv[0]}" if sys.argv[0].endswith(".py") else "momentbench"
 
 
 def print_json(value: Any) -> None:

@@ -1,16 +1,51 @@
-"""check, prepare, score, list and extract."""
+"""get, check, prepare, score, list and extract."""
 
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Abort, Argument, Exit, Option, confirm
 
 from ..console import say
+from ..errors import UserError
 from ..options.answers import ScoreOptions
 from ..options.base import InResults, OnDevice, WithData
+from ..options.data import GetOptions
 from ..options.launches import OfSpec, cluster_address
 from . import common
+
+
+def get(options: GetOptions) -> None:
+    """Download a data set, prepare it and check it.
+
+    It first shows the sizes, the hosts and the terms, and asks. Run again, the command goes on where it stopped.
+    """
+    from ..api.get import bring, wanted_by
+    from ..api.inspection import check_table
+    from ..reporting.tables import print_table
+
+    wanted = wanted_by(options)
+    print(wanted.outline(options.mirror))
+    if options.dry_run:
+        return
+    if wanted.packages and not options.yes:
+        try:
+            confirm("Accept these terms, and download?", abort=True, err=True)
+        except Abort:
+            raise UserError("Nothing was downloaded. --yes accepts without asking.") from None
+    with _resumable():
+        print_table(check_table(bring(wanted, options)))
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as interruption:
+        say("\nInterrupted. To resume, run the same command.")
+        raise Exit(128 + getattr(interruption, "number", signal.SIGINT)) from None
 
 
 def check(
@@ -82,11 +117,8 @@ def extract(
     """
     from ..api import extract as api
 
-    try:
+    with _resumable():
         done = api.extract(source, encoder, stride, output, options.device, cluster_address(address), fps)
-    except KeyboardInterrupt as interruption:
-        say("\nInterrupted. To resume, run the same command.")
-        raise Exit(128 + getattr(interruption, "number", signal.SIGINT)) from None
     print(f"{output} has the features of {done.videos:,} video(s).")
     if done.faults:
         say("\n  ".join([f"{len(done.faults):,} left out. Mend them, and run the same command:", *done.faults]))

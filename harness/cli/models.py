@@ -2,20 +2,18 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from ..console import say
+from ..console import program, say
 from ..errors import UserError
 from ..options.base import InResults, OnDevice
 from ..options.launches import cluster_address
 from ..options.trained import Asking, EvaluateOptions, ExportOptions, FindOptions, LoadOptions
 from . import common
-
-if TYPE_CHECKING:
-    from ..api.trained import Moment
 
 
 def evaluate(
@@ -52,7 +50,7 @@ def export(options: ExportOptions) -> None:
     command = ["predict", str(output), *(["--trust-code"] if stored.code.source else [])]
     command += [f"--extra={extra}=FILE" for extra, shape in stored.shape.extras.items() if not shape.training_only]
     print(f"{output} has the model. To use it:")
-    print(f"  {common.program()} {shlex.join(command)} --features FILE --duration SECONDS 'a sentence'")
+    print(f"  {program()} {shlex.join(command)} --features FILE --duration SECONDS 'a sentence'")
 
 
 class PredictOptions(Asking, LoadOptions):
@@ -65,7 +63,9 @@ def predict(
     features: Annotated[
         list[Path], Option(help="The video's features: .npy, .npz, .pt or HDF5. Repeat it for joined ones.")
     ],
-    duration: Annotated[float, Option(help="The video's length in seconds.")],
+    duration: Annotated[
+        float | None, Option(help="The video's length in seconds. Default: what `extract` recorded.")
+    ] = None,
     video: Annotated[str | None, Option(help="The video's id, if the file holds several.")] = None,
     query_features: Annotated[Path | None, Option(help="The sentence's .npz, for a model trained on such.")] = None,
     as_json: common.Json = False,
@@ -79,19 +79,24 @@ def predict(
 
 
 def find(options: FindOptions, as_json: common.Json = False) -> None:
-    """Find a sentence's moments in a video file."""
+    """Find a sentence's moments in a video file, or in many."""
     from ..api import find as api
 
     _print(api.find(**dict(options)), as_json)
 
 
-def _print(moments: list["Moment"], as_json: bool) -> None:
+def _print(moments: Sequence[Any], as_json: bool) -> None:
     if as_json:
         common.print_json([moment._asdict() for moment in moments])
     elif not moments:
         print("Nothing in the video fits the sentence.")
     else:
-        print("\n".join(f"{m.start:8.2f} s to {m.end:8.2f} s   score {m.score:.3f}" for m in moments))
+        print(
+            "\n".join(
+                f"{m.start:8.2f} s to {m.end:8.2f} s   score {m.score:.3f}   {getattr(m, 'video', '')}".rstrip()
+                for m in moments
+            )
+        )
 
 
 def bench(

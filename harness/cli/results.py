@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..console import say
+from ..console import program, say
 from ..errors import UserError
 from ..options.base import InResults
 from ..options.launches import Tracked
@@ -56,7 +56,7 @@ def leaderboard(
     if not any(board.ours for board in boards):
         say(
             f"No finished sweep in {options.results} is on these boards, so they hold published figures only.\n"
-            f"To add rows, `import` predictions, or run a sweep: {common.program()} sweep vlgnet_tacos --demo"
+            f"To add rows, `import` predictions, or run a sweep: {program()} sweep vlgnet_tacos --demo"
         )
     if form == LeaderboardFormat.json:
         common.print_json([board.as_json(row) for board, row in rows])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from typer import Exit
 
-from ..console import say
+from ..console import program, say
 from ..errors import SweepStopped
 from ..options.launches import AblateOptions, LaunchOptions, SuiteOptions, SweepOptions, TrainOptions
 from ..reporting.tracking.processes import without_password
@@ -44,7 +44,7 @@ def train(options: TrainOptions) -> None:
 
 @contextmanager
 def offering_to_resume() -> Iterator[None]:
-    resume = f"To resume, run the same command:\n  {common.program()} {shlex.join(sys.argv[1:])}"
+    resume = f"To resume, run the same command:\n  {program()} {shlex.join(sys.argv[1:])}"
     try:
         yield
     except KeyboardInterrupt as interruption:
@@ -77,10 +77,10 @@ def _launch(options: LaunchOptions) -> None:
         print(f"Predictions for a split without labels: {path}")
     for split in result.dataset.withheld_splits if options.test else []:
         command = ["evaluate", folder.name + best.suffix, "--split", split, *where]
-        print(f"To hand them in:      {common.program()} {shlex.join(command)}")
+        print(f"To hand them in:      {program()} {shlex.join(command)}")
     store = ["--tracking-uri", without_password(options.tracking_uri)] if options.tracking_uri else []
-    print(f"Browse it in MLflow:  {common.program()} {shlex.join(['ui', *where, *store])}")
-    print(f"Write its report:     {common.program()} {shlex.join(['report', folder.name, *where])}")
+    print(f"Browse it in MLflow:  {program()} {shlex.join(['ui', *where, *store])}")
+    print(f"Write its report:     {program()} {shlex.join(['report', folder.name, *where])}")
 
 
 def suite(options: SuiteOptions) -> None:

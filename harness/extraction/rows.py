@@ -31,7 +31,8 @@ class Broken(NamedTuple):
 Step = np.ndarray | Finished | Broken
 
 
-Decoded = list[dict[str, torch.Tensor]]  # A block of pictures, as an encoder takes them.
+Picture = dict[str, torch.Tensor]  # As an encoder takes it.
+Decoded = list[Picture]
 
 
 def steps(encoder: Encoder, items: Iterable[tuple[Item, int]], stride: float) -> Iterator[tuple[Item, Step]]:
@@ -55,13 +56,22 @@ def _decoded(encoder: Encoder, item: Item, stride: float, skipped: int) -> Itera
             yield from _text_blocks(encoder, item.text, stride, skipped)
             yield Finished(item.text.duration)
         else:
-            pictures = Pictures(item.path, stride, skipped, item.fps)
-            inputs = map(encoder.as_input, pictures)
-            while block := list(islice(inputs, BLOCK)):
+            frames = encoder.clip_frames
+            pictures = Pictures(item.path, stride / frames, skipped * frames, item.fps)
+            inputs = _in_whole_clips(map(encoder.as_input, pictures), frames, is_begun=skipped > 0)
+            while block := list(islice(inputs, BLOCK * frames)):
                 yield block
             yield Finished(pictures.duration, list(dict.fromkeys(pictures.notes)))
     except BrokenFile as error:
         yield Broken(str(error))
+
+
+def _in_whole_clips(pictures: Iterator[Picture], frames: int, is_begun: bool) -> Iterator[Picture]:
+    """A last clip of more than half its frames is filled up with its last one, and a shorter one is left out."""
+    while clip := list(islice(pictures, frames)):
+        if 2 * len(clip) > frames or not is_begun:
+            yield from clip + clip[-1:] * (frames - len(clip))
+        is_begun = True
 
 
 def _text_blocks(encoder: Encoder, text: TimedText, stride: float, skipped: int) -> Iterator[np.ndarray]:

@@ -27,7 +27,7 @@ from ..settings import Settings
 # Where files lie may change under a sweep; their content, which is fingerprinted, may not.
 PATH_KEYS = ("features", "vectors", "query_features", "text_encoder", "videos")
 BENCHMARK_KEYS = ("name", "tests", "folds", "protocol", "columns", "fps")  # Rows that differ in these do not compare.
-FEATURE_KEYS = ("features", "streams", "layout", "stride", "pad", "fit", "odd_features", "videos")
+FEATURE_KEYS = ("features", "streams", "layout", "thin", "stride", "pad", "fit", "odd_features", "videos")
 # These settle doubts, so a sweep may gain them when it resumes. Its fingerprints show if they change what it reads.
 SETTLING_KEYS = ("layout", "fit", "odd_features", "lengths", "overlap", "unseen", "tests")
 MAX_FOLDS = 20
@@ -61,7 +61,8 @@ class FeatureConfig(BaseModel):
     features: str | tuple[str, ...] | None = None
     streams: Names = ()  # Which of each video's arrays to read, such as rgb and flow.
     layout: Literal["time_first", "frames_first", "channels_first"] | None = None  # The first two are the default.
-    stride: PositiveFloat | None = None  # Seconds from one row of features to the next.
+    thin: int = Field(1, ge=1, le=1000)  # One stored row in this many is read.
+    stride: PositiveFloat | None = None  # Seconds from one row that is read to the next.
     pad: bool = True  # Whether missing rows are zeros. If not, a video ends with the shortest of its streams.
     # Accepts rows that do not fit their video's length: "spread" over it, or at a stride "cut" to it or padded.
     fit: Literal["spread", "cut"] | None = None

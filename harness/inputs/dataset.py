@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..benchmarks.base import Benchmark
 from ..benchmarks.catalog import OpenBenchmark, open_benchmark
 from ..errors import UserError, first_few
 from ..evaluation.protocols import Protocol
@@ -80,7 +81,7 @@ def read_splits(
             config.columns, config.fps, functools.cache(length), config.lengths, labels_only and not videos
         )
         if found.table:
-            queries = divide_table(benchmark.read(found.table, table), found.table, config)
+            queries = divide_table(benchmark.read(found.table, table), found.table, config, benchmark.definition)
         else:
             queries = {
                 split: _read_split(benchmark, split, path, table, config) for split, path in found.annotations.items()
@@ -149,12 +150,13 @@ def check_apart(files: dict[str, Split], config: DataConfig) -> None:
                 )
 
 
-def divide_table(queries: list[Query], path: Path, config: DataConfig) -> dict[str, list[Query]]:
+def divide_table(queries: list[Query], path: Path, config: DataConfig, benchmark: Benchmark) -> dict[str, list[Query]]:
     """Divide the queries by the table's column of splits, or else by video."""
     splits: dict[str, list[Query]] = defaultdict(list, {TRAIN: [], VALIDATION: []})
     if any(query.split for query in queries):
         for query in queries:
             name = split_named(query) or ""
+            name = benchmark.split_names.get(name, name)
             if name not in (TRAIN, VALIDATION) and not is_report_name(name):
                 raise UserError(f'{query.where}: the split must be train, val, test or test_NAME, not "{name}".')
             splits[name].append(query)
@@ -167,7 +169,8 @@ def divide_table(queries: list[Query], path: Path, config: DataConfig) -> dict[s
         for query in queries:
             splits[names.get(video_key(query.video), TRAIN)].append(query)
     tests = sorted(splits.keys() - {TRAIN, VALIDATION}) if config.tests is None else map(report_name, config.tests)
-    wanted = [TRAIN, *([VALIDATION] if splits[VALIDATION] or not config.folds else []), *tests]
+    needs_validation = VALIDATION in benchmark.annotations and not config.folds
+    wanted = [TRAIN, *([VALIDATION] if splits[VALIDATION] or needs_validation else []), *tests]
     if config.supervision == "none" and not splits[TRAIN]:
         wanted = [name for name in wanted if splits[name]]
     if empty := [name for name in wanted if not splits[name]]:

@@ -22,7 +22,7 @@ from .leaks import check_report_splits
 from .locations import find_query_features
 from .overlap import DROP
 from .video_files import misfitting
-from .words import check_known_words, prepare_text, query_feature_files
+from .words import check_known_words, open_query_features, prepare_text, query_feature_names
 
 FINE_SHARE = 0.25  # Of moments that are shorter than half a row, above which the features are too coarse.
 
@@ -128,15 +128,17 @@ def withheld_notes(dataset: Dataset) -> list[str]:
 
 
 def summarise(dataset: Dataset, config: DataConfig) -> dict[str, Any]:
-    frames, (stream, survey) = dataset.features.frames.values(), next(iter(dataset.streams.items()))
     found = examine(dataset)
     found.facts += _label_facts(dataset)
     if config.query_features:
-        query_feature_files(dataset.queries, find_query_features(dataset.benchmark.definition, config, dataset.folder))
+        with open_query_features(find_query_features(dataset.benchmark.definition, config, dataset.folder)) as store:
+            query_feature_names(dataset.queries, store)
     with tempfile.TemporaryDirectory(prefix="momentbench-") as scratch:
         checks = [lambda: check_report_splits(dataset)]
         try:
-            if not (config.text_encoder or config.query_features):  # An encoder takes long, so `prepare` checks that.
+            if dataset.streams and not (
+                config.text_encoder or config.query_features
+            ):  # An encoder takes long, so `prepare` checks that.
                 words = prepare_text(dataset.queries, "words", config, dataset.folder, Path(scratch))
                 checks.append(lambda: check_known_words(words, config))
         except NoPipeline as error:
@@ -151,16 +153,23 @@ def summarise(dataset: Dataset, config: DataConfig) -> dict[str, Any]:
         "protocol": dataset.protocol.name,
         "splits": {split: split_counts(split, file) for split, file in dataset.files.items()},
         "unlabelled": [split for split in dataset.files if dataset.is_withheld(split)],
-        "features": {
-            "path": " + ".join(map(str, dataset.streams)),
-            "size": dataset.features.size,
-            "fewest_frames": min(frames),
-            "most_frames": max(frames),
-            "seconds_per_row": stream.stride or seconds_per_row(survey, dataset.durations),
-        },
+        "features": _feature_summary(dataset),
         "note": dataset.note,
         "doubts": found.doubts,
         "warnings": found.doubts + found.facts,
+    }
+
+
+def _feature_summary(dataset: Dataset) -> dict[str, Any] | None:
+    if not dataset.streams:
+        return None
+    frames, (stream, survey) = dataset.features.frames.values(), next(iter(dataset.streams.items()))
+    return {
+        "path": " + ".join(map(str, dataset.streams)),
+        "size": dataset.features.size,
+        "fewest_frames": min(frames),
+        "most_frames": max(frames),
+        "seconds_per_row": stream.stride or seconds_per_row(survey, dataset.durations),
     }
 
 

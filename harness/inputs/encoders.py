@@ -21,6 +21,8 @@ from ..readers.queries import MAX_WORDS
 from .snapshots import READING, Snapshot, require_extra
 
 BATCH = 32
+MOST_FREE_FRAMES = 16  # Of a clip, for a model that takes any number.
+CLIP_SETTINGS = ("size", "crop_size", "resample", "do_center_crop", "do_normalize", "image_mean", "image_std")
 # The cards of these ask for prompts that their files do not have.
 E5 = re.compile(r"intfloat/(multilingual-)?e5-(small|base|large)(-v2)?")
 E5_PROMPTS = {"query": "query: ", "document": "passage: "}
@@ -42,12 +44,15 @@ class TextOutput(NamedTuple):
 class Encoder:
     """One that Transformers runs: with its own processor, and by its own pooled output."""
 
+    clip_frames = 1  # How many frames make one row.
+
     def __init__(self, snapshot: Snapshot, device: torch.device | None = None) -> None:
         self.snapshot, self.device = snapshot, device or torch.device("cpu")
         self.model = self._model().to(self.device).eval()
         # Such as CLIP or SigLIP, whose sentences and pictures lie in one space.
-        self.has_two_towers = hasattr(self.model, "get_text_features") and hasattr(self.model, "get_image_features")
-        self.sees = self.has_two_towers or self.model.main_input_name == "pixel_values"
+        has_pictures = hasattr(self.model, "get_image_features") or hasattr(self.model, "get_video_features")
+        self.has_two_towers = hasattr(self.model, "get_text_features") and has_pictures
+        self.sees = self.has_two_towers or self.model.main_input_name.startswith("pixel_values")
         self.reads = self.has_two_towers or self.model.main_input_name == "input_ids"
 
     def _model(self) -> Any:
@@ -166,6 +171,36 @@ class Encoder:
             return F.normalize(self._pictures(output), dim=1).cpu().numpy()
 
 
+class ClipEncoder(Encoder):
+    """One that reads several frames at once, such as X-CLIP, VideoMAE or V-JEPA 2."""
+
+    @functools.cached_property
+    def clip_frames(self) -> int:  # type: ignore[override]
+        config = getattr(self.model.config, "vision_config", self.model.config)
+        return getattr(config, "num_frames", None) or min(config.frames_per_clip, MOST_FREE_FRAMES)
+
+    @functools.cached_property
+    def _processor(self) -> Any:
+        """Their own video processors need torchvision. This one resizes, crops and normalises by the same settings."""
+        from transformers import VideoMAEImageProcessorPil
+
+        with self._blamed("read pictures"):
+            settings = read_json(min(self.snapshot.folder.glob("*preprocessor_config.json")))
+            return VideoMAEImageProcessorPil(**{key: settings[key] for key in CLIP_SETTINGS if key in settings})
+
+    def look(self, pictures: Sequence[dict[str, torch.Tensor]]) -> np.ndarray:
+        """Return a row for each `clip_frames` of the pictures. The clips go one at a time, since each is large."""
+        with _inferring(), self._blamed("read clips"):
+            clips = torch.cat([picture["pixel_values"] for picture in pictures], 1).split(self.clip_frames, 1)
+            return F.normalize(torch.cat([self._clip(clip.to(self.device)) for clip in clips]), dim=1).cpu().numpy()
+
+    def _clip(self, clip: torch.Tensor) -> torch.Tensor:
+        if hasattr(self.model, "get_vision_features"):
+            return self.model.get_vision_features(clip).mean(1)
+        output = self.model.get_video_features(clip) if self.has_two_towers else self.model(clip)
+        return output.last_hidden_state.mean(1) if (pooled := self._pooled(output)) is None else pooled
+
+
 class SentenceEncoder(Encoder):
     """One that sentence-transformers runs, with its pooling, further layers and prompts."""
 
@@ -233,7 +268,9 @@ def open_encoder(snapshot: Snapshot, device: torch.device | None = None) -> Enco
     folder = snapshot.folder
     if (folder / "modules.json").exists() and not (folder / "preprocessor_config.json").exists():
         return SentenceEncoder(snapshot, device)
-    return Encoder(snapshot, device)
+    config = read_json(folder / "config.json")
+    reads_clips = {"num_frames", "frames_per_clip"} & {*config, *(config.get("vision_config") or ())}
+    return (ClipEncoder if reads_clips else Encoder)(snapshot, device)
 
 
 encoder_for = functools.lru_cache(maxsize=1)(open_encoder)  # Kept for the next sentence.

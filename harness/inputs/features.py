@@ -29,6 +29,7 @@ class Stream:
     stride: float | None = None  # Seconds from row to row. Without it, the rows are spread over the whole video.
     origin: StoreOrigin | None = None  # If `extract` made it.
     pads: bool = True  # Otherwise a video ends where this stream does.
+    thin: int = 1
 
     @property
     def captions(self) -> bool:
@@ -39,7 +40,7 @@ class Stream:
         return f"{self.path} ({self.name})" if self.name else str(self.path)
 
     def open(self) -> FeatureStore:
-        return FeatureStore(self.path, self.name, self.channels_first)
+        return FeatureStore(self.path, self.name, self.channels_first, self.thin)
 
     def rows(self, stored: int, duration: float) -> int:
         """How many rows span the video."""
@@ -74,12 +75,16 @@ def streams_of(paths: Sequence[Path], config: DataConfig) -> list[Stream]:
                 raise UserError(
                     f"data.stride is {config.stride:g}, but {path} records {origin.stride:g} s. Leave it out."
                 )
+            if origin and config.thin > 1:
+                raise UserError(
+                    f"data.thin is not for what `extract` made, such as {path}. Extract at a longer stride."
+                )
             if origin:
                 streams.append(
                     Stream(path, name, False, origin.stride, origin, config.pad or origin.source == CAPTIONS)
                 )
             else:
-                streams.append(Stream(path, name, channels_first, config.stride, None, config.pad))
+                streams.append(Stream(path, name, channels_first, config.stride, None, config.pad, config.thin))
     if twice := [stream for stream in streams if streams.count(stream) > 1]:
         raise UserError(f"data.features and data.streams name the same features of {twice[0].path} twice.")
     return streams
@@ -144,7 +149,9 @@ def survey(stream: Stream, videos: list[str], cache: Path | None) -> StreamSurve
     """Check every video's features. The cache spares files that are untouched since the last look."""
     with stream.open() as store:
         store.require(videos)
-        key = digest(stream.path.resolve(), stream.name, stream.channels_first, videos, store.stamps(videos))
+        key = digest(
+            stream.path.resolve(), stream.name, stream.channels_first, stream.thin, videos, store.stamps(videos)
+        )
         memo = cache / f"sketched-{key}.json" if cache else None
         if memo and memo.exists():
             return StreamSurvey(**read_json(memo))

@@ -1,16 +1,18 @@
 """Finding a data set's files in the releases that people download, and in their own folders."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..benchmarks.base import SUFFIXES, Benchmark, Download, as_names, file_names
-from ..benchmarks.catalog import is_users
+from ..benchmarks.catalog import default_folder, is_users
+from ..console import program
 from ..errors import UserError, first_few
 from ..readers.features import NUMPY, READ, TORCH
-from ..records.data import CAPTIONS
+from ..records.data import CAPTIONS, VIDEOS
 from ..splits import TEST, TRAIN, USUAL_ROLES, VALIDATION, is_report_name
 from .config import DataConfig, locate
 
@@ -61,11 +63,14 @@ def find_files(
         lines = [f"The {config.name} data set needs these files:", *(f"  {path}" for path in missing)]
         if None in features:
             lines += _unread_features(folder)
-        lines += (
-            [f"Get them from {benchmark.source}."]
-            if benchmark.source
-            else ["docs/data.md shows what a folder may hold."]
-        )
+        if benchmark.downloads and not _lacks_source(benchmark, config):
+            lines.append(f"To download them, run `{_get_command(benchmark, config, folder)}`.")
+        else:
+            lines.append(
+                f"Get them from {benchmark.source}."
+                if benchmark.source
+                else "docs/data.md shows what a folder may hold."
+            )
         demo = "" if is_users(config.name) else " To try a spec without any download, add --demo."
         lines.append(f"If they are elsewhere, pass --data DIR.{demo}")
         raise UserError("\n".join(lines))
@@ -74,6 +79,19 @@ def find_files(
         table=table,
         features=[path for path in features if path],
         kinds=[_kind_of(benchmark, kind, folder) for kind in kinds],
+    )
+
+
+def _lacks_source(benchmark: Benchmark, config: DataConfig) -> bool:
+    return bool(config.feature_names) and not any(kind.lower() in benchmark.downloads for kind in config.feature_names)
+
+
+def _get_command(benchmark: Benchmark, config: DataConfig, folder: Path) -> str:
+    asked = [VIDEOS] if config.reads == "videos" else [kind.lower() for kind in config.feature_names]
+    kinds = [kind for kind in asked if kind in list(benchmark.downloads)[1:]]
+    words = ["get", config.name, *(["--features", kinds[0]] if kinds else [])]
+    return (
+        f"{program()} {shlex.join(words + ([] if folder == default_folder(config.name) else ['--data', str(folder)]))}"
     )
 
 

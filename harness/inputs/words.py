@@ -12,8 +12,9 @@ from ..benchmarks.catalog import built_in
 from ..console import progress, say
 from ..errors import UserError, first_few
 from ..files import build_once, digest, file_stamp, write_json
-from ..readers.features import NUMPY, TORCH, read_array
-from ..readers.queries import MAX_WORDS, Edges, Parse, Query
+from ..readers.features import FeatureStore
+from ..readers.matching import OWN_ID
+from ..readers.queries import Edges, Parse, Query
 from ..readers.sentences import given_parses
 from .config import DataConfig, locate
 from .encoders import Encoder, open_encoder
@@ -110,47 +111,55 @@ def check_known_words(folder: Path, config: DataConfig) -> list[str]:
     return [fact]
 
 
-def query_feature_files(queries: list[Query], source: Path) -> list[Path]:
+def query_feature_names(queries: list[Query], store: FeatureStore) -> list[str]:
+    """Return each query's name in the store: the id that its benchmark's authors gave it, or else its qid."""
+    present, source = set(store.videos()), store.path
+    namings = [[str(query.fields.get(field, "")) for query in queries] for field in (OWN_ID, "sentence_id")]
+    namings += [[f"{prefix}{query.qid}" for query in queries] for prefix in ("qid", "")]
+    namings.append([f"{query.video}_{query.qid.rpartition('-')[2]:0>4}" for query in queries])  # As SnAG names them.
+    names = max(namings, key=lambda naming: (len(present.intersection(naming)), naming is namings[2]))
     first: dict[str, Query] = {}
-    for query in queries:
-        if (other := first.setdefault(query.qid, query)).sentence != query.sentence:
+    for name, query in zip(names, queries):
+        if (other := first.setdefault(name, query)).sentence != query.sentence:
             raise UserError(
                 f"qid {query.qid} is two different sentences ({other.where}; {query.where}), which cannot share a file "
                 f"in {source}. Give each its own qid, in JSON Lines or CSV, or use data.text_encoder."
             )
-    if not source.is_dir():
-        raise UserError(f"data.query_features: {source} must be a folder with a file for each query.")
-    files = sorted(source.iterdir(), key=lambda path: (path.suffix == ".npz", path))
-    present = {path.stem: path for path in files if path.suffix.lower() in (*NUMPY, *TORCH)}
-    prefix = "" if first.keys() & present.keys() and not {f"qid{qid}" for qid in first} & present.keys() else "qid"
-    if missing := [f"{prefix}{qid}.npz" for qid in first if prefix + qid not in present]:
-        held = (
-            f" It holds {first_few((path.name for path in files), 3)}." if len(missing) == len(first) and files else ""
-        )
+    if missing := [f"{name}.npz" if source.is_dir() else name for name in first if name not in present]:
+        listed = sorted(path.name for path in source.iterdir()) if source.is_dir() else sorted(present)
+        held = f" It holds {first_few(listed, 3)}." if len(missing) == len(first) and listed else ""
         raise UserError(f"{source} lacks the features of {len(missing)} queries: {first_few(missing)}.{held}")
-    return [present[prefix + query.qid] for query in queries]
+    return names
+
+
+def open_query_features(source: Path) -> FeatureStore:
+    if not source.is_dir() and source.suffix.lower() not in (".h5", ".hdf5"):
+        raise UserError(f"data.query_features: {source} must be an HDF5 file, or a folder with a file for each query.")
+    return FeatureStore(source)
 
 
 def prepare_query_features(queries: list[Query], source: Path, cache: Path) -> Path:
-    paths = query_feature_files(queries, source)
-
     def build(target: Path) -> None:
         shapes: list[tuple[int, ...]] = []
 
         def arrays() -> Iterator[np.ndarray]:
-            for path in progress(paths, "Reading query features"):
-                array = read_array(path, "last_hidden_state", MAX_WORDS)
+            for name in progress(names, "Reading query features"):
+                array = store.read_tokens(name)
                 shapes.append(array.shape)
                 if array.shape[1] != shapes[0][1]:
-                    raise UserError(f"{path} has features of size {array.shape[1]}, but {paths[0]} {shapes[0][1]}.")
+                    raise UserError(
+                        f"In {source}, {name} has features of size {array.shape[1]}, but {names[0]} {shapes[0][1]}."
+                    )
                 yield array
 
         write_ragged(target / VECTORS, arrays())
         ids = _runs([shape[0] for shape in shapes])
         finish_text_folder(target, queries, ids, [chain(len(row)) for row in ids])
 
-    key = digest([query.sentence for query in queries], [file_stamp(path) for path in paths])
-    return build_once(cache / f"words-{key}", build)
+    with open_query_features(source) as store:
+        names = query_feature_names(queries, store)
+        key = digest([query.sentence for query in queries], names, store.stamps(names))
+        return build_once(cache / f"words-{key}", build)
 
 
 def _runs(lengths: list[int]) -> list[list[int]]:

@@ -55,7 +55,7 @@ class Asking(Options):
 
 
 class FindOptions(Asking, Trusting, InResults):
-    video: Path = argument("VIDEO", "A video file, or a folder of frames. Its features are kept for the next sentence.")
+    video: Path = argument("VIDEO", "A video file, a folder of frames, a folder of videos, or a feature store.")
     sentence: str = argument("SENTENCE", "What to find.")
     model: Any = option(
         None,

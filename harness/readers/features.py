@@ -15,7 +15,7 @@ import numpy as np
 
 from ..errors import UserError, first_few
 from ..files import file_stamp
-from .queries import MAX_FRAMES, any_spelling, video_key
+from .queries import MAX_FRAMES, MAX_WORDS, any_spelling, video_key
 
 FIRST_READING = "+1"  # Of an encoder's outputs, in a store whose revision names no reading.
 NUMPY, TORCH = (".npy", ".npz"), (".pt", ".pth")
@@ -148,8 +148,8 @@ class StoreOrigin:
 class FeatureStore:
     """`stream` names one of several arrays that each video has: ID_STREAM.npy, or a key within its file or group."""
 
-    def __init__(self, path: Path, stream: str | None = None, channels_first: bool = False) -> None:
-        self.path, self.stream, self.channels_first = path, stream, channels_first
+    def __init__(self, path: Path, stream: str | None = None, channels_first: bool = False, thin: int = 1) -> None:
+        self.path, self.stream, self.channels_first, self.thin = path, stream, channels_first, thin
         self.origin: StoreOrigin | None = None
         self._file: Any = None  # An HDF5 file, or a .pt file's dictionary.
         if path.is_dir():
@@ -219,6 +219,9 @@ class FeatureStore:
 
     def read(self, video: str) -> np.ndarray:
         """(T, D) float32."""
+        return np.ascontiguousarray(self._stored(video)[:: self.thin])
+
+    def _stored(self, video: str) -> np.ndarray:
         if self._file is None:
             return read_array(self.path / str(self._entry(video)), key=self._key, channels_first=self.channels_first)
         where = f"{self.path}, video {video}"
@@ -229,6 +232,13 @@ class FeatureStore:
             elif self._key:
                 raise UserError(f'{where} is a single array, so it has no stream "{self._key}".')
             return checked_matrix(node, where, channels_first=self.channels_first)
+
+    def read_tokens(self, query: str) -> np.ndarray:
+        """Return the (tokens, E) features of a sentence, from a store of those."""
+        if self._file is None:
+            return read_array(self.path / self._entries[query], "last_hidden_state", MAX_WORDS)
+        with explaining_read_errors(self.path, where := f"{self.path}, query {query}"):
+            return checked_matrix(self._file[query], where, MAX_WORDS)
 
     def stamps(self, videos: list[str]) -> list[Any]:
         if self._file is not None:

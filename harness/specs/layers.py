@@ -13,7 +13,19 @@ from .spec import Spec
 # These are merged key by key. Others are replaced whole.
 MERGED = (*SECTIONS, "search", "decode", "resources", "sampler", "pruner", "constraints", "metrics")
 # These describe a user's own files, so --demo leaves them out.
-REAL_FILES = ("text_encoder", "shared_space", "streams", "layout", "stride", "pad", "fit", "tests", "columns", "fps")
+REAL_FILES = (
+    "text_encoder",
+    "shared_space",
+    "streams",
+    "layout",
+    "thin",
+    "stride",
+    "pad",
+    "fit",
+    "tests",
+    "columns",
+    "fps",
+)
 DEMO_TRIALS, DEMO_EPOCHS, DEMO_BATCH_SIZES = 12, 15, [16, 32]
 LIMITS = ("trials", "hours", "budget")
 

@@ -79,6 +79,7 @@ class Spec(BaseModel):
     seeds: int = Field(3, ge=1, le=1000)
     resources: Resources = Resources()
     environment: list[VariableName] = []  # Variables that workers get from the driver. Only their names are stored.
+    if_present: dict[str, str] = {}  # Files of the data's folder that these settings take, if they are there.
 
     search: dict[str, Dimension] = {}
     decode: dict[str, list[Any]] = {}

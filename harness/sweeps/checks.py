@@ -35,7 +35,15 @@ from .start_from import take_from
 from .tuning import search_settings
 
 ONLY_FOR_TRAINING = ("data.also_train", "data.blind", "data.extras", "data.folds", "data.fraction")
-ONLY_FOR_FEATURES = ("data.features", "data.streams", "data.layout", "data.stride", "data.pad", "data.odd_features")
+ONLY_FOR_FEATURES = (
+    "data.features",
+    "data.streams",
+    "data.layout",
+    "data.thin",
+    "data.stride",
+    "data.pad",
+    "data.odd_features",
+)
 
 
 @dataclass(frozen=True)

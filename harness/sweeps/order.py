@@ -1,5 +1,6 @@
 """What a launch is asked to do."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from ..options.launches import LaunchOptions, SweepOptions
 from ..records.folder import SweepFolder
 from ..records.sweep import Request
 from ..settings import Settings
-from ..specs.loading import chosen_keys
+from ..specs.layers import Raw
+from ..specs.loading import chosen_keys, load_request
 from ..specs.spec import Spec
 from ..training.config import RunConfig
 
@@ -76,6 +78,22 @@ def default_name(spec_name: str, options: WithData) -> str:
 
 def data_folder(dataset: str, options: WithData) -> Path:
     return demo_folder(dataset, options.results) if options.demo else options.data or default_folder(dataset)
+
+
+def load_for_data(
+    name: str, overrides: Settings, options: WithData, base: str | Raw | None = None
+) -> tuple[Spec, Request]:
+    """Load a spec, and give each unset key of its `if_present` that file of the data's folder, if it is there."""
+    spec, request = load_request(name, overrides, options.demo, base)
+    if options.demo or not spec.if_present or isinstance(base, dict):
+        return spec, request
+    recipe, chosen, found = spec.recipe(), chosen_keys(request.files, request.overrides), {}
+    for key, pattern in spec.if_present.items():
+        file = re.sub(r"\{([\w.]+)\}", lambda named: str(recipe.get(named[1])), pattern)
+        path = data_folder(spec.data["name"], options) / file
+        if recipe.get(key, "") is None and key not in chosen and path.exists():
+            found[key] = file if key.startswith("data.") else str(path.resolve())  # A model knows no data folder.
+    return load_request(name, found | overrides, False, base)[0] if found else spec, request
 
 
 def open_data(spec: Spec, options: WithData) -> Dataset:

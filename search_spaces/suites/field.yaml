@@ -1,5 +1,5 @@
 # All the models at an equal budget: python launch.py suite search_spaces/suites/field.yaml --no-recipe
-# It expects data/captaincook, data/qvhighlights and data/tacos, as docs/results.md describes them.
+# It expects data/captaincook, data/qvhighlights and data/tacos, as `get` makes them. See docs/results.md.
 models:
   spotter:
     label: Spotter

@@ -6,12 +6,13 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from extraction.making import extract, stored
+from extraction.making import extract, stored, write_video
 from support import call_json, write_lines
 
 from momentbench import DataShape, UserError
 from momentbench.harness.inputs.encoders import open_encoder
 from momentbench.harness.inputs.snapshots import find_encoder
+from momentbench.harness.readers.video import Pictures
 from momentbench.models.spotter.likeness import Likeness
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -156,3 +157,36 @@ def test_a_model_that_lacks_weights_is_refused(encoder, tmp_path):
     (folder / "config.json").write_text(json.dumps(config))
     with pytest.raises(UserError, match="which would be random"):
         vectors(open_encoder(find_encoder(str(folder))))
+
+
+@LONG
+def test_xclip(tmp_path, capsys):
+    from transformers import AutoModel, AutoTokenizer, VideoMAEImageProcessorPil
+
+    video = write_video(tmp_path / "v.mp4", ["red", "blue", "green"], fps=4)
+    extract(capsys, video, name := "microsoft/xclip-base-patch32", tmp_path / "out.hdf5", stride=2)
+    folder = find_encoder(name).folder
+    model, frames = AutoModel.from_pretrained(folder), list(Pictures(video, 0.25))[:8]
+    clip = VideoMAEImageProcessorPil.from_pretrained(folder)(frames, return_tensors="pt")
+    assert_alike(stored(tmp_path / "out.hdf5")["v"][:1], model.get_video_features(**clip).pooler_output)
+    text = AutoTokenizer.from_pretrained(folder)(SENTENCES, padding=True, return_tensors="pt")
+    assert_alike(vectors(open_encoder(find_encoder(name))), model.get_text_features(**text).pooler_output)
+
+
+@pytest.mark.parametrize("kind", ["VideoMAE", "VJEPA2"])
+def test_a_clip_is_the_frames_of_its_stride(tmp_path, capsys, kind):
+    import transformers
+
+    sizes = {"hidden_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2, "patch_size": 8, "image_size": 16}
+    own = (
+        {"frames_per_clip": 4, "crop_size": 16, "pred_num_hidden_layers": 1} if kind == "VJEPA2" else {"num_frames": 4}
+    )
+    model = getattr(transformers, f"{kind}Model")(getattr(transformers, f"{kind}Config")(**sizes, **own)).eval()
+    model.save_pretrained(folder := tmp_path / "encoder")
+    processor = transformers.VideoMAEImageProcessorPil(size={"shortest_edge": 18}, crop_size=16)
+    (folder / "video_preprocessor_config.json").write_text(processor.to_json_string())
+    video = write_video(tmp_path / "v.mp4", ["red", "blue", "green", "dark", "red", "dark", "green"])
+    extract(capsys, video, folder, tmp_path / "out.hdf5", stride=4)
+    frames = list(Pictures(video, 1))
+    clips = processor([frames[:4], frames[4:] + frames[-1:]], return_tensors="pt")["pixel_values"]
+    assert_alike(stored(tmp_path / "out.hdf5")["v"], model(clips).last_hidden_state.mean(1))

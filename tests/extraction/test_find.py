@@ -6,10 +6,12 @@ import random
 import shutil
 
 import pytest
-from extraction.making import COLOURS, write_video
-from support import call, call_inline, call_json, launch
+from extraction.making import COLOURS, extract, stored, write_video
+from support import call, call_inline, call_json, launch, toy_spec
 
 import momentbench
+from momentbench.harness.inputs.encoders import open_encoder
+from momentbench.harness.inputs.snapshots import find_encoder
 
 
 def test_it_finds_a_stretch_of_one_colour_and_looks_at_the_video_once(tmp_path, encoder, capsys):
@@ -65,3 +67,28 @@ def test_the_red_car(shared, tmp_path):
     """Its time is model-labelled."""
     best = momentbench.find(shared / "data/videos/car-detection.mp4", "a red car", cache=tmp_path)[0]
     assert [best.start, best.end] == pytest.approx([15, 19], abs=2)
+
+
+def test_it_searches_a_folder_or_a_store_and_names_each_video(tmp_path, encoder, capsys):
+    (videos := tmp_path / "videos").mkdir()
+    for name, colours in {"a": ["red", "dark", "dark"], "b": ["green", "blue", "blue"], "c": ["dark"] * 3}.items():
+        write_video(videos / f"{name}.mp4", colours)
+    options = "--cache", tmp_path / "cache", "--json"
+    found = call_json(capsys, "find", videos, "a red screen", "--encoder", encoder, *options)
+    extract(capsys, videos, encoder, store := tmp_path / "features.hdf5")
+    assert call_json(capsys, "find", store, "a red screen", *options) == found
+    (sentence,) = open_encoder(find_encoder(str(encoder))).embed(["a red screen"])
+    cosines = {video: rows @ sentence.sentence for video, rows in stored(store).items()}
+    assert {moment["video"] for moment in found} == set(cosines) and found[0]["video"] in "ab"
+    assert found[0]["score"] == pytest.approx(max(own.max() for own in cosines.values()), abs=2e-3)
+    assert [moment["score"] for moment in found] == sorted((moment["score"] for moment in found), reverse=True)
+
+    labels = "video,start,end,sentence,split\na,0,1,red,train\nb,0,1,green,val\nc,0,1,dark,test"
+    (tmp_path / "labels.csv").write_text(labels)
+    results = "--results", tmp_path / "results"
+    call_inline(capsys, "train", toy_spec(tmp_path), f"data.text_encoder={encoder}", "--data", tmp_path, *results)
+    predict = "predict", "toy", "red", "--features", store, "--video", "b", "--json", *results
+    recorded = call_json(capsys, *predict)
+    assert recorded == call_json(capsys, *predict, "--duration", 3)
+    everywhere = call_json(capsys, "find", store, "red", "--model", "toy", "--top", 99, *options, *results)
+    assert recorded[0] | {"video": "b"} in everywhere

@@ -1,0 +1,1 @@
+"""Fetching and unpacking a benchmark's sources. Only `get` uses it."""
