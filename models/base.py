@@ -17,7 +17,7 @@ from .checkpoints import load_weights
 Supervision = Literal["full", "glance", "relaxed", "none"]
 TextInput = Literal["words", "parses"]
 Scaling = Literal["none", "unit_length", "unit_variance"]
-Resampling = Literal["interpolate", "subsample", "average", "average_longer", "cut", "pieces"]
+Resampling = Literal["interpolate", "subsample", "average", "average_longer", "resize", "cut", "pieces", "whole"]
 ExtraBy = Literal["query", "video", "frame", "query_frame"]
 Loss = Tensor | dict[str, Tensor]
 
@@ -36,12 +36,16 @@ class VideoInput:
     sees for the whole video.
     `pieces` stretches a shorter one, and shows a longer one at its own rate, `length` frames at a time.
     Each piece is then a video to the model, and its scores must compare from piece to piece.
+    `resize` stretches every video to the next multiple of `length` frames, and then takes the mean of each part.
+    `whole` keeps a video's own rate, and pads a batch only to its longest video. Ranking sees all of a video. Training
+    sees a crop of `length` frames around the moment, or of a shorter video a random share of at least `least_crop`.
     `scaling` applies to each frame beforehand: to length 1, or to length √D.
     """
 
     length: int
     resampling: Resampling = "interpolate"
     scaling: Scaling = "unit_length"
+    least_crop: float = 1.0
 
 
 @dataclass(frozen=True)

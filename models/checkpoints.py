@@ -11,7 +11,7 @@ Weights = dict[str, Tensor]
 
 
 def read_weights(path: Path | str) -> Weights:
-    """A checkpoint's tensors, taken from under `model` or `state_dict` and without `module.`."""
+    """A checkpoint's tensors, without `module.`. If it has averaged weights, as `model_ema`, those are taken."""
     try:
         with torch.serialization.safe_globals([argparse.Namespace]):  # Scripts store their options. It runs no code.
             stored = torch.load(path, map_location="cpu", weights_only=True)
@@ -21,7 +21,9 @@ def read_weights(path: Path | str) -> Weights:
         raise ValueError(f"{path} is cut short, or holds more than PyTorch tensors") from error
     if not isinstance(stored, dict):
         raise ValueError(f"{path} does not hold named weights")
-    stored = next((stored[key] for key in ("model", "state_dict") if isinstance(stored.get(key), dict)), stored)
+    stored = next(
+        (stored[key] for key in ("model_ema", "model", "state_dict") if isinstance(stored.get(key), dict)), stored
+    )
     return {k.removeprefix("module."): v for k, v in stored.items() if isinstance(v, Tensor)}
 
 

@@ -30,6 +30,21 @@ def nms(moments: Tensor, scores: Tensor, threshold: float, k: int) -> Ranking:
     return Ranking(torch.stack(kept, 1), torch.stack(kept_scores, 1))
 
 
+def soft_nms(moments: Tensor, scores: Tensor, sigma: float, k: int, least: float = 0.0) -> Ranking:
+    """Pick among (B, M, 2) moments with (B, M) positive scores. Each pick multiplies the rest by exp(-IoU² / sigma).
+
+    A moment is dropped when its score falls below `least`, or if it is -inf.
+    """
+    rows, kept, kept_scores = torch.arange(len(scores), device=scores.device), [], []
+    for _ in range(min(k, scores.shape[1])):
+        score, best = scores.max(dim=1)
+        kept.append(moment := moments[rows, best])
+        kept_scores.append(score)
+        scores = scores * (-(iou(moments, moment[:, None]) ** 2) / sigma).exp()
+        scores = scores.where(scores >= least, -torch.inf).scatter(1, best[:, None], -torch.inf)
+    return Ranking(torch.stack(kept, 1), torch.stack(kept_scores, 1))
+
+
 def coverage(moment: Tensor, snippets: int) -> Tensor:
     """(B, snippets): the share of each moment that falls in each snippet. Rows sum to 1."""
     edges = torch.linspace(0, 1, snippets + 1, device=moment.device)

@@ -15,7 +15,7 @@ from ..evaluation.metrics import pad_spans
 from ..files import read_json
 from .cache import Prepared
 from .extras import SplitExtra, padded_extra
-from .frames import starts_around
+from .frames import crops, starts_around
 from .labels import Labels
 from .on_device import PADDING, Part, Vectors, as_tensors, room_on
 from .ragged import Ragged
@@ -161,10 +161,8 @@ class SplitData:
             name: SplitExtra(folder, prepared.shape.extras[name], self.video_rows)
             for name, folder in prepared.extras.get(split, {}).items()
         }
-        # The real frames of each query's video once it is resampled, and how much of that a model is shown at once.
+        # The real frames of each query's video once it is resampled.
         self.frame_counts = self.videos.counts[self.video_rows] if self.videos else np.ones(len(self), np.int64)
-        self._shown_frames = self.frame_counts.clip(max=prepared.video_input.length)
-        self._shown_seconds = (self.durations * self._shown_frames / self.frame_counts).astype(np.float32)
         self._names = {column: np.array(self.table[column], object) for column in ("sentence", "qid", "video")}
 
     def __len__(self) -> int:
@@ -188,20 +186,18 @@ class SplitData:
         self, queries: np.ndarray, labelled: bool, static: bool = False, starts: np.ndarray | None = None
     ) -> Callable[[], Batch]:
         """Do the host's part of `batch`, which touches no GPU, and return a function that does the rest."""
-        prepared, rows, length = self.prepared, self.video_rows[queries], self.prepared.video_input.length
-        if starts is None and prepared.in_pieces:
-            starts = starts_around(self.labels.anchors(queries), self.frame_counts[queries], length)
-        starts = np.zeros(len(queries), np.int64) if starts is None else starts
+        prepared, rows = self.prepared, self.video_rows[queries]
+        starts, counts = self._shown(queries, labelled, starts)
+        width = int(counts.max()) if prepared.is_whole and not static else prepared.video_input.length
         shown, video_index = _distinct(list(zip(rows.tolist(), starts.tolist())), static)
         showing = queries[shown]  # One of the batch's queries for each distinct video or piece.
-        parts: dict[str, Part] = {"video_index": video_index, "durations": self._shown_seconds[showing]}
-        if self.videos:
-            parts |= {
-                "video": self.videos.read(rows[shown], starts[shown]),
-                "frame_counts": self._shown_frames[showing],
-            }
-        else:
-            parts |= no_video(len(shown))
+        seconds = (self.durations[showing] * counts[shown] / self.frame_counts[showing]).astype(np.float32)
+        parts: dict[str, Part] = {"video_index": video_index, "durations": seconds}
+        if self.videos and prepared.is_whole:
+            parts["video"] = self.videos.stretches(rows[shown], starts[shown], counts[shown], width)
+        elif self.videos:
+            parts["video"] = self.videos.read(rows[shown], starts[shown])
+        parts |= {"frame_counts": counts[shown]} if self.videos else no_video(len(shown))
         if self.sentences:
             parts |= self.sentences.parts(self.text_rows[queries], prepared.parses, static)
         else:
@@ -209,10 +205,12 @@ class SplitData:
         if labelled and self._label_tables:
             parts |= {name: table.take(queries, 0) for name, table in self._label_tables.items()}
         elif labelled:
-            parts |= self._label_fields(queries, starts)
+            parts |= self._label_fields(queries, starts, counts, width)
         for name, extra in self.extras.items():
             if labelled or not extra.shape.training_only:
-                parts |= extra_parts(name, extra.shape, *self._entries(extra, queries, starts, shown), prepared.blind)
+                own = slice(None) if extra.shape.is_per_query else shown
+                entries = self._entries(extra, queries[own], starts[own], counts[own], width)
+                parts |= extra_parts(name, extra.shape, *entries, prepared.blind)
         finish = functools.partial(
             build_batch,
             parts,
@@ -228,33 +226,44 @@ class SplitData:
         batch = finish()
         return lambda: batch
 
+    def _shown(self, queries: np.ndarray, labelled: bool, starts: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the first frame that each query is shown of its video, and how many."""
+        wanted, frames = self.prepared.video_input, self.frame_counts[queries]
+        if self.prepared.is_whole and labelled:
+            return crops(self.labels.anchors(queries), frames, self.video_rows[queries], wanted)
+        if starts is None and self.prepared.in_pieces:
+            starts = starts_around(self.labels.anchors(queries), frames, wanted.length)
+        starts = np.zeros(len(queries), np.int64) if starts is None else starts
+        return starts, frames if self.prepared.is_whole else frames.clip(max=wanted.length)
+
     @functools.cached_property
     def _label_tables(self) -> dict[str, np.ndarray] | None:
         """All queries' labels as batches have them, unless they are too large or depend on which piece is shown."""
-        everyone, starts = np.arange(len(self)), np.zeros(len(self), np.int64)
-        query_bytes = sum(field.nbytes for field in self._label_fields(everyone[:1], starts[:1]).values())
-        if self.prepared.in_pieces or query_bytes * len(self) > LABEL_BYTES:
+        if self.prepared.in_pieces or self.prepared.is_whole:
             return None
-        return self._label_fields(everyone, starts)
 
-    def _label_fields(self, queries: np.ndarray, starts: np.ndarray) -> dict[str, np.ndarray]:
-        counts = self._shown_frames[queries]
+        def fields(queries: np.ndarray) -> dict[str, np.ndarray]:
+            return self._label_fields(queries, *self._shown(queries, True, None), self.prepared.video_input.length)
+
+        query_bytes = sum(field.nbytes for field in fields(np.arange(1)).values())
+        return None if query_bytes * len(self) > LABEL_BYTES else fields(np.arange(len(self)))
+
+    def _label_fields(
+        self, queries: np.ndarray, starts: np.ndarray, counts: np.ndarray, width: int
+    ) -> dict[str, np.ndarray]:
         spans = np.stack([starts, starts + counts], 1) / self.frame_counts[queries, None]
-        fields = self.labels.fields(queries, spans, counts, self.prepared.video_input.length)
+        fields = self.labels.fields(queries, spans, counts, width)
         return fields | ({"exists": self.labels.exists[queries]} if self.prepared.takes_absent else {})
 
     def _entries(
-        self, extra: SplitExtra, queries: np.ndarray, starts: np.ndarray, shown: np.ndarray
+        self, extra: SplitExtra, queries: np.ndarray, starts: np.ndarray, counts: np.ndarray, width: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a batch's padded entries of one side input, and their lengths."""
-        if not extra.shape.is_per_query:
-            queries, starts = queries[shown], starts[shown]
-        length, times = extra.longest, []
-        if extra.shape.is_timed:
-            length, videos = self.prepared.video_input.length, self.videos
-            rows = self.video_rows[queries]
-            times = [videos.times(row, start) if videos else MIDDLE for row, start in zip(rows, starts)]
-        return padded_extra(extra.of(queries), extra.shape, length, times)
+        if not extra.shape.is_timed:
+            return padded_extra(extra.of(queries), extra.shape, extra.longest, [])
+        shown = zip(self.video_rows[queries], starts, counts)
+        times = [self.videos.times(row, start, count) if self.videos else MIDDLE for row, start, count in shown]
+        return padded_extra(extra.of(queries), extra.shape, width, times)
 
     def tokens(self, query: int) -> list[str] | None:
         return self.sentences.tokens(self.text_rows[query]) if self.sentences else None

@@ -54,6 +54,10 @@ class Prepared:
     def in_pieces(self) -> bool:
         return self.video_input.resampling == "pieces"
 
+    @property
+    def is_whole(self) -> bool:
+        return self.video_input.resampling == "whole"
+
     def moved(self, move: Callable[[Path], Path]) -> "Prepared":
         """With each of its folders where `move` puts it."""
         videos = self.videos

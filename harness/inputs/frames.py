@@ -1,6 +1,7 @@
 """Bringing a video's frames to the length that a model asks for, whole or in pieces."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -23,7 +24,7 @@ def resampled_count(count: int, wanted: VideoInput) -> int:
     """The frames that a video of `count` becomes. A model sees no more than `wanted.length` of them at once."""
     if wanted.resampling in ("subsample", "average_longer"):
         return min(count, wanted.length)
-    if wanted.resampling == "cut":
+    if wanted.resampling in ("cut", "whole"):
         return count
     return max(count, wanted.length) if wanted.resampling == "pieces" else wanted.length
 
@@ -45,7 +46,9 @@ def resample_rows(take: Take, count: int, wanted: VideoInput, part: slice = slic
     if wanted.resampling in ("average", "average_longer"):
         members, firsts = _parts(count, wanted.length)
         return F.embedding_bag(members, _scaled(take(np.arange(count)), wanted), firsts, mode="mean")[part].numpy()
-    rows, pairs, weights = _linear_blend(count, wanted.length)
+    parts = math.ceil(count / wanted.length) if wanted.resampling == "resize" else 1
+    rows, pairs, weights = _linear_blend(count, parts * wanted.length)
+    pairs, weights = pairs.reshape(wanted.length, -1), weights.reshape(wanted.length, -1) / parts
     frames = _scaled(take(rows), wanted)
     return F.embedding_bag(pairs[part], frames, per_sample_weights=weights[part], mode="sum").numpy()
 
@@ -110,6 +113,28 @@ def starts_around(moments: np.ndarray, frames: np.ndarray, length: int) -> np.nd
     low, high = np.minimum(earliest, latest), np.maximum(earliest, latest)
     low, high = low.clip(0, frames - length), high.clip(0, frames - length)
     return (low + uniform(len(moments)) * (high - low + 1)).astype(np.int64).clip(max=frames - length)
+
+
+def crops(
+    moments: np.ndarray, frames: np.ndarray, videos: np.ndarray, wanted: VideoInput
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first frame and the length of a random crop for each (B, 2) moment, which is in fractions.
+
+    The moments of one video share a crop as far as they fit in it, so that it is encoded once.
+    """
+    starts, counts = np.zeros(len(moments), np.int64), np.zeros(len(moments), np.int64)
+    for video in np.unique(videos):
+        left = sorted(np.flatnonzero(videos == video), key=lambda query: moments[query, 0])
+        total = frames[left[0]]
+        share = wanted.least_crop + (1 - wanted.least_crop) * uniform(1)[0]
+        count = wanted.length if total > wanted.length else max(1, round(share * total))
+        while left:
+            first = np.floor(moments[left[0], 0] * total)
+            together = [query for query in left if np.ceil(moments[query, 1] * total) - first <= count] or left[:1]
+            hull = np.array([[moments[together, 0].min(), moments[together, 1].max()]])
+            starts[together], counts[together] = starts_around(hull, np.array([total]), count)[0], count
+            left = [query for query in left if query not in together]
+    return starts, counts
 
 
 def uniform(count: int) -> np.ndarray:

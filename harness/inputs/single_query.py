@@ -122,7 +122,8 @@ def single_query(
     video, length, words, times = None, 1, None, MIDDLE
     if video_input := model.video_input():
         stretch = benchmark.stretch(duration, None if data.stride else {len(frames)}, shape.chunks)
-        video, length = resample(frames, video_input, stretch), video_input.length
+        video = resample(frames, video_input, stretch)
+        length = len(video) if video_input.resampling == "whole" else video_input.length
         times = frame_times(len(frames), stretched(len(frames), stretch), video_input)
     if text_input := model.text_input():
         words = _embedded(query, query_features, text_input, data, folder)

@@ -95,7 +95,7 @@ class Videos:
         else:
             shape = len(everyone), wanted.length, self._width
             blocks = (self._padded([row], [0]) for row in everyone)
-        fits = 4 * math.prod(shape) <= room
+        fits = 4 * math.prod(shape) <= room and wanted.resampling != "whole"
         self._is_kept = (4 * self._width * self.counts.cumsum() <= CPU_ROOM) & (not fits)
         self._kept: dict[int, np.ndarray] = {}
         self.resident = resident_table(blocks, shape, device) if fits else None
@@ -108,18 +108,23 @@ class Videos:
             return Lookup(self.resident, rows)
         return Lookup(self.resident, (self._firsts[rows] + starts)[:, None] + np.arange(self.wanted.length))
 
-    def _padded(self, rows: list[int], starts: list[int]) -> np.ndarray:
-        padded = np.empty((len(rows), self.wanted.length, self._width), np.float32)
-        for target, row, start in zip(padded, rows, starts):
-            frames = self._frames(row, slice(start, start + self.wanted.length))
+    def stretches(self, rows: np.ndarray, starts: np.ndarray, counts: np.ndarray, width: int) -> np.ndarray:
+        """(rows, width, size): so many frames of each video from its start on, and then zeros."""
+        padded = np.empty((len(rows), width, self._width), np.float32)
+        for target, row, start, count in zip(padded, rows.tolist(), starts.tolist(), counts.tolist()):
+            frames = self._frames(row, slice(start, start + count))
             target[: len(frames)] = frames
             target[len(frames) :] = 0
         return padded
 
-    def times(self, row: int, start: int) -> np.ndarray:
+    def _padded(self, rows: list[int], starts: list[int]) -> np.ndarray:
+        length = self.wanted.length
+        return self.stretches(np.array(rows), np.array(starts), np.full(len(rows), length), length)
+
+    def times(self, row: int, start: int, count: int) -> np.ndarray:
         """Return the times of the real frames that `read` gives, as fractions of the video's features."""
         entry = self._index[row]
-        return frame_times(max(entry["counts"]), entry["rows"], self.wanted)[start : start + self.wanted.length]
+        return frame_times(max(entry["counts"]), entry["rows"], self.wanted)[start : start + count]
 
     def _frames(self, row: int, part: slice) -> np.ndarray:
         if not self._is_kept[row]:

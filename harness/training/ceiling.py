@@ -47,7 +47,7 @@ def ceiling_facts(model: Model, dataset: Dataset, objective: list[str]) -> list[
 
 def _length_facts(model: Model, dataset: Dataset) -> list[str]:
     """A model with no fixed candidates still misses what is shorter than one of its frames, or longer than a piece."""
-    if (wanted := model.config.video_input()) is None:
+    if (wanted := model.config.video_input()) is None or wanted.resampling == "whole":
         return []
     queries = dataset.with_moments(VALIDATION)
     shares = np.array([(query.windows[0][1] - query.windows[0][0]) / query.duration for query in queries])

@@ -34,6 +34,7 @@ class TrainConfig(BaseModel):
 
     schedule: Literal["constant", "step", "plateau", "cosine", "linear"] = "constant"
     warmup_steps: NonNegativeInt = 0  # Over which the learning rate rises evenly to the schedule's.
+    warmup_epochs: NonNegativeFloat = 0.0  # Their steps are added to those.
     decay: float = Field(0.1, gt=0, lt=1)
     step_epochs: PositiveInt = 20
     patience: NonNegativeInt = 3

@@ -37,4 +37,4 @@ def _is_built_ahead(data: SplitData) -> bool:
     A video's piece is drawn from the same random numbers as dropout, so it must be drawn in its turn.
     """
     host_copies_videos = data.videos is not None and (data.videos.resident is None or data.device.type == "cpu")
-    return host_copies_videos and not data.prepared.in_pieces
+    return host_copies_videos and not (data.prepared.in_pieces or data.prepared.is_whole)

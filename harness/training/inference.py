@@ -187,9 +187,13 @@ def _whole(
     groups = [queries[places] for places in evaluation_batches(data.video_rows[queries], size)]
     # All are ranked before the first is read, so that the host does not wait for a GPU in between.
     rankings = [rank_each(model, batch, k, decodings) for batch in feed([(data, group) for group in groups], False)]
-    shares = data.frame_counts / data.prepared.video_input.length
+
+    def real_shares(group: np.ndarray) -> np.ndarray:
+        counts = data.frame_counts[group]
+        return counts / (counts.max() if data.prepared.is_whole else data.prepared.video_input.length)
+
     return [
-        (group, [answers(ranking, data.durations[group], shares[group], k) for ranking in by_decoding])
+        (group, [answers(ranking, data.durations[group], real_shares(group), k) for ranking in by_decoding])
         for group, by_decoding in zip(groups, rankings)
     ]
 

@@ -69,7 +69,7 @@ class Learner:
         self.scored = (copy.deepcopy(model) if config.average else model).to(device)
         self.model, self.config, self.device = model.to(device), config, device
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        self.steps = 0
+        self.steps, self.warmup_steps = 0, config.warmup_steps
         self.loss: Callable[[Batch], Loss] = CompiledLoss(model) if config.compile else model.loss
         self.terms: dict[str, Tensor] = {}  # The last step's named losses.
         self._names: list[str] = []
@@ -111,7 +111,9 @@ class Learner:
         """Whether each new shape of batch costs a compilation or a recording."""
         return self.config.compile or (self.replayer is not None and self.replayer.enabled)
 
-    def start_epoch(self, epoch: int) -> None:
+    def start_epoch(self, epoch: int, steps: int = 0) -> None:
+        """`steps` is how many an epoch has."""
+        self.warmup_steps = self.config.warmup_steps + round(self.config.warmup_epochs * steps)
         self.model.start_epoch(epoch, self.config.epochs)
         if self.scored is not self.model:
             self.scored.start_epoch(epoch, self.config.epochs)
@@ -143,9 +145,9 @@ class Learner:
             self.model.train()
         groups = self.optimizer.param_groups
         rates = [group["lr"] for group in groups]
-        if self.steps < self.config.warmup_steps:
+        if self.steps < self.warmup_steps:
             for group, rate in zip(groups, rates):
-                group["lr"] = rate * (self.steps + 1) / self.config.warmup_steps
+                group["lr"] = rate * (self.steps + 1) / self.warmup_steps
         try:
             yield
         finally:

@@ -131,7 +131,7 @@ class Trainer:
         if self._announced != epoch:
             self._announced = epoch
             for learner in self.learners:
-                learner.start_epoch(epoch)
+                learner.start_epoch(epoch, sum(own.learner is learner for own in batches))
         if self.paused:
             if self._is_resuming:  # Not after every pause: cuDNN would replace buffers that a CUDA graph points to.
                 restore_random_state(self.paused.random, self.device)
