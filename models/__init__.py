@@ -10,6 +10,7 @@ BUILT_IN = {
     "qd_detr": ".qd_detr.model:QDDETR",
     "tan2d": ".tan2d.model:TAN2D",
     "vslnet": ".vslnet.model:VSLNet",
+    "snag": ".snag.model:SnAG",
     "prior": ".prior:Prior",
 }
 

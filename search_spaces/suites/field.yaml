@@ -10,6 +10,7 @@ models:
   qd_detr: {label: QD-DETR, spec: qd_detr_custom}
   tan2d: {label: 2D-TAN, spec: tan2d_custom}
   vslnet: {label: VSLNet, spec: vslnet_custom}
+  snag: {label: SnAG, spec: snag_custom}
   spotter_glance:
     label: Spotter from glances
     spec: {captaincook: spotter_custom_glance, qvhighlights: spotter_qvhighlights_glance, tacos: spotter_custom_glance}
@@ -45,4 +46,4 @@ objective: [R1_IoU0.5, mIoU]
 budget: 0.33h
 table:
   also: {Prior: prior}
-  caption: Ten models, each searched for a third of a device-hour
+  caption: Eleven models, each searched for a third of a device-hour

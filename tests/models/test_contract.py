@@ -36,6 +36,7 @@ def test_one_run_decodes_as_models_that_were_built_with_each_setting(name):
         "round_to": 7.0,
         "voting": False,
         "snap": True,
+        "candidates": 3,
     }
     configs = [
         model.config,
