@@ -1,5 +1,6 @@
 # Shipped as snag_ego4d
 # The authors' Ego4D-NLQ recipe on SlowFast and BERT features.
+# On validation, the README of fmu2/snag_release gives 9.75 and 6.40 for R1_IoU0.3 and R1_IoU0.5.
 extends: snag_tacos
 data: {name: ego4d_nlq, features: slowfast, query_features: bert, thin: 1}
 if_present: {}

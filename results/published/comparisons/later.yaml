@@ -6,19 +6,29 @@
   supervision: full
   features: c3d
   differs: a denser C3D extraction; no interval
-  metrics: [R1_IoU0.3, R1_IoU0.5]
+  metrics: [R1_IoU0.3, R1_IoU0.5, R5_IoU0.3, R5_IoU0.5]
   rows:
-    SnAG: [55.51, 45.14]
+    SnAG: [55.51, 45.14, 81.58, 70.31]
 
 - source: README of fmu2/snag_release
   dataset: activitynet
   protocol: recall
   supervision: full
-  features: unstated
+  features: c3d
   differs: no interval
-  metrics: [R1_IoU0.5, R1_IoU0.7]
+  metrics: [R1_IoU0.5, R1_IoU0.7, R5_IoU0.5, R5_IoU0.7]
   rows:
-    SnAG: [47.44, 29.89]
+    SnAG: [47.44, 29.89, 82.6, 63.29]
+
+- source: README of fmu2/snag_release
+  dataset: charades
+  protocol: recall
+  supervision: full
+  features: c3d
+  differs: no interval
+  metrics: [R1_IoU0.5, R1_IoU0.7, R5_IoU0.5, R5_IoU0.7]
+  rows:
+    SnAG: [51.75, 33.33, 90.83, 65.56]
 
 - source: README of fmu2/snag_release
   dataset: charades
@@ -26,9 +36,19 @@
   supervision: full
   features: i3d
   differs: no interval
-  metrics: [R1_IoU0.5, R1_IoU0.7]
+  metrics: [R1_IoU0.5, R1_IoU0.7, R5_IoU0.5, R5_IoU0.7]
   rows:
-    SnAG: [65.19, 46.32]
+    SnAG: [65.19, 46.32, 93.04, 73.12]
+
+- source: README of fmu2/snag_release
+  dataset: mad
+  protocol: recall
+  supervision: full
+  features: clip
+  differs: the README calls them ViT-L/14, though they have the size of ViT-B/32; no interval
+  metrics: [R1_IoU0.1, R1_IoU0.3, R1_IoU0.5, R5_IoU0.1, R5_IoU0.3, R5_IoU0.5]
+  rows:
+    SnAG: [10.35, 8.51, 5.47, 24.4, 20.3, 13.41]
 
 - source: README of microsoft/VideoX
   dataset: tacos
