@@ -301,9 +301,10 @@ def compiled_pdf(folder):
     return done.stdout
 
 
-def blocks(page, language):
-    """The examples on a page of the docs."""
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+def blocks(page, language, heading=None):
+    """The examples on a page of the docs, from that heading on."""
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(rf"```{language}\n(.*?)```", text.split(f"## {heading}\n")[1] if heading else text, re.DOTALL)
 
 
 def kitchen_project(folder):
@@ -318,5 +319,5 @@ def kitchen_project(folder):
             for (start, end), sentence in zip(entry["timestamps"], entry["sentences"])
         ]
         (folder / f"data/{split}.lines").write_text("".join(lines))
-    (folder / "kitchen.py").write_text(blocks("own-benchmark.md", "python")[0])
+    (folder / "kitchen.py").write_text(blocks("data.md", "python")[0])
     return toy_spec(folder, data={"name": "kitchen:Kitchen", "vectors": "glove.txt"})

@@ -1,4 +1,4 @@
-"""Replays whole searches, and prints how good their winners are. docs/search.md describes each part.
+"""Replays whole searches, and prints how good their winners are. docs/results.md describes each part.
 
 The part `lcbench` needs onnxruntime (pip install onnxruntime), and a folder with YAHPO Gym's surrogate as model.onnx
 and with tasks.jsonl, which holds each task's median and top worth and its recipes.
@@ -162,9 +162,9 @@ def seconds_to_choose(surrogate, trials=1000):
         ended.append(Observed(number, params, curve=curve, state=state))
     study = Search(SearchSettings(SPACE, recipe, 0), ended)
     for number in range(trials, trials + 5):
-        started = time.perf_counter()
+        started = time.process_time()
         study.ask(number)
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
     return max(seconds)
 
 

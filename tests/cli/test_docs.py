@@ -26,19 +26,18 @@ def test_the_example_model_keeps_the_contract_and_learns(tmp_path):
 
 @pytest.mark.slow
 def test_the_detr_example_keeps_the_contract_and_learns_and_its_losses_are_drawn(tmp_path):
-    (tmp_path / "detr.py").write_text(blocks("detr.md", "python")[0])
-    (tmp_path / "detr_custom.yaml").write_text(blocks("detr.md", "yaml")[0])
-    folder = run_inline(tmp_path / "detr_custom.yaml", tmp_path, {"trials": 1, "seeds": 1})
+    spec = write_spec(tmp_path, model="plugins.detr:Detr", data="custom", search={"model.slots": [4, 6]})
+    folder = run_inline(spec, tmp_path, {"train.epochs": 30, "trials": 1, "seeds": 1})
     winner, _, prior = rows_of(folder)
     assert winner["test"]["mIoU"]["mean"] > 2 * prior["test"]["mIoU"]["mean"]
     assert all(f'"series": "{loss}"' in report_html(folder) for loss in ("span", "found", "saliency"))
-    momentbench.check_model(importlib.import_module("detr").Detr)
+    momentbench.check_model(importlib.import_module("plugins.detr").Detr)
 
 
 @pytest.mark.slow
 def test_the_example_fine_tunes_its_encoder_and_its_row_says_so(tmp_path):
     (tmp_path / "windows.py").write_text(blocks("extending.md", "python")[0])
-    (tmp_path / "tuned.py").write_text(blocks("developing.md", "python")[0])
+    (tmp_path / "tuned.py").write_text(blocks("extending.md", "python", "Fine-tune a text encoder")[0])
     spec = write_spec(tmp_path, model="tuned:Tuned", data="custom")
     folder = run_inline(spec, tmp_path, {"train.epochs": 3, "train.lr": 0.01}, command="train")
     run, prior = rows_of(folder)
@@ -67,7 +66,7 @@ class Network(nn.Module):
 def test_the_example_wraps_another_repositorys_model(tmp_path):
     (tmp_path / "their_repository/theirs").mkdir(parents=True)
     (tmp_path / "their_repository/theirs/network.py").write_text(THEIRS)
-    (tmp_path / "wrapped.py").write_text(blocks("developing.md", "python")[1])
+    (tmp_path / "wrapped.py").write_text(blocks("extending.md", "python", "Wrap another repository's model")[0])
     spec = write_spec(tmp_path, model="wrapped:Wrapped", data="custom")
     folder = run_inline(spec, tmp_path, {"train.epochs": 1}, command="train")
     assert "train/loss_start" in folder.trials()[0].history[0].figures
@@ -76,17 +75,17 @@ def test_the_example_wraps_another_repositorys_model(tmp_path):
 
 def test_the_example_specs_are_valid(tmp_path):
     loaded = []
-    for text in blocks("specs.md", "yaml"):
+    for text in [blocks(page, "yaml")[0] for page in ("sweeps.md", "grids.md")]:
         (tmp_path / "example.yaml").write_text(text)
         loaded.append(load_spec(str(tmp_path / "example.yaml")))
-    for text in blocks("developing.md", "yaml"):
+    for text in blocks("extending.md", "yaml", "Try an idea"):
         (tmp_path / "example.yaml").write_text(f"model: spotter\n{text}")
         load_spec(str(tmp_path / "example.yaml"))
     assert "model.tied_blocks" not in loaded[0].search and len(loaded[1].cells()) == 4
 
 
 def test_every_public_name_exists_and_is_documented():
-    page = (ROOT / "docs/extending.md").read_text()
+    page = (ROOT / "docs/commands.md").read_text()
     assert all(getattr(momentbench, name).__name__ == name and name in page for name in momentbench.__all__)
 
 

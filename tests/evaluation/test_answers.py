@@ -209,7 +209,10 @@ def test_from_raw_answers_to_a_table_with_a_verdict(tmp_path, monkeypatch, capsy
         ]
         write_lines(tmp_path / f"{name}.jsonl", lines)
     write_lines(tmp_path / "small.jsonl", [{"qid": "test000-0", "answer": "Sorry."}, *read_lines("small.jsonl")[3:]])
-    printed = [call(capsys, *shlex.split(line)[2:]) for line in blocks("answers.md", "sh")[0].splitlines()]
+    printed = [
+        call(capsys, *shlex.split(line)[2:])
+        for line in blocks("llms.md", "sh", "Another tool's answers")[0].splitlines()
+    ]
     assert "1 of 96 answers give no times" in printed[2].err and "'Sorry.'" in printed[2].err
     assert " better" in printed[3].out and "too few seeds" not in printed[3].out
     assert "small on test: 1 unreadable answer(s) count as misses; 2 missing" in printed[4].out

@@ -1,17 +1,15 @@
-# A DETR-style model
+"""An example of most of the contract: named losses, parameter groups, warm-up, the epoch, all windows and saliency.
 
-This model has a few *slots*, each of which looks at the salient frames and proposes one moment.
-In training each true moment is given to the slot that suits it best.
-The example shows most of [the contract](extending.md#the-contract): named losses, parameter groups, warm-up, the
-epoch, all of a query's windows, and saliency.
+A few slots each look at the salient frames and propose one moment. In training, each true moment is given to the slot
+that suits it best.
+"""
 
-```python
-# detr.py
 import torch
-from momentbench import Model, ModelConfig, Ranking, VideoInput
 from scipy.optimize import linear_sum_assignment
 from torch import nn
 from torch.nn import functional as F
+
+from momentbench import Model, ModelConfig, Ranking, VideoInput
 
 
 class DetrConfig(ModelConfig):
@@ -79,17 +77,3 @@ class Detr(Model):
         moments, logits, saliency = self(batch)
         scores, best = logits.sigmoid().topk(min(k, self.config.slots))
         return Ranking(moments.take_along_dim(best[..., None], 1), scores, saliency)
-```
-
-```yaml
-# detr_custom.yaml
-model: {name: "detr:Detr"}
-data: {name: custom}
-train: {epochs: 30}
-search:
-  train.lr: {low: 5e-4, high: 8e-3, log: true}
-  model.slots: [4, 6, 10]
-```
-
-`momentbench sweep detr_custom.yaml --demo` tries it. Its report draws the three losses. On QVHighlights it also gets
-the highlight metrics, `HL_mAP` and `HL_Hit1`.
