@@ -10,7 +10,7 @@ RESEARCH = "for non-commercial research"
 
 
 @dataclass(frozen=True)
-class Source:
+class RemoteFile:
     """One file on the web."""
 
     url: str
@@ -33,7 +33,7 @@ class Package:
 
     title: str
     terms: str
-    sources: Sequence[Source]
+    sources: Sequence[RemoteFile]
     gives: Sequence[str] = ()  # By default it gives all that its sources do.
     make: Callable[[Path], None] | None = None  # It turns the downloads into what the package gives.
     clashes: Sequence[str] = ()  # Files that it cannot share a folder with.
@@ -44,28 +44,30 @@ class Package:
         return list(dict.fromkeys(place.rstrip("/") for place in self.gives or places))
 
 
-def github(commit: str, path: str, megabytes: float, to: str, sha256: str | None) -> Source:
+def github(commit: str, path: str, megabytes: float, to: str, sha256: str | None) -> RemoteFile:
     """`commit` is OWNER/REPOSITORY/HASH, and `sha256` the first half of the file's checksum."""
     url = f"https://raw.githubusercontent.com/{commit}/{path}"
-    return Source(url, path.replace("/", "-"), megabytes, to, sha256 and f"sha256:{sha256}")
+    return RemoteFile(url, path.replace("/", "-"), megabytes, to, sha256 and f"sha256:{sha256}")
 
 
-def github_archive(commit: str, megabytes: float, to: Mapping[str, str], members: str) -> Source:
+def github_archive(commit: str, megabytes: float, to: Mapping[str, str], members: str) -> RemoteFile:
     """GitHub may pack one commit in different ways, so the checksum is of the members."""
     repository, _, revision = commit.rpartition("/")
     name = f"{repository.partition('/')[2]}.zip"
-    return Source(f"https://github.com/{repository}/archive/{revision}.zip", name, megabytes, to, f"members:{members}")
+    return RemoteFile(
+        f"https://github.com/{repository}/archive/{revision}.zip", name, megabytes, to, f"members:{members}"
+    )
 
 
-def drive(file: str, name: str, megabytes: float | None, to: Mapping[str, str], md5: str | None = None) -> Source:
-    return Source(f"https://drive.google.com/uc?id={file}", name, megabytes, to, md5 and f"md5:{md5}")
+def drive(file: str, name: str, megabytes: float | None, to: Mapping[str, str], md5: str | None = None) -> RemoteFile:
+    return RemoteFile(f"https://drive.google.com/uc?id={file}", name, megabytes, to, md5 and f"md5:{md5}")
 
 
 def videos(name: str, megabytes: float | None = None, make: Callable[[Path], None] | None = None) -> Package:
     url = (
         f"https://huggingface.co/datasets/yeliudev/VideoMind-Dataset/resolve/main/{name}/videos_3fps_480_noaudio.tar.gz"
     )
-    source = Source(url, f"{name}_videos.tar.gz", megabytes, {"*.mp4": "videos/"}, may_be_split=True)
+    source = RemoteFile(url, f"{name}_videos.tar.gz", megabytes, {"*.mp4": "videos/"}, may_be_split=True)
     return Package("The videos at 3 frames a second, from VideoMind", "the data set's own", [source], make=make)
 
 
@@ -95,7 +97,7 @@ GLOVE = Package(
     "GloVe's word vectors",
     "public domain (PDDL)",
     [
-        Source(
+        RemoteFile(
             "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip",
             "glove.6B.zip",
             862,

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from pathlib import Path
 
-from ..benchmarks.sources import Source
+from ..benchmarks.sources import RemoteFile
 from ..console import console
 from ..errors import UserError
 
@@ -19,7 +19,7 @@ class DeadLink(BadDownload):
     pass
 
 
-def fetched(source: Source, folder: Path, mirror: str | None) -> list[Path]:
+def fetched(source: RemoteFile, folder: Path, mirror: str | None) -> list[Path]:
     """Return the source's file, or its parts. What already lies in the folder is not downloaded again."""
     url, whole = address(source, mirror), folder / source.name
     if not (source.may_be_split and part_path(whole, 0).exists()):
@@ -39,7 +39,7 @@ def fetched(source: Source, folder: Path, mirror: str | None) -> list[Path]:
     return parts
 
 
-def address(source: Source, mirror: str | None) -> str:
+def address(source: RemoteFile, mirror: str | None) -> str:
     return f"{mirror.rstrip('/')}/{source.url.partition('://')[2].replace('uc?id=', '')}" if mirror else source.url
 
 
@@ -88,7 +88,7 @@ def discarded(paths: list[Path], cause: str) -> BadDownload:
     return BadDownload(cause)
 
 
-def by_hand(source: Source, folder: Path, cause: object) -> UserError:
+def by_hand(source: RemoteFile, folder: Path, cause: object) -> UserError:
     return UserError(
         f"{source.name} could not be had from {source.host}: {str(cause).rstrip('.')}.\n"
         f"Run the same command to try again. Or download {source.url} yourself, save it as {folder / source.name}, "

@@ -10,12 +10,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from ..benchmarks.sources import Source
+from ..benchmarks.sources import RemoteFile
 from ..files import atomic, digest
 from .fetching import BadDownload, discarded
 
 
-def unpack(source: Source, parts: list[Path], folder: Path) -> None:
+def unpack(source: RemoteFile, parts: list[Path], folder: Path) -> None:
     if isinstance(source.to, str):
         with parts[0].open("rb") as file, atomic(folder / source.to) as target:
             shutil.copyfileobj(file, target)

@@ -19,7 +19,7 @@ from support import call, call_inline, call_json, listed_rows, toy_spec
 import momentbench
 from momentbench.harness.benchmarks import tacos
 from momentbench.harness.benchmarks.catalog import BUILT_IN
-from momentbench.harness.benchmarks.sources import GLOVE, GTAD, Package, Source
+from momentbench.harness.benchmarks.sources import GLOVE, GTAD, Package, RemoteFile
 from momentbench.harness.inputs.demo import generate
 
 SMALL = "model.hidden_size=32 model.lstm_size=32 model.scorer_size=32 model.video_blocks=1 model.lstm_layers=1"
@@ -138,7 +138,7 @@ def test_a_full_disk_is_named(mirror, capsys, monkeypatch):
 
 
 def test_an_archive_stays_in_its_folder_and_the_users_files_stay_theirs(mirror, capsys, monkeypatch, tmp_path):
-    source = Source("https://example.org/more.tar.gz", "more.tar.gz", 1, {"*.txt": "more/"})
+    source = RemoteFile("https://example.org/more.tar.gz", "more.tar.gz", 1, {"*.txt": "more/"})
     tacos.Tacos.downloads["c3d"].append(Package("More", "none", [source]))
     members = {"../../../up.txt": b"1", f"{tmp_path}/absolute.txt": b"2", "link.txt": str(tmp_path), "a/._b.txt": b"3"}
     mirror.put(source, tarred(members, "w"))
