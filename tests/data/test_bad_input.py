@@ -111,7 +111,7 @@ def test_without_data_a_sweep_says_what_to_get(tmp_path, capsys, monkeypatch):
     for part in (
         "data/tacos/annotations/train.json",
         "data/tacos/features/tall_c3d_features.hdf5",
-        "github.com",
+        "python launch.py get tacos",
         "--demo",
     ):
         assert part in message

@@ -63,7 +63,7 @@ def test_a_batch_has_what_the_files_give(folder, room, resampling, settings):
         for length in (16, 64):
             wanted = VideoInput(length, resampling, "unit_variance")
             found = videos.Videos(packed, wanted, CPU, room)
-            assert (found.resident is not None) == bool(room)
+            assert (found.resident is not None) == (bool(room) and resampling != "whole")
             starts = (found.counts - length).clip(min=0) // 2 * (resampling == "pieces")
             batch = as_tensors({"video": found.read(np.arange(5), starts)}, CPU)["video"].numpy()
             with reading_videos(list(dataset.streams)) as read:

@@ -116,7 +116,8 @@ def test_a_sample_query_keeps_its_whole_title_on_several_lines():
     assert " ".join(chart.spec["vconcat"][0]["title"]).count("long") == 9
 
 
-def test_a_group_within_one_video_gets_no_verdict_and_the_cause_is_named(capsys, files, tmp_path):
+def test_a_group_within_one_video_gets_no_verdict_and_the_cause_is_named(capsys, files, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")  # So that each group has one line.
     truth, answers = files
     results = "--results", tmp_path / "results"
     misses = write_lines(tmp_path / "misses.jsonl", [{"qid": n, "answer": "From 118 to 120 s"} for n in range(12)])

@@ -74,10 +74,12 @@ def test_accumulated_batches_take_the_steps_of_one_large_batch(tmp_path):
     assert runs[0].learner.model.weight < 0
 
 
-def test_warm_up_raises_the_rate_of_a_models_own_optimizer():
+@pytest.mark.parametrize("warmup", [{"warmup_steps": 4}, {"warmup_epochs": 0.5, "warmup_steps": 1}])
+def test_warm_up_raises_the_rate_of_a_models_own_optimizer(warmup):
     model = Plain(Toy.Config(), SHAPE)
     batch = replace(random_batch(model.config, SHAPE, "full", [3], 1), moment=torch.ones(1, 2))
-    learner, weights = Learner(model, TrainConfig(lr=1.0, warmup_steps=4), CPU), []
+    learner, weights = Learner(model, TrainConfig(lr=1.0, **warmup), CPU), []
+    learner.start_epoch(1, steps=6)
     for _ in range(6):
         learner.step(batch)
         weights.append(model.weight.item())

@@ -1,4 +1,4 @@
-"""Videos that a model takes in pieces."""
+"""Videos that a model takes in pieces, or whole."""
 
 import h5py
 import numpy as np
@@ -71,6 +71,19 @@ def test_four_seconds_are_found_in_an_hour(tmp_path, capsys):
 
     whole = "train", "spotter_custom", "data.vectors=glove.txt", "--data", data, "--results", tmp_path, "--dry-run"
     assert "24 of 24 validation moments are shorter than one" in call_inline(capsys, *whole).err
+
+
+@pytest.mark.slow
+def test_a_model_learns_from_crops_and_ranks_videos_whole(tmp_path):
+    data = write_planted(tmp_path / "minutes", seconds=300)
+    sizes = {"model.points": 32, "model.levels": 2, "model.hidden_size": 32, "model.video_positions": False}
+    settings = sizes | {"model.own_rate": True, "train.epochs": 25, "train.lr": 1e-2, "data.vectors": "glove.txt"}
+    folder = run_inline("snag_custom", tmp_path, settings, command="train", test=True, data=data)
+    assert rows_of(folder)[0]["test"]["R1_IoU0.5"]["mean"] > 70
+    line = folder.trials()[0].score(Scoring("test", {})).samples[0]
+    with h5py.File(data / "features.hdf5") as file:
+        best = momentbench.load("s", tmp_path).predict(file[line.vid][:], 300, line.query)[0]
+    assert list(best) == pytest.approx(line.pred_relevant_windows[0], abs=1e-2)
 
 
 def test_a_video_that_is_cut_keeps_its_times(tmp_path, capsys):
