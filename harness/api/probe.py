@@ -81,7 +81,7 @@ def probe_row(options: ProbeOptions) -> Probed:
                 scores[name] = [rerun.scored(preparer)[0] for rerun in reruns]
     if any(not extra.training_only for extra in dataset.config.extras.values()):
         notes.append("The row's extras were left as they are.")
-    title = f"Probes of {trained.name}, on the {split} split of {dataset.label}"
+    title = f"Probes of {trained.name}, on the {trained.result.dataset.described([split])} of {dataset.label}"
     counted = seeds_for_a_verdict([trained.row.model_copy(update={"seeds": len(seeds)})])
     return Probed(title, clean, scores, counted, metrics or trained.launch.objective, notes)
 

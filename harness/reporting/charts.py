@@ -77,7 +77,7 @@ def palette(names: Iterable[str]) -> dict[str, str]:
 def by_series(colours: Mapping[str, str], legend: bool = True) -> alt.Color:
     """Colour each point by its field `series`."""
     scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    return alt.Color("series:N", scale=scale, legend=alt.Legend(title=None) if legend else None)
+    return alt.Color("series:N", scale=scale, legend=alt.Legend(title=None, symbolOpacity=1) if legend else None)
 
 
 def rows_axis(names: Iterable[str], labels: bool = True) -> alt.Y:

@@ -7,6 +7,8 @@ from support import PLUGINS, call, call_inline, call_json, read_csv, run_inline,
 
 import momentbench
 from momentbench.harness.inputs.demo import generate
+from momentbench.harness.records.results import read_result
+from momentbench.harness.reporting.report.factors import factor_sections
 
 METRIC = "R1_IoU0.5"
 GRID = {"model.useful": [0, 1, 2], "model.idle": [0, 1], "model.helper": [False, True]}
@@ -49,6 +51,13 @@ def test_the_papers_table_has_a_column_for_each_factor_and_charts(results, capsy
     header = call(capsys, "table", "grid", "--format", "md", "--output", tmp_path / "out", "--results", results).out
     assert all(name in header for name in ("useful", "idle", "helper", "✓"))
     assert {"model.useful.pdf", "model.useful-model.idle.pdf"} <= {path.name for path in (tmp_path / "out").iterdir()}
+
+
+def test_a_logarithmic_axis_names_each_level_in_full(tmp_path):
+    spec = rigged_spec(tmp_path, grid={"train.batch_size": [16, 128]}, seeds=1)
+    folder = run_inline(spec, tmp_path, name="grid", data=tmp_path / "data")
+    (section,) = factor_sections(read_result(folder), "val", [METRIC])
+    assert all(label in section.charts[0].rendered("svg") for label in (b">16<", b">128<"))
 
 
 def test_the_reports_charts_show_the_cells_means(results, capsys, tmp_path):

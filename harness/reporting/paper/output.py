@@ -163,10 +163,12 @@ def as_chart(table: PaperTable) -> Chart:
 
 
 def factor_charts(table: PaperTable) -> list[Chart]:
-    """Draw a grid's first metric against each numeric factor, and as a heat map over each pair of them."""
+    """Draw a score against each numeric factor, and over each pair. It is the first asked for, or the objective's."""
     if table.grid is None:
         return []
-    grid, column, room = table.grid, table.columns[0], FIGURE_POINTS[Width.COLUMN]
+    grid, room = table.grid, FIGURE_POINTS[Width.COLUMN]
+    preferred = [] if table.request.metrics else grid.launch.objective
+    column = next((column for column in table.columns if column.metric in preferred), table.columns[0])
     scores, factors = GridScores(grid, column.split, column.metric), numeric_factors(grid)
     title = f"{column.label}, {grid.dataset.described([column.split])}"
     drawings = {factor: against_value(grid, factor, scores, title, room - 50) for factor in factors}

@@ -59,7 +59,7 @@ def against_value(result: Result, factor: str, scores: GridScores, title: str, w
     ]
     is_log = levels[0] > 0 and levels[-1] >= 8 * levels[0]
     scale = alt.Scale(type="log", nice=False, padding=8) if is_log else alt.Scale(zero=False, nice=False, padding=8)
-    axis = alt.Axis(values=[unit * level for level in levels], format="~g", labelOverlap=True)
+    axis = alt.Axis(values=[unit * level for level in levels], format=".6~g", labelOverlap=True)
     colour = by_series(palette(series for series, _ in cells), legend=has_lines)
     base = plot(points, width=width, height=0.7 * width).encode(
         alt.X("x:Q", title=heading, scale=scale, axis=axis), colour

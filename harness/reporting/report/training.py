@@ -233,7 +233,7 @@ def parameters(folder: SweepFolder, trials: list[Trial], charts: TrialCharts) ->
                 "x:Q",
                 title=key,
                 scale=scale,
-                axis=alt.Axis(format="~g", tickCount=4, labelOverlap=True, tickMinStep=step),
+                axis=alt.Axis(format=".6~g", tickCount=4, labelOverlap=True, tickMinStep=step),
             )
             shown = {t: v for t, v in across.items() if isinstance(v, int | float) and (v > 0 or not dimension["log"])}
             off_axis += [
