@@ -9,7 +9,7 @@ import math
 import os
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import rich.box
@@ -124,7 +124,7 @@ def preformatted(table: Table, longest: float = math.inf) -> str:
     Columns that would make a line longer than `longest` go into further blocks, each with the first column again.
     """
     widths, texts = _widths(table), []
-    for columns in column_groups(table, longest):
+    for columns in column_groups(replace(table, attached=frozenset()), longest):
         lines = ("  ".join(one_line(row[n]).ljust(widths[n]) for n in columns) for row in (table.header, *table.rows))
         texts.append("\n".join(f"    {line.rstrip()}" for line in lines))
     return "\n\n".join([markdown_text(table.title), *texts, *map(markdown_text, table.notes)])
