@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from ..files import read_json
@@ -20,6 +19,8 @@ LEFT_OUT = ("15_2", "15_5", "15_8", "15_18", "15_19", "16_3", "16_17", "16_20", 
 
 def build(folder: Path) -> None:
     """Write the official split by recording, with one row for every two seconds, reduced by PCA on training."""
+    import h5py  # Every benchmark is imported to check a device, which must work without it.
+
     files = {path.name.partition("_360p")[0]: path for path in (folder / "seconds").iterdir()}
     seconds = {video: np.load(path)["features"].astype(np.float32) for video, path in files.items()}
     steps, official = read_json(folder / "steps.json"), read_json(folder / "splits.json")

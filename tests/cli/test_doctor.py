@@ -21,7 +21,7 @@ def test_this_machine_is_fit(tmp_path, capsys):
 @pytest.mark.slow
 def test_a_missing_gpu_or_a_file_for_a_folder_is_not_fit(tmp_path, capsys):
     (tmp_path / "file").touch()
-    printed = call(capsys, "doctor", "--device", "cuda:99", "--results", tmp_path / "file", code=1).out
+    printed = call(capsys, "doctor", "--device", "cuda:99", "--results", tmp_path / "file/results", code=1).out
     assert "failed   device" in printed and "failed   disk" in printed and "It is not fit" in printed
     call(capsys, "doctor", "--device", "gpu", code=2)
 
