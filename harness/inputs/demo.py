@@ -10,13 +10,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from ..benchmarks.base import DemoVideo, demo_parse
+from ..benchmarks.base import DemoVideo, as_names, demo_parse
 from ..benchmarks.catalog import built_in, is_users
 from ..errors import UserError
 from ..files import build_once
 from ..splits import TEST, TRAIN, VALIDATION
 
-VERSION = 1
+VERSION = 2  # Raise it when there are further files, so that they are written.
+SEED = 1  # Stored sweeps on demo data resume only while its content stays the same.
 VECTORS = "glove.txt"
 VIDEOS = {TRAIN: 96, VALIDATION: 24, TEST: 24}
 SECONDS, FEATURE_SIZE, WORD_SIZE = 30, 16, 16
@@ -33,7 +34,7 @@ def demo_folder(name: str, results: Path) -> Path:
 
 
 def generate(name: str, folder: Path, videos: dict[str, int] = VIDEOS) -> None:
-    random, benchmark = np.random.default_rng(VERSION), built_in(name)
+    random, benchmark = np.random.default_rng(SEED), built_in(name)
     patterns = random.normal(size=(len(ACTIONS), FEATURE_SIZE))
     unit = benchmark.demo_step
     splits = {
@@ -47,7 +48,7 @@ def generate(name: str, folder: Path, videos: dict[str, int] = VIDEOS) -> None:
 
     everything = [video for members in splits.values() for video in members]
     for names in benchmark.features.values():
-        _write_features(benchmark.feature_folder(folder) / names[0], everything, benchmark.feature_member)
+        _write_features(benchmark.feature_folder(folder) / as_names(names)[0], everything, benchmark.feature_member)
     sentences = sorted({sentence for video in everything for sentence in video.sentences})
     if not benchmark.holds_parses:
         (folder / "parses.json").write_text(json.dumps({sentence: demo_parse(sentence) for sentence in sentences}))
