@@ -68,7 +68,14 @@ def grid(folder, count):
     factors = {"train.lr": [1e-3 * (n + 1) for n in range(count // 300)]}
     factors |= {"train.weight_decay": [n / 100 for n in range(10)], "train.warmup_steps": list(range(10))}
     where = "--results", folder
-    arguments = "ablate", toy_spec(folder, grid=factors), "train.steps_per_epoch=1", "train.epochs=1", "--demo", *where
+    arguments = (
+        "ablate",
+        toy_spec(folder, grid=factors, search={}),
+        "train.steps_per_epoch=1",
+        "train.epochs=1",
+        "--demo",
+        *where,
+    )
     started, used, ended = time.perf_counter(), [], "toy_demo/trials/{:04}/*/outcome.json"
     with (
         open(folder / "printed.txt", "w") as printed,
