@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
-from .json_files import JsonObject, number, span, unknown_layout
+from .json_files import LENGTH_KEYS, JsonObject, number, span, unknown_layout
 from .queries import Query, video_key
 from .sentences import MATRICES, checked_sentence, read_parse
 
@@ -91,12 +91,16 @@ def _split_of(record: JsonObject, group: str | None) -> str | None:
     return name.strip().lower() if name else None
 
 
+def _has_segments(record: JsonObject) -> bool:
+    return "annotations" in record and not any(key in record for key in SENTENCES)
+
+
 def _lists(record: JsonObject) -> dict[str, list[Any]]:
     """Under each key, a value for each sentence."""
     for ours, theirs in zip(("sentences", "timestamps"), (SENTENCES[1], "spans")):
         if theirs in record:
             record.fields.setdefault(ours, record[theirs])
-    if "sentences" not in record and "annotations" in record:
+    if _has_segments(record):
         entries = [JsonObject(entry, record.where) for entry in record.items_of("annotations")]
         return {"sentences": [entry["sentence"] for entry in entries], "timestamps": [e["segment"] for e in entries]}
     lists = {key: record.items_of(key) for key in ("timestamps", "glance") if key in record}
@@ -115,14 +119,16 @@ def _lengths_and_rates(
 ) -> dict[str, tuple[float, float]]:
     """Each video's length in the unit of its times, and how many of those make a second.
 
-    The unit belongs to the file, so every video has a say in it.
+    The unit belongs to the file, so most videos decide it, and one faulty entry does not.
     """
+    if all(map(_has_segments, records.values())):
+        return {video: (_seconds(record), 1.0) for video, record in records.items()}
     tacos = tacos or all(TACOS_ID.fullmatch(video_key(video.strip())) for video in records)
     framed = {video: r for video, r in records.items() if "num_frames" in r and ("fps" in r or tacos)}
     in_frames = {
         v: (r.positive("num_frames"), r.positive("fps") if "fps" in r else TACOS_FPS) for v, r in framed.items()
     }
-    if all(_counts_seconds(framed[video], lists[video], *in_frames[video]) for video in framed):
+    if sum(_counts_seconds(framed[video], lists[video], *in_frames[video]) for video in framed) > len(framed) / 2:
         in_frames = {}
     lengths = {video: record.duration() for video, record in records.items() if video not in in_frames}
     # The larger TACoS counts frames and does not say so. Its copies in seconds have fractional durations.
@@ -130,10 +136,17 @@ def _lengths_and_rates(
     return in_frames | {video: (length, TACOS_FPS if unsaid else 1.0) for video, length in lengths.items()}
 
 
+def _seconds(record: JsonObject) -> float:
+    if "num_frames" in record and "fps" in record and not any(key in record for key in LENGTH_KEYS):
+        return record.positive("num_frames") / record.positive("fps")
+    return record.duration()
+
+
 def _counts_seconds(record: JsonObject, lists: dict[str, list[Any]], frames: float, fps: float) -> bool:
     """Whether an entry that gives its length in frames gives it in seconds too, and has all its times within those."""
-    if not isinstance(duration := record.fields.get("duration"), int | float) or fps < 3:
+    if "duration" not in record or fps < 3:
         return False
-    times = [span(window, record.where)[1] for window in lists.get("timestamps", [])]
+    duration = number(record["duration"], '"duration"', record.where)
+    times = [span(window, record.where)[1] for window in lists.get("timestamps", []) if window != []]
     times += [number(glance, "a glance", record.where) for glance in lists.get("glance", [])]
     return abs(duration * fps - frames) < 0.1 * frames and all(time <= 1.5 * duration for time in times)

@@ -98,6 +98,23 @@ def test_the_unit_belongs_to_the_file(tmp_path):
 
     assert windows(a=[0, 25], b=[10, 30]) == [(0, 25), (10, 30)]
     assert windows(a=[0, 25], b=[250, 750]) == [(0, 1), (10, 30)]
+    assert windows(a=[0, 25], b=[10, 30], mistyped=[10, 300]) == [(0, 25), (10, 30), (10, 300)]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"duration": "40.0", "fps": "25", "num_frames": "1000", "sentences": ["One"], "timestamps": [["10", "30"]]},
+        {"duration": 40, "fps": 25, "num_frames": 1000, "sentences": ["One", "No"], "timestamps": [[10, 30], []]},
+        {"fps": 25, "num_frames": 1000, "annotations": [{"sentence": "One", "segment": [10, 30]}]},
+        {"duration": 40, "fps": 25, "num_frames": 700, "annotations": [{"sentence": "One", "segment": [10, 30]}]},
+        {"duration": 40, "annotations": [{"sentence": "One", "segment": [10, 30]}]},
+    ],
+)
+def test_seconds_are_not_taken_for_frames(tmp_path, entry):
+    (tmp_path / "a.json").write_text(json.dumps({"s13-d21": entry}))
+    query = read_annotations(tmp_path / "a.json")[0][0]
+    assert (query.windows, query.duration) == (((10, 30),), 40)
 
 
 def windows_of(tmp_path, text, **options):
