@@ -1,0 +1,99 @@
+# The winner of field_snag_captaincook. Run it with `train` or `sweep`, and --data and the data set's folder.
+model:
+  name: snag
+  points: 128
+  own_rate: false
+  least_crop: 0.9
+  stem_stride: 1
+  clip_rows: 1.0
+  input_scaling: unit_variance
+  hidden_size: 64
+  heads: 4
+  stem_blocks: 0
+  levels: 6
+  window: 5
+  video_positions: true
+  text: transformer
+  text_size: 64
+  text_blocks: 1
+  most_words: 48
+  text_lr: 1.0
+  fusion: adaln
+  fusion_layers: 1
+  head_layers: 1
+  dropout: 0.08452325396239758
+  branch_dropout: 0.1
+  reach: 4.0
+  box_loss: diou
+  box_weight: 1.0
+  first_normaliser: 60.0
+  candidates: 2000
+  shortest: 0.1
+  nms_sigma: 0.9
+  voting_overlap: 0.95
+data:
+  features: null
+  streams: []
+  layout: null
+  thin: 1
+  stride: null
+  pad: true
+  fit: null
+  odd_features: null
+  query_features: null
+  columns: {}
+  fps: null
+  name: custom
+  vectors: null
+  text_encoder: null
+  shared_space: null
+  tests: null
+  folds: null
+  protocol: recall
+  supervision: full
+  glance_seed: 0
+  blind: false
+  lengths: null
+  overlap: refuse
+  unseen: false
+  extras: {}
+  fraction: 1.0
+  fraction_seed: 0
+  also_train: []
+  videos: null
+train:
+  epochs: 20
+  steps_per_epoch: null
+  batch_size: 16
+  accumulate: 1
+  queries_per_video: 8
+  drop_last: true
+  eval_batch_size: 32
+  init_from: null
+  optimizer: adamw
+  lr: 0.0014161132414038037
+  weight_decay: 0.20537030499339726
+  clip_norm: 1.0
+  average: 0.99
+  schedule: cosine
+  warmup_steps: 0
+  warmup_epochs: 1.0
+  decay: 0.1
+  step_epochs: 20
+  patience: 3
+  precision: auto
+  compile: false
+  cuda_graphs: false
+objective:
+- R1_IoU0.5
+- mIoU
+seed: 0
+lineage:
+- id: 41f64ad3fe154461bee1ff6f458dea4d
+  sweep: field_snag_captaincook
+  cost:
+    trials: 16
+    epochs: 232
+    device_seconds: 1603.6803448270148
+    failed: 0
+    tests: 1
