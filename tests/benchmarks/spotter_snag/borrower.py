@@ -1,4 +1,4 @@
-"""Spotter with parts of SnAG, for the grid beside this file. It has one match, so set `model.hedge=false`."""
+"""Spotter with parts of SnAG, for the grids beside this file. It has one match, so set `model.hedge=false`."""
 
 import torch
 import torch.nn.functional as F
@@ -8,18 +8,21 @@ from momentbench import Ranking
 from momentbench.models.moments import iou, soft_nms
 from momentbench.models.snag.blocks import Block
 from momentbench.models.snag.config import SnAGConfig
+from momentbench.models.snag.fusion import Fusion
 from momentbench.models.snag.losses import box_loss, focal_loss
 from momentbench.models.spotter.config import SpotterConfig
+from momentbench.models.spotter.encoders import VideoEncoder
 from momentbench.models.spotter.head import Head
 from momentbench.models.spotter.model import Spotter
 
-LEVELS, WINDOW = 6, 5
-SNAG = SnAGConfig(window=WINDOW)
+LEVELS, WINDOW, FUSED = 6, 5, 64
+SNAG = SnAGConfig(window=WINDOW, hidden_size=FUSED, text_size=FUSED)
 
 
 class BorrowerConfig(SpotterConfig):
     pyramid: bool = False  # SnAG's blocks and levels, in place of dilated convolutions at one rate.
     focal: bool = False  # SnAG's focal and DIoU losses and its decoding, in place of a softmax, IoU and voting.
+    fusion: bool = False  # Each snippet also attends to the words, which adds to the curves that the head reads.
 
 
 class Pyramid(nn.Module):
@@ -61,6 +64,21 @@ class PyramidHead(Head):
         return kept * (shares.sum(2) / kept.sum(2).clamp(min=1e-9))[..., None]
 
 
+class Attending(nn.Module):
+    def __init__(self, config, shape, curves):
+        super().__init__()
+        self.video = VideoEncoder(config.model_copy(update={"hidden_size": FUSED}), shape.feature_size)
+        self.words = nn.Sequential(nn.LayerNorm(shape.word_size), nn.Linear(shape.word_size, FUSED))
+        self.fusion, self.out = Fusion(SNAG), nn.Linear(FUSED, 1 + curves)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, evidence, batch):
+        snippets = batch.per_query(self.video(batch.video)[0])
+        mask = snippets.new_ones(snippets.shape[:2], dtype=torch.bool)
+        added = self.out(self.fusion(snippets, mask, self.words(batch.words), batch.word_mask))
+        return evidence._replace(logits=evidence.logits + added[..., 0], curves=evidence.curves + added[..., 1:])
+
+
 class Borrower(Spotter):
     Config = BorrowerConfig
 
@@ -68,6 +86,13 @@ class Borrower(Spotter):
         super().__init__(config, shape)
         if config.pyramid:
             self.head = PyramidHead(config, self.head.from_curves.in_features, self.head.from_video is not None)
+        if config.fusion:
+            self.attending = Attending(config, shape, self.head.from_curves.in_features)
+            self.head.register_forward_pre_hook(self._attend)
+
+    def _attend(self, head, arguments):
+        evidence, *others, batch = arguments
+        return self.attending(evidence, batch), *others, batch
 
     def _loss(self, batch, counted):
         found, logits, moments = self(batch)

@@ -1,4 +1,4 @@
-# Which of SnAG's parts help Spotter? docs/results.md has the commands for three data sets, and their answer.
+# Do SnAG's pyramid and its losses help Spotter? docs/results.md has the commands and the answer.
 extends: spotter_custom
 model: {name: "borrower:Borrower", hedge: false}
 train: {epochs: 30}
