@@ -64,6 +64,8 @@ def test_features_and_training_data_are_in_sight_in_one_column(project, capsys):
     assert "features: A has 16-d c3d, and B 16-d captions." in said(capsys, "compare", "all", "text")
     parted = read_csv(call(capsys, "table", "Toy=all", "Toy=tenth", "--format", "csv").out)
     assert {record["dataset"] for record in parted} == {"tacos (80 training queries)", "tacos (8 training queries)"}
+    headings = "--dataset", "Pixels=all", "--dataset", "Text=text"
+    assert "Features made from captions on Text: Toy." in said(capsys, "table", "Toy=all", "Toy=text", *headings)
 
 
 @pytest.mark.parametrize("features", ["null", "features/features.hdf5", "[captions, tacos/copy.hdf5]"])

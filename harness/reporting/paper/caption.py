@@ -1,5 +1,6 @@
 """A paper's caption: what the figures are, over how many seeds, and what tuning they had."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from ...console import duration
@@ -121,7 +122,7 @@ def _asked_limit(launch: Launch) -> tuple[float, str] | None:
 
 
 def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
-    """All that the leaderboard would warn of."""
+    """Return all that the leaderboard would warn of. What holds on only some of the data sets names those."""
     checks: dict[str, Callable[[OurRow], object]] = {
         "Trained without the video": lambda listed: listed.row.blind,
         "Features made from captions": lambda listed: listed.row.reads_features and listed.data.uses_captions,
@@ -135,8 +136,12 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     }
     sentences = []
     for words, applies in checks.items():
-        if lines := [line for line, rows in swept.items() if any(map(applies, rows))]:
-            sentences.append(f"{words}: {', '.join(lines)}.")
+        by_place = defaultdict(list)
+        for line, rows in swept.items():
+            if concerned := list(filter(applies, rows)):
+                titles = [group.title for group in table.groups if any(group.rows.get(line) is r for r in concerned)]
+                by_place["" if len(concerned) == len(rows) else f" on {' and '.join(titles)}"].append(line)
+        sentences += [f"{words}{place}: {', '.join(lines)}." for place, lines in by_place.items()]
     tests = {line: max(listed.cost.tests for listed in rows) for line, rows in swept.items()}
     if often := [f"{line} ({count})" for line, count in tests.items() if count > 1]:
         sentences.append(f"More than one configuration was scored on the test split for {', '.join(often)}.")
