@@ -53,6 +53,14 @@ def test_the_papers_table_has_a_column_for_each_factor_and_charts(results, capsy
     assert {"model.useful.pdf", "model.useful-model.idle.pdf"} <= {path.name for path in (tmp_path / "out").iterdir()}
 
 
+def test_a_line_of_the_papers_table_names_its_variant_without_its_other_levels(tmp_path, capsys):
+    variants = {"plain": {}, "helped": {"model.helper": True}}
+    spec = rigged_spec(tmp_path, variants=variants, grid={"model.useful": [0, 2]}, seeds=1)
+    run_inline(spec, tmp_path, name="grid", data=tmp_path / "data")
+    table = call(capsys, "table", "grid", "--format", "md", "--results", tmp_path).out
+    assert "| helped | 2 | ✓ |" in table and "useful=" not in table
+
+
 def test_a_logarithmic_axis_names_each_level_in_full(tmp_path):
     spec = rigged_spec(tmp_path, grid={"train.batch_size": [16, 128]}, seeds=1)
     folder = run_inline(spec, tmp_path, name="grid", data=tmp_path / "data")

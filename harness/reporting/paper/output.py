@@ -14,7 +14,7 @@ from ...console import say
 from ...files import write_text
 from ...options.tables import Spread, Width
 from ...records.results import Result
-from ...settings import value_text
+from ...settings import VARIANT, value_text
 from ..charts import PAPER_FONT, Chart, by_series, intervals, palette, rows_axis
 from ..effects import GridScores
 from ..report.factors import against_value, heat_map, numeric_factors
@@ -73,14 +73,18 @@ def text_columns(table: PaperTable) -> dict[str, list[str]]:
 def _factor_columns(grid: Result, lines: list[str], names: list[str]) -> dict[str, list[str]]:
     """Return a column of ticks or values for each setting that the cells vary.
 
-    The lines keep their names if they are variants, or if some are not the grid's.
+    Variants are named too, and so are all lines if some are not the grid's.
     """
     launch = grid.launch
     set_by = {line: launch.settings_of_cell(line) for line in lines if line in launch.cells}
     values = {line: launch.settings_of(own) for line, own in set_by.items()}
     keys = list(dict.fromkeys(key for own in set_by.values() for key in own))
     keys = keys if len(keys) <= MOST_SETTINGS else list(launch.spec["grid"])
-    columns = {"Model": names} if launch.spec["variants"] or len(values) < len(lines) else {}
+    columns = {}
+    if len(values) < len(lines):
+        columns["Model"] = names
+    elif launch.spec["variants"]:
+        columns["Model"] = [str(launch.cells[line][VARIANT]) for line in lines]
     for key in keys:
         cells = [_tick_or_value(values.get(line, {}).get(key, MISSING)) for line in lines]
         if len(set(cells)) > 1:
