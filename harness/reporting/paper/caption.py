@@ -138,8 +138,8 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
     for words, applies in checks.items():
         by_place = defaultdict(list)
         for line, rows in swept.items():
-            if concerned := list(filter(applies, rows)):
-                titles = [group.title for group in table.groups if any(group.rows.get(line) is r for r in concerned)]
+            if concerned := [id(listed) for listed in rows if applies(listed)]:
+                titles = [group.title for group in table.groups if id(group.rows.get(line)) in concerned]
                 by_place["" if len(concerned) == len(rows) else f" on {' and '.join(titles)}"].append(line)
         sentences += [f"{words}{place}: {', '.join(lines)}." for place, lines in by_place.items()]
     tests = {line: max(listed.cost.tests for listed in rows) for line, rows in swept.items()}
@@ -149,10 +149,10 @@ def _cautions(table: PaperTable, swept: dict[str, list[OurRow]]) -> list[str]:
         if differing := [header for header in group.traits if header != "data"]:
             sentences.append(f"The rows on {group.title} did not all have the same {' or '.join(differing)}.")
         sentences += definition_notes(group.ours) + reading_notes(group.ours)
-    rows = [listed for line in table.lines for listed in table.rows_on(line)]
-    if sources := dict.fromkeys(listed.citation for listed in rows if isinstance(listed, PublishedRow)):
+    shown = [listed for line in table.lines for listed in table.rows_on(line)]
+    if sources := dict.fromkeys(listed.citation for listed in shown if isinstance(listed, PublishedRow)):
         sentences.append(f"{PUBLISHED_MARK} Published, and not run here: {'; '.join(sources)}.")
-    if any(isinstance(listed, OurRow) and listed.is_imported for listed in rows):
+    if any(isinstance(listed, OurRow) and listed.is_imported for listed in shown):
         sentences.append(f"{IMPORTED_MARK} {IMPORTED}")
     if any(group.data.synthetic for group in table.groups):
         sentences.append("The data is generated, so these figures say nothing about real videos.")
