@@ -30,6 +30,10 @@ from .rerun import asker_of_row, with_free_settings
 from .trained import Moment, TrainedModel, as_moments, from_row
 
 ENCODER, STRIDE = "google/siglip-base-patch16-224", 1.0
+NO_SHARED_SPACE = (
+    "These features share no space with sentences, so their moments cannot be compared between videos. "
+    f"Extract them with an encoder such as {ENCODER}, or ask a trained model about one video at a time."
+)
 Stores = dict[str, list[Path]]  # By video, the files of its features.
 
 
@@ -38,6 +42,31 @@ class MomentInVideo(NamedTuple):
     start: float
     end: float
     score: float
+
+
+class Likeness(NamedTuple):
+    """The cosine between the sentence and each row of one video."""
+
+    cosines: np.ndarray
+    stride: float
+    duration: float | None
+
+    def likeliest(self, top: int) -> list[Moment]:
+        spans, scores = likeliest_spans(self.cosines, top)
+        rows = (spans[np.isfinite(scores)] * len(self.cosines)).round()
+        return as_moments((rows * self.stride).clip(0, self.duration).round(6), scores)
+
+    def rescored(self, moments: list[Moment]) -> list[Moment]:
+        """Score moments by their mean cosine, which compares between videos, as a model's own score does not.
+
+        A video's later moments never pass its earlier ones.
+        """
+        scores = np.minimum.accumulate([self._mean(moment.start, moment.end) for moment in moments])
+        return [moment._replace(score=float(score)) for moment, score in zip(moments, scores)]
+
+    def _mean(self, start: float, end: float) -> float:
+        first = min(round(start / self.stride), len(self.cosines) - 1)
+        return float(self.cosines[first : max(round(end / self.stride), first + 1)].mean())
 
 
 @public("top")
@@ -63,15 +92,16 @@ def find(options: FindOptions) -> list[Moment] | list[MomentInVideo]:
     if isinstance(model, str | Path):
         model = TrainedModel(str(model), options.results, trust_code=options.trust_code)
     stores = _in_store(options, model) if is_store else _extracted(items, options, model, home)
+    likeness = _likenesses(stores, sentence) if model is None or is_store or files else {}
     if model is None:
-        found = _by_likeness(stores, sentence, options.top, is_one=not (is_store or files))
+        found = {video: curve.likeliest(options.top) for video, curve in likeness.items()}
     else:
         asking = options.model_dump(include=set(Asking.model_fields))
         found = {video: model.predict(own, None, sentence, video=video, **asking) for video, own in stores.items()}
     if not (is_store or files):
         return found[items[0].video]
-    ranked = sorted((MomentInVideo(video, *own) for video in found for own in found[video]), key=lambda own: -own.score)
-    return ranked[: options.top]
+    moments = [MomentInVideo(video, *moment) for video in found for moment in likeness[video].rescored(found[video])]
+    return sorted(moments, key=lambda moment: -moment.score)[: options.top]
 
 
 def _usual_cache() -> Path:
@@ -99,9 +129,12 @@ def _extracted(items: list[Item], options: FindOptions, model: TrainedModel | No
     if model is None:
         streams = [(name := options.encoder or ENCODER, STRIDE if options.stride is None else options.stride)]
         check_stride(streams[0][1])
-        _shared_space(name, is_text=False)
+        if not _encoder(name).has_two_towers:
+            raise UserError(f"{name} does not put pictures and sentences in one space. Try {ENCODER}, or give --model.")
     else:
         streams = _streams_of(model, options.encoder, options.stride)
+        if len(items) > 1 and not any(_encoder(name).has_two_towers for name, _ in streams):
+            raise UserError(NO_SHARED_SPACE)
     return {item.video: [_features(item, name, stride, home) for name, stride in streams] for item in items}
 
 
@@ -154,27 +187,29 @@ def _by_asking(trained: TrainedRow, item: Item, sentence: str, top: int, home: P
     return [Moment(start, end, 1 / (place + 1)) for place, (start, end) in enumerate(spans[:top])]
 
 
-def _shared_space(name: str, is_text: bool) -> Encoder:
-    encoder = encoder_for(find_encoder(name), choose_device())
-    if not (is_text or encoder.has_two_towers):
-        raise UserError(f"{name} does not put pictures and sentences in one space. Try {ENCODER}, or give --model.")
-    return encoder
+def _likenesses(stores: Stores, sentence: str) -> dict[str, Likeness]:
+    stream, vector = _in_shared_space(next(iter(stores.values())), sentence)
+    likeness = {}
+    for path, videos in itertools.groupby(stores, key=lambda video: stores[video][stream]):
+        with FeatureStore(path) as store:
+            assert store.origin is not None
+            for video in videos:
+                curve = cosines(store.read(video), vector)
+                likeness[video] = Likeness(curve, store.origin.stride, store.duration(video))
+    return likeness
 
 
-def _by_likeness(stores: Stores, sentence: str, top: int, is_one: bool) -> dict[str, list[Moment]]:
-    """The rule's own scores are relative to their video. So among several, a moment's score is its mean cosine."""
-    found, vector = {}, None
-    for path, videos in itertools.groupby(stores, key=lambda video: stores[video][0]):
+def _in_shared_space(streams: list[Path], sentence: str) -> tuple[int, np.ndarray]:
+    """Return the first of a video's streams that shares a space with sentences, and this sentence's vector there."""
+    for number, path in enumerate(streams):
         with FeatureStore(path) as store:
             origin = store.origin
-            assert origin is not None
-            if vector is None:
-                encoder = _shared_space(f"{origin.encoder}@{origin.revision}", origin.source == CAPTIONS)
-                vector = next(encoder.embed([sentence])).sentence
-            for video in videos:
-                spans, scores = likeliest_spans(likeness := cosines(store.read(video), vector), top)
-                rows = (spans[np.isfinite(scores)] * len(likeness)).round().astype(int)
-                if not is_one:  # A video's later moments never pass its earlier ones.
-                    scores = np.minimum.accumulate([likeness[start:end].mean() for start, end in rows])
-                found[video] = as_moments((rows * origin.stride).clip(0, store.duration(video)).round(6), scores)
-    return found
+        assert origin is not None
+        encoder = _encoder(f"{origin.encoder}@{origin.revision}")
+        if origin.source == CAPTIONS or encoder.has_two_towers:
+            return number, next(encoder.embed([sentence])).sentence
+    raise UserError(NO_SHARED_SPACE)
+
+
+def _encoder(name: str) -> Encoder:
+    return encoder_for(find_encoder(name), choose_device())

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from extraction.making import extract, stored, write_video
-from support import call_json, write_lines
+from support import call, call_json, write_lines
 
 from momentbench import DataShape, UserError
 from momentbench.harness.inputs.encoders import open_encoder
@@ -190,3 +190,4 @@ def test_a_clip_is_the_frames_of_its_stride(tmp_path, capsys, kind):
     frames = list(Pictures(video, 1))
     clips = processor([frames[:4], frames[4:] + frames[-1:]], return_tensors="pt")["pixel_values"]
     assert_alike(stored(tmp_path / "out.hdf5")["v"], model(clips).last_hidden_state.mean(1))
+    assert "share no space with sentences" in call(capsys, "find", tmp_path / "out.hdf5", "red", code=2).err

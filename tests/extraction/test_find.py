@@ -91,4 +91,9 @@ def test_it_searches_a_folder_or_a_store_and_names_each_video(tmp_path, encoder,
     recorded = call_json(capsys, *predict)
     assert recorded == call_json(capsys, *predict, "--duration", 3)
     everywhere = call_json(capsys, "find", store, "red", "--model", "toy", "--top", 99, *options, *results)
-    assert recorded[0] | {"video": "b"} in everywhere
+    first = next(moment for moment in everywhere if moment["video"] == "b")
+    assert (first["start"], first["end"]) == (recorded[0]["start"], recorded[0]["end"])
+    (sentence,) = open_encoder(find_encoder(str(encoder))).embed(["red"])
+    start = min(round(first["start"]), 2)
+    rows = stored(store)["b"][start : max(round(first["end"]), start + 1)]
+    assert first["score"] == pytest.approx((rows @ sentence.sentence).mean(), abs=2e-3)
