@@ -81,7 +81,7 @@ class TrialCharts:
                 _objective_axis(self.objective),
                 by_series(dict(zip(kinds, colours))),
                 alt.Shape("series:N", scale=alt.Scale(domain=kinds, range=shapes)),
-                alt.Size("series:O", scale=alt.Scale(domain=kinds, range=sizes), legend=None),
+                alt.Size("series:O", scale=alt.Scale(type="ordinal", domain=kinds, range=sizes)),
                 tooltip=["note:N", "y:Q"],
             )
         )
@@ -227,15 +227,8 @@ def parameters(folder: SweepFolder, trials: list[Trial], charts: TrialCharts) ->
             x = alt.X("x:N", title=key, scale=alt.Scale(domain=names), axis=alt.Axis(labelAngle=0, labelOverlap=False))
             shown: dict[Trial, Any] = {trial: value_text(value) for trial, value in across.items()}
         else:
-            scale = alt.Scale(type="log" if dimension["log"] else "linear", zero=False, nice=False, padding=12)
-            step = 1 if isinstance(dimension["high"], int) else 0
-            x = alt.X(
-                "x:Q",
-                title=key,
-                scale=scale,
-                axis=alt.Axis(format=".6~g", tickCount=4, labelOverlap=True, tickMinStep=step),
-            )
             shown = {t: v for t, v in across.items() if isinstance(v, int | float) and (v > 0 or not dimension["log"])}
+            x = _numeric_axis(key, sorted(set(shown.values())), dimension["log"])
             off_axis += [
                 f"{key}={value_text(across[trial])} of {trial.label}" for trial in across if trial not in shown
             ]
@@ -245,6 +238,14 @@ def parameters(folder: SweepFolder, trials: list[Trial], charts: TrialCharts) ->
     left_out = f" An axis has no place for {first_few(off_axis)}." if off_axis else ""
     slices = Chart("slices", alt.concat(*panels, columns=SLICES_PER_ROW).resolve_scale(y="shared"))
     return [_importance(folder, len(ended), len(space), basis), Section("Slices", basis + left_out, [slices])]
+
+
+def _numeric_axis(key: str, values: list[float], is_log: bool) -> alt.X:
+    """A few whole numbers get a tick each, since Vega would put halves between them."""
+    scale = alt.Scale(type="log", nice=False, padding=12) if is_log else alt.Scale(zero=False, nice=False, padding=12)
+    are_few = len(values) <= 5 and all(isinstance(value, int) for value in values)
+    axis = alt.Axis(format=".6~g", tickCount=4, labelOverlap=True, values=values if are_few else alt.Undefined)
+    return alt.X("x:Q", title=key, scale=scale, axis=axis)
 
 
 def _choices(listed: list[Any], tried: list[Any]) -> list[str]:
