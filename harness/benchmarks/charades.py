@@ -1,6 +1,5 @@
 """Charades-STA, which has no validation split, and Charades-CD, which divides its queries anew."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -10,7 +9,7 @@ import numpy as np
 from ..errors import UserError
 from ..files import read_text
 from ..readers.json_files import DOCS, JsonObject, load_json, number, numbered_lines, span
-from ..readers.queries import MAX_ANNOTATION_BYTES, Query
+from ..readers.queries import MAX_ANNOTATION_BYTES, DefaultIds, Query
 from ..readers.sentences import checked_sentence
 from ..readers.tables import TimeReader, read_table
 from ..records.data import VIDEOS
@@ -157,7 +156,7 @@ def _read_lines(path: Path) -> Iterator[Query]:
             f"and a table must be named .csv or .tsv. {DOCS}"
         )
     durations = _durations(path)
-    counts: Counter[str] = Counter()
+    ids = DefaultIds()
     for line_number, line in numbered_lines(text):
         where = f"{path}, line {line_number}"
         head, *rest = line.split("##", 2)
@@ -167,10 +166,8 @@ def _read_lines(path: Path) -> Iterator[Query]:
             raise UserError(f'{where}: expected "ID start end##sentence" or "ID start end##glance##sentence".')
         if video not in durations:
             raise UserError(f"{where}: video {video} is in none of the files that give Charades' durations.")
-        place = counts[video]
-        counts[video] += 1
         yield Query(
-            qid=f"{video}-{place}",
+            qid=ids.next(video),
             video=video,
             sentence=checked_sentence(rest[-1], where),
             duration=durations[video],

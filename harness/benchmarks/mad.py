@@ -1,13 +1,12 @@
 """MAD (Soldan et al., 2022): sentences of audio description, each to be found in a whole movie."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..readers.json_files import JsonObject, json_object, span
 from ..readers.matching import OWN_ID
-from ..readers.queries import Query
+from ..readers.queries import DefaultIds, Query
 from ..readers.sentences import checked_sentence
 from ..splits import USUAL_ROLES
 from .base import Download
@@ -41,12 +40,12 @@ class MAD(Download):
 
 def _queries(content: dict[str, Any], path: Path) -> Iterator[Query]:
     """Its authors score against "ext_timestamps", in which the shortest moments are lengthened."""
-    counts: Counter[str] = Counter()
+    ids = DefaultIds()
     for key, entry in content.items():
         record = JsonObject(entry, where := f"{path}, entry {key}")
         movie = record.identifier("movie")
         yield Query(
-            qid=f"{movie}-{counts[movie]}",
+            qid=ids.next(movie),
             video=movie,
             sentence=checked_sentence(record["sentence"], where),
             duration=record.positive("movie_duration"),
@@ -54,4 +53,3 @@ def _queries(content: dict[str, Any], path: Path) -> Iterator[Query]:
             where=where,
             fields=record.plain_fields() | {OWN_ID: key},
         )
-        counts[movie] += 1

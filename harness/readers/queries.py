@@ -72,6 +72,18 @@ def video_key(video: str) -> str:
     return stem if dot and f".{suffix.lower()}" in VIDEO_SUFFIXES else video
 
 
+class DefaultIds:
+    """Names the queries of a file that gives no ids, by their video and their place among its queries."""
+
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+
+    def next(self, video: str) -> str:
+        place = self.counts[key := video_key(video)]
+        self.counts[key] += 1
+        return f"{key}-{place}"
+
+
 def any_spelling(video: str) -> str:
     """Return one form for all ways to write a name: with or without a suffix, and with accents composed or not."""
     name = unicodedata.normalize("NFC", video.strip())

@@ -1,6 +1,5 @@
 """A record for each query: as Moment-DETR and Lighthouse have them, or under the keys that the user names."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import PureWindowsPath
@@ -10,7 +9,7 @@ from ..errors import UserError
 from ..evaluation.average_precision import CLIP_SECONDS
 from .free_text import Verdict, read_answer
 from .json_files import NAME_THE_KEYS, JsonObject, number, span
-from .queries import Grades, Query, video_key
+from .queries import DefaultIds, Grades, Query
 from .sentences import checked_sentence, own_parse
 from .spreadsheet import MOMENT, MOMENT_KEYS, SPELLINGS
 
@@ -39,21 +38,21 @@ def read_query(record: JsonObject, graded: bool = False) -> Query:
 
 def read_named(records: list[JsonObject], columns: Mapping[str, str], graded: bool) -> Iterator[Query]:
     """A key that is not named is looked for under its usual names. A query with no id gets one from its video."""
-    places = Counter[str]()
+    ids = DefaultIds()
     for record in (part for whole in records for part in _unfolded(whole, columns)):
         found = {role: _value(record, role, columns) for role in (*SPELLINGS, MOMENT)}
         if lacking := [role for role in ("video", "sentence") if found[role] is None]:
             raise UserError(f"{record.where}: it has no {lacking[0]}, but {', '.join(record.written)}. {NAME_THE_KEYS}")
         video = PureWindowsPath(JsonObject({"video": found["video"]}, record.where).identifier("video")).name
+        default = ids.next(video)
         usual = {
-            "qid": f"{video_key(video)}-{places[video]}" if found["qid"] is None else found["qid"],
+            "qid": default if found["qid"] is None else found["qid"],
             "vid": video,
             "query": found["sentence"],
             "duration": found["video_duration"] or found["duration"],
             "relevant_windows": _windows(found, record.where),
             "glance": found["glance"],
         }
-        places[video] += 1
         query = read_query(JsonObject(record.fields | usual, record.where), graded)
         yield replace(query, split=None if found["split"] is None else str(found["split"]).strip().lower())
 
@@ -95,11 +94,8 @@ def renumbered(queries: list[Query]) -> list[Query]:
     ids, pairs = {query.qid for query in queries}, {(query.qid, query.video, query.sentence) for query in queries}
     if len(ids) == len(queries) or len(pairs) < len(queries):
         return queries
-    places, named = Counter[str](), []
-    for query in queries:
-        named.append(replace(query, qid=f"{video_key(query.video)}-{places[query.video]}"))
-        places[query.video] += 1
-    return named
+    defaults = DefaultIds()
+    return [replace(query, qid=defaults.next(query.video)) for query in queries]
 
 
 def _grades(record: JsonObject, clips: int) -> Grades:

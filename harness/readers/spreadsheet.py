@@ -1,7 +1,6 @@
 """Annotations as a table, with a row for each moment."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from ..errors import UserError, did_you_mean, first_few
 from .json_files import DOCS, JsonObject
-from .queries import Query, any_spelling, video_key
+from .queries import DefaultIds, Query, any_spelling
 from .sentences import checked_sentence
 from .tables import TIME_CODE, TimeReader, clock_seconds, plain_name, read_table, time_code_frames
 
@@ -122,12 +121,11 @@ def read_rows(path: Path, reading: TableReading) -> list[Query]:
     records = [record for record in records if record.fields.keys() & {"sentence", *MOMENT_TIMES}]
     _check_time_columns(path, records)
     _check_names(records)
-    times, rows, counts = _Times(records, units, reading.fps), [], Counter[str]()
+    times, rows, ids = _Times(records, units, reading.fps), [], DefaultIds()
     for record in records:
         try:
             video = _video(record)
-            qid = record["qid"] if "qid" in record else f"{video_key(video)}-{counts[video_key(video)]}"
-            counts[video_key(video)] += 1
+            qid = record.fields.get("qid", ids.next(video))
             rows.append(_Row(record, video, qid, checked_sentence(record["sentence"], record.where), times.of(record)))
         except UserError as error:
             faults.append(str(error))

@@ -1,14 +1,13 @@
 """JSON with an entry for each video: in seconds, or as TACoS has it, in frames."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
 from .json_files import LENGTH_KEYS, JsonObject, number, span, unknown_layout
-from .queries import Query, video_key
+from .queries import DefaultIds, Query, video_key
 from .sentences import MATRICES, checked_sentence, read_parse
 
 SENTENCES = ("sentences", "queries")
@@ -58,14 +57,13 @@ def _fields(record: JsonObject, place: int, count: int) -> dict[str, Any]:
 
 def read_rows(rows: list[list[Any]], path: Path) -> Iterator[Query]:
     """A list of [video, duration, [start, end], sentence]."""
-    counts: Counter[str] = Counter()
+    ids = DefaultIds()
     for n, row in enumerate(rows, 1):
         if len(row) != 4:
             raise unknown_layout(path, [f"lists of {len(row)} values"])
         record = JsonObject(dict(zip(("video", "duration", "window", "sentence"), row)), f"{path}, entry {n}")
         video, where = record.identifier("video"), record.where
-        qid, sentence = f"{video_key(video)}-{counts[video]}", checked_sentence(record["sentence"], where)
-        counts[video] += 1
+        qid, sentence = ids.next(video), checked_sentence(record["sentence"], where)
         yield Query(qid, video, sentence, record.duration(), (span(record["window"], where),), where=where)
 
 
