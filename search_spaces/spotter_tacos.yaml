@@ -14,5 +14,6 @@ search:
   model.dropout: {low: 0, high: 0.3}
 decode:
   model.nms: [0.3, 0.5, 0.7]
+  model.nms_sigma: [null, 0.2]
   model.voting_overlap: [0.5, 0.7, 0.9]
 trials: 40

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from ..base import ModelConfig, VideoInput
 
@@ -11,7 +11,7 @@ Depth = Annotated[int, Field(ge=0, le=12)]
 
 
 class SpotterConfig(ModelConfig):
-    decoding = ("nms", "voting", "voting_overlap", "snap")
+    decoding = ("nms", "nms_sigma", "voting", "voting_overlap", "snap")
 
     snippets: int = Field(256, ge=2, le=4096)
     frames_per_snippet: int = Field(2, ge=1, le=16)  # Averaged, so that a long video's frames are not skipped.
@@ -41,6 +41,7 @@ class SpotterConfig(ModelConfig):
     same_scene: float = Field(0.9, gt=0, le=1)  # From this cosine of the video at two glances, they may share a moment.
 
     nms: float = Field(0.5, ge=0, le=1)
+    nms_sigma: PositiveFloat | None = None  # If it is set, soft-NMS takes the place of `nms`.
     voting: bool = True
     voting_overlap: float = Field(0.5, ge=0, le=1)  # A moment is averaged with those that overlap it by more.
     snap: bool = False  # Round moments to whole snippets, for labels that are whole clips.

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..base import Batch, DataShape, Model, Ranking
 from ..layers import in_float32
-from ..moments import coverage, iou, nms
+from ..moments import coverage, iou, nms, soft_nms
 from .augment import warped
 from .config import SpotterConfig
 from .encoders import QueryEncoder, VideoEncoder, as_snippets, standardised
@@ -172,10 +172,15 @@ def _decoded(opinion: Opinion, k: int, config: SpotterConfig) -> Ranking:
         moments, scores = vote(moments, scores, config.voting_overlap)
     if config.snap:
         moments = snapped(moments, config.snippets)
+    if config.nms_sigma is None:
+        moments, scores = nms(moments, scores, config.nms, k)
+    else:
+        moments, scores = soft_nms(moments, scores, config.nms_sigma, k)
     if config.own_rate:  # The log of a moment's chance in its piece, plus that of the piece among all.
-        scores = scores.clamp(min=1e-30).log() + opinion.logits.logsumexp(1, keepdim=True)
+        among_all = scores.clamp(min=1e-30).log() + opinion.logits.logsumexp(1, keepdim=True)
+        scores = scores.where(scores.isinf(), among_all)
     saliency = opinion.logits.repeat_interleave(config.frames_per_snippet, 1)
-    return Ranking(*nms(moments, scores, config.nms, k), saliency, opinion.exists if config.absent else None)
+    return Ranking(moments, scores, saliency, opinion.exists if config.absent else None)
 
 
 @in_float32

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from momentbench import DataShape, check_model
 from momentbench.harness.training.contract import random_batch
 from momentbench.models import migrated
+from momentbench.models.moments import iou
 from momentbench.models.spotter.augment import retime, warped
 from momentbench.models.spotter.config import SpotterConfig
 from momentbench.models.spotter.encoders import NOVELTY_WIDTHS, standardised
@@ -90,10 +91,26 @@ def test_extents_follow_the_video_where_moments_leave_gaps_or_overlap():
     assert_close(extents(scenes, [31, 45]), torch.tensor([[29.0, 49], [29, 49]]), atol=2, rtol=0)
 
 
-@pytest.mark.parametrize("settings", [{}, {"match": "both"}, {"own_rate": True}, {"glance_length": 0.2}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"match": "both"}, {"own_rate": True}, {"glance_length": 0.2}, {"nms_sigma": 0.2}]
+)
 def test_every_kind_of_spotter_keeps_the_contract(settings):
     shapes = DataShape(24, 12), DataShape(24, 12, None, 12, 8), DataShape(24, 10, None, 24, 0)
     assert check_model(Spotter, *shapes, **settings) is None
+
+
+@pytest.mark.parametrize("own_rate", [False, True])
+def test_soft_nms_keeps_the_top_moment_and_lowers_those_that_overlap_it(own_rate):
+    torch.manual_seed(0)
+    hard = SpotterConfig(**Spotter.demo["model"], own_rate=own_rate, nms=1.0, voting=False)
+    model = Spotter(hard, DataShape(8, 8)).eval()
+    batch = random_batch(hard, model.shape, "full", [3], 1)
+    every, soft = model.rank_each(batch, 32, [hard, hard.model_copy(update={"nms_sigma": 0.2})])
+    chances, lowered = (ranking.scores[0].exp() if own_rate else ranking.scores[0] for ranking in (every, soft))
+    expected = chances[1:] * (-(iou(every.moments[0, 1:], every.moments[0, :1]) ** 2) / 0.2).exp()
+    assert_close(soft.moments[0, 0], every.moments[0, 0])
+    assert_close(lowered[:2], torch.stack([chances[0], expected.max()]))
+    assert lowered.sum() < chances.sum()
 
 
 def test_stored_settings_of_version_2_learn_no_projection_in_a_shared_space():
