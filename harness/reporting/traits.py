@@ -1,7 +1,9 @@
 """What rows on one benchmark differ in. Every table shows it, and every comparison says it."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from itertools import combinations, starmap
 
 from ..errors import first_few
 from ..records.data import VIDEOS, DataInfo
@@ -43,18 +45,25 @@ def _told_apart(
     fingerprint: Callable[[OurRow], str],
 ) -> list[str]:
     """Each row's description. Where one description fits things that differ, a few digits of a hash follow it."""
-    cells = []
-    for listed in rows:
-        words = describe(listed)
-        namesakes = [other for other in rows if describe(other) == words]
-        if words != MISSING and not all(is_same(one, other) for one in namesakes for other in namesakes):
-            equals = [other for other in namesakes if is_same(listed, other)]
-            # Sameness need not carry over from pair to pair, as between glances and whole moments.
-            agree = all(is_same(one, other) for one in equals for other in equals)
-            first = equals[0] if agree else listed
-            words += f" #{(fingerprint(first) or first.data.benchmark).removeprefix('split-')[:6]}"
-        cells.append(words)
-    return cells
+    keys, cells = [_what_it_read(listed) for listed in rows], {}
+    by_words: dict[str, dict[Hashable, OurRow]] = defaultdict(dict)
+    for key, listed in zip(keys, rows):  # Rows are compared in pairs, and most of a large grid's have read the same.
+        by_words[describe(listed)].setdefault(key, listed)
+    for words, namesakes in by_words.items():
+        is_plain = words == MISSING or all(starmap(is_same, combinations(namesakes.values(), 2)))
+        for key, listed in namesakes.items():
+            cells[key] = words
+            if not is_plain:
+                equals = [other for other in namesakes.values() if is_same(listed, other)]
+                # Sameness need not carry over from pair to pair, as between glances and whole moments.
+                first = equals[0] if all(starmap(is_same, combinations(equals, 2))) else listed
+                cells[key] += f" #{(fingerprint(first) or first.data.benchmark).removeprefix('split-')[:6]}"
+    return [cells[key] for key in keys]
+
+
+def _what_it_read(listed: OurRow) -> Hashable:
+    read = listed.row.model_dump_json(include={"supervision", "reads_features", "training_labels", "inputs"})
+    return read, listed.training_queries, listed.data.model_dump_json()
 
 
 def _inputs(rows: list[OurRow], heading: str) -> list[str]:
