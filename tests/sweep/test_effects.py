@@ -7,8 +7,11 @@ from support import PLUGINS, call, call_inline, call_json, read_csv, run_inline,
 
 import momentbench
 from momentbench.harness.inputs.demo import generate
+from momentbench.harness.records.folder import SweepFolder
 from momentbench.harness.records.results import read_result
+from momentbench.harness.reporting import traits
 from momentbench.harness.reporting.report.factors import factor_sections
+from momentbench.harness.reporting.rows import rows_of
 
 METRIC = "R1_IoU0.5"
 GRID = {"model.useful": [0, 1, 2], "model.idle": [0, 1], "model.helper": [False, True]}
@@ -51,6 +54,14 @@ def test_the_papers_table_has_a_column_for_each_factor_and_charts(results, capsy
     header = call(capsys, "table", "grid", "--format", "md", "--output", tmp_path / "out", "--results", results).out
     assert all(name in header for name in ("useful", "idle", "helper", "✓"))
     assert {"model.useful.pdf", "model.useful-model.idle.pdf"} <= {path.name for path in (tmp_path / "out").iterdir()}
+
+
+def test_rows_that_read_the_same_are_not_compared_in_pairs(results, monkeypatch):
+    """A grid may have 1,000 cells, and so half a million pairs."""
+    pairs, is_same = [], traits._same_features
+    monkeypatch.setattr(traits, "_same_features", lambda *pair: pairs.append(pair) or is_same(*pair))
+    rows = [listed for listed in rows_of(read_result(SweepFolder(results, "grid"))) if not listed.row.is_shared]
+    assert len(rows) == 12 and traits.varying_columns(rows) == {} and pairs == []
 
 
 def test_a_line_of_the_papers_table_names_its_variant_without_its_other_levels(tmp_path, capsys):
