@@ -334,7 +334,7 @@ class Histories(RuleBasedStateMachine):
             SweepRuns(store, folder).sync(None, artifacts=False)
         sync_boards(store, self.results)
         runs = store.client.search_runs([each.experiment_id for each in store.client.search_experiments()])
-        on_boards = [run for run in runs if "sweep" in run.data.tags and "mlflow.parentRunId" not in run.data.tags]
+        on_boards = [run for run in runs if "sweep_run_id" in run.data.tags]
         assert sorted(run.info.run_name for run in on_boards) == sorted(rows)
         for run in on_boards:
             book, suffix = rows[run.info.run_name]
