@@ -58,16 +58,20 @@ def test_the_pieces_answers_are_merged_in_seconds_and_batches_stay_small():
     assert max(model.sizes) == 16 and sum(model.sizes) == 250
 
 
+def assert_predict_repeats_a_test_answer(folder, data, seconds):
+    line = folder.trials()[0].score(Scoring("test", {})).samples[0]
+    with h5py.File(data / "features.hdf5") as file:
+        best = momentbench.load(folder.name, folder.path.parent).predict(file[line.vid][:], seconds, line.query)[0]
+    assert list(best) == pytest.approx(line.pred_relevant_windows[0], abs=1e-2)
+
+
 @pytest.mark.slow
 def test_four_seconds_are_found_in_an_hour(tmp_path, capsys):
     data = write_planted(tmp_path / "hours")
     settings = {"model.own_rate": True, "model.frames_per_snippet": 1, "train.epochs": 25, "train.lr": 5e-3}
     folder = run_inline("spotter_custom", tmp_path, settings, command="train", test=True, data=data)
     assert rows_of(folder)[0]["test"]["R1_IoU0.5"]["mean"] > 80
-    line = folder.trials()[0].score(Scoring("test", {})).samples[0]
-    with h5py.File(data / "features.hdf5") as file:
-        best = momentbench.load("s", tmp_path).predict(file[line.vid][:], 3600, line.query)[0]
-    assert list(best) == pytest.approx(line.pred_relevant_windows[0], abs=1e-2)
+    assert_predict_repeats_a_test_answer(folder, data, 3600)
 
     whole = "train", "spotter_custom", "data.vectors=glove.txt", "--data", data, "--results", tmp_path, "--dry-run"
     assert "24 of 24 validation moments are shorter than one" in call_inline(capsys, *whole).err
@@ -80,10 +84,7 @@ def test_a_model_learns_from_crops_and_ranks_videos_whole(tmp_path):
     settings = sizes | {"model.own_rate": True, "train.epochs": 25, "train.lr": 1e-2, "data.vectors": "glove.txt"}
     folder = run_inline("snag_custom", tmp_path, settings, command="train", test=True, data=data)
     assert rows_of(folder)[0]["test"]["R1_IoU0.5"]["mean"] > 70
-    line = folder.trials()[0].score(Scoring("test", {})).samples[0]
-    with h5py.File(data / "features.hdf5") as file:
-        best = momentbench.load("s", tmp_path).predict(file[line.vid][:], 300, line.query)[0]
-    assert list(best) == pytest.approx(line.pred_relevant_windows[0], abs=1e-2)
+    assert_predict_repeats_a_test_answer(folder, data, 300)
 
 
 def test_a_video_that_is_cut_keeps_its_times(tmp_path, capsys):
